@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS include/takt.h version_line REGEX "^#define TAKT_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(takt VERSION ${version} LANGUAGES C)
+
+option(TAKT_TESTS "Build the tests" OFF)
+option(TAKT_WERROR "Treat warnings as errors" OFF)
+set(TAKT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A multiply and an add are fused only where the source says so: results must not depend on the
+# compiler or the CPU.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2
+                    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+add_compile_definitions(_GNU_SOURCE)
+if(TAKT_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(TAKT_SANITIZE)
+    add_compile_options(-fsanitize=${TAKT_SANITIZE} -fno-sanitize-recover=all -g)
+    add_link_options(-fsanitize=${TAKT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET jansson libpcre2-8 libutf8proc libxxhash)
+
+# Compiled once, for the shared library, the program and the tests.
+add_library(takt_core OBJECT)
+target_include_directories(takt_core PUBLIC include src)
+target_link_libraries(takt_core PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
+
+# A folder includes only the folders before it.
+foreach(folder base kernels formats text backend model engine cli)
+    add_subdirectory(src/${folder})
+endforeach()
+
+add_library(takt SHARED)
+target_link_libraries(takt PRIVATE takt_core)
+target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(takt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+if(TAKT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

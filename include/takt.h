@@ -1,0 +1,397 @@
+/* takt: language-model inference for machines that have another job.
+ *
+ * Create a runtime, which owns the memory budget and the threads. Load a model into it, submit
+ * requests to the model, and read each request's events. examples/answer.c does all of that.
+ *
+ * Conventions
+ * - A function that can fail returns a takt_status and, if `error` is not NULL, writes one line
+ *   there that names the cause. On failure an `out` handle is NULL and nothing stays allocated.
+ * - The library never prints, exits, aborts or opens a socket.
+ * - Text and paths are UTF-8. Arguments are copied or consumed before a call returns.
+ * - A struct that starts with `struct_size` is filled by its init function, which takes the size
+ *   that the caller was compiled with. Such structs, and those that the library hands out, only
+ *   ever grow at the end, so a program keeps working with a later library.
+ * - Every function may be called from any thread. One request is read by one thread at a time.
+ * - Handles may be freed in any order: each keeps alive what it needs. Freeing NULL does nothing.
+ */
+#ifndef TAKT_H
+#define TAKT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define TAKT_API __attribute__((visibility("default")))
+#else
+#define TAKT_API
+#endif
+
+#define TAKT_VERSION "0.1.0"
+
+/* The version of the library that is running, which may be later than TAKT_VERSION. */
+TAKT_API const char *takt_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum takt_status {
+    TAKT_OK = 0,
+    TAKT_ERR_ARGUMENT = 1,    /* An argument or option is missing or out of range. */
+    TAKT_ERR_IO = 2,          /* A file could not be opened, read or written. */
+    TAKT_ERR_FORMAT = 3,      /* A file is truncated, damaged or inconsistent. */
+    TAKT_ERR_UNSUPPORTED = 4, /* The input is valid, but takt or this CPU cannot run it. */
+    TAKT_ERR_BUDGET = 5,      /* The work does not fit in the memory budget. */
+    TAKT_ERR_CONTEXT = 6,     /* The prompt does not fit in the context. */
+    TAKT_ERR_TEMPLATE = 7,    /* The chat template is missing, wrong, or refused the messages. */
+    TAKT_ERR_LIMIT = 8,       /* An input is past one of the limits in docs/limits.md. */
+    TAKT_ERR_BUSY = 9,        /* Every stream of the model is taken. */
+    TAKT_ERR_TIMEOUT = 10,    /* No event came in the time given. The request goes on. */
+    TAKT_ERR_CANCELLED = 11,  /* A progress function asked to stop. */
+    TAKT_ERR_NUMERIC = 12,    /* The model's output is not finite. */
+    TAKT_ERR_SYSTEM = 13      /* The operating system refused memory or a thread. */
+} takt_status;
+
+typedef struct takt_error {
+    takt_status status;
+    char message[508]; /* One line of UTF-8, NUL-terminated. */
+} takt_error;
+
+/* A few words on a status, such as "over the memory budget". Never NULL. */
+TAKT_API const char *takt_status_text(takt_status status);
+
+/* ---- Shared types ---------------------------------------------------------------------------- */
+
+/* Bytes with a length. They need no terminator and may contain NUL. */
+typedef struct takt_text {
+    const char *bytes;
+    size_t size;
+} takt_text;
+
+static inline takt_text takt_text_of(const char *string) {
+    const takt_text text = {string, string ? strlen(string) : 0};
+    return text;
+}
+
+typedef int32_t takt_token;
+#define TAKT_NO_TOKEN (-1)
+
+/* Reports slow work, on the thread that asked for it. Return false to stop that work. */
+typedef bool (*takt_progress_fn)(void *user, uint64_t done_bytes, uint64_t total_bytes);
+
+/* ---- Runtime --------------------------------------------------------------------------------- */
+
+typedef struct takt_runtime takt_runtime;
+
+typedef struct takt_runtime_options {
+    uint32_t struct_size;
+    /* Threads that compute. 0, the default, is one for each core that the process may use. */
+    uint32_t threads;
+    /* The most resident memory that takt may add to the process, mapped weights included.
+     * 0, the default, is the memory available now, within any cgroup limit. */
+    uint64_t memory_bytes;
+    /* The part of `memory_bytes` that is set aside for the caller's own use. Default 0. */
+    uint64_t host_bytes;
+    /* "reference", "avx2" or "avx512". NULL, the default, is the fastest that this CPU runs.
+     * Results are the same on all of them. */
+    const char *isa;
+    /* Where packed models are kept. NULL, the default, is $TAKT_CACHE, else $XDG_CACHE_HOME/takt,
+     * else ~/.cache/takt. "" keeps none, so that every load packs to memory. */
+    const char *cache_folder;
+} takt_runtime_options;
+
+TAKT_API void takt_runtime_options_init(takt_runtime_options *options, size_t struct_size);
+
+/* `options` may be NULL for the defaults. */
+TAKT_API takt_status takt_runtime_create(const takt_runtime_options *options, takt_runtime **out,
+                                         takt_error *error);
+TAKT_API void takt_runtime_free(takt_runtime *runtime);
+
+typedef struct takt_runtime_info {
+    const char *isa;
+    uint32_t threads;
+    uint64_t memory_bytes;
+} takt_runtime_info;
+
+/* What the options came to. Valid as long as the runtime. */
+TAKT_API const takt_runtime_info *takt_runtime_get_info(const takt_runtime *runtime);
+
+/* ---- Models ---------------------------------------------------------------------------------- */
+
+typedef struct takt_model takt_model;
+
+typedef enum takt_kv_type { TAKT_KV_F16 = 0, TAKT_KV_Q8 = 1 } takt_kv_type;
+
+typedef struct takt_model_options {
+    uint32_t struct_size;
+    /* The longest prompt plus answer. 0, the default, leaves it to the plan: 4,096 tokens, or
+     * fewer if the model or the budget allows no more. */
+    uint32_t context_tokens;
+    /* Requests that can be open at once, each with a whole context. Default 1. */
+    uint32_t streams;
+    /* The most tokens in one step; longer prompts are cut into chunks. Default 64. */
+    uint32_t chunk_tokens;
+    /* How keys and values are stored. Default TAKT_KV_F16. */
+    takt_kv_type kv_type;
+    /* "f16", "bf16", "q8_0" or "q4_0". NULL, the default, packs float weights to q8_0 and leaves
+     * quantised ones as they are. */
+    const char *weights;
+    /* Called while a model is packed, which only its first load does. Default NULL. */
+    takt_progress_fn progress;
+    void *progress_user;
+} takt_model_options;
+
+TAKT_API void takt_model_options_init(takt_model_options *options, size_t struct_size);
+
+/* Where the bytes go. The parts, from `weight_bytes` to `first_load_bytes`, add up to the total. */
+typedef struct takt_plan {
+    uint32_t struct_size;
+    uint32_t context_tokens;
+    uint32_t streams;
+    uint64_t total_bytes;
+    uint64_t weight_bytes;
+    uint64_t kv_bytes;
+    uint64_t scratch_bytes;    /* Activations, logits and the sampler's tables. */
+    uint64_t tokenizer_bytes;  /* Its tables, and the model's description. */
+    uint64_t request_bytes;    /* Prompts being rendered, token histories and unread events. */
+    uint64_t runtime_bytes;    /* Thread stacks and the library's own code. */
+    uint64_t host_bytes;       /* As given in the runtime's options. */
+    uint64_t first_load_bytes; /* What packing needs beyond all the above. Usually 0. */
+} takt_plan;
+
+TAKT_API void takt_plan_init(takt_plan *plan, size_t struct_size);
+
+/* Plans a model from its headers, without loading it. `path` is a GGUF file (any part of a split
+ * one) or a Hugging Face folder; `options` may be NULL. A model that does not fit gives
+ * TAKT_ERR_BUDGET, and `plan` then holds what it would need. */
+TAKT_API takt_status takt_model_plan(takt_runtime *runtime, const char *path,
+                                     const takt_model_options *options, takt_plan *plan,
+                                     takt_error *error);
+
+/* Plans a model, and loads it if it fits. All that its requests will use is reserved here. */
+TAKT_API takt_status takt_model_load(takt_runtime *runtime, const char *path,
+                                     const takt_model_options *options, takt_model **out,
+                                     takt_error *error);
+TAKT_API void takt_model_free(takt_model *model);
+
+typedef enum takt_cache_use {
+    TAKT_CACHE_MAPPED = 0,  /* An earlier load had packed the model. */
+    TAKT_CACHE_WRITTEN = 1, /* This load packed it. */
+    TAKT_CACHE_REBUILT = 2, /* The cache file was stale or damaged, so this load packed it again. */
+    TAKT_CACHE_NONE = 3     /* It was packed to memory; `cache_note` says why. */
+} takt_cache_use;
+
+typedef struct takt_model_info {
+    const char *architecture; /* "llama", "qwen2" or "qwen3". */
+    const char *weights;      /* The type that most of the weights have, such as "q8_0". */
+    uint64_t parameters;
+    uint32_t vocabulary_tokens;
+    uint32_t trained_context_tokens;
+    takt_kv_type kv_type;
+    takt_cache_use cache_use;
+    const char *cache_note; /* The cache file's path, or why there is none. */
+    const takt_plan *plan;
+} takt_model_info;
+
+/* Valid as long as the model. */
+TAKT_API const takt_model_info *takt_model_get_info(const takt_model *model);
+
+typedef struct takt_quantize_options {
+    uint32_t struct_size;
+    const char *weights; /* As in takt_model_options. Default "q8_0". */
+    takt_progress_fn progress;
+    void *progress_user;
+} takt_quantize_options;
+
+TAKT_API void takt_quantize_options_init(takt_quantize_options *options, size_t struct_size);
+
+/* Writes the model at `path` as one standard GGUF file, a piece at a time and within the budget.
+ * `out_path` appears, or is replaced, only when the file is whole. */
+TAKT_API takt_status takt_quantize(takt_runtime *runtime, const char *path, const char *out_path,
+                                   const takt_quantize_options *options, takt_error *error);
+
+/* ---- Text ------------------------------------------------------------------------------------ */
+
+typedef struct takt_tokenizer takt_tokenizer;
+
+/* Loads a model's tokenizer and chat template without its weights. */
+TAKT_API takt_status takt_tokenizer_load(takt_runtime *runtime, const char *path,
+                                         takt_tokenizer **out, takt_error *error);
+/* Only for a tokenizer that came from takt_tokenizer_load(). */
+TAKT_API void takt_tokenizer_free(takt_tokenizer *tokenizer);
+
+/* The model's own tokenizer, valid as long as the model. It works within the model's plan, so it
+ * may refuse a text that is many times longer than the context. */
+TAKT_API takt_tokenizer *takt_model_tokenizer(takt_model *model);
+
+enum {
+    /* Put the tokens that the model expects around a plain text, such as its start token. */
+    TAKT_TOKENIZE_ADD_MARKERS = 1,
+    /* Turn text that spells a control token into that token. Never set it for a user's text. */
+    TAKT_TOKENIZE_CONTROL_TOKENS = 2
+};
+
+/* The next three functions write at most `capacity` items and set `*count` or `*size` to the
+ * length of the whole result. If that is more than `capacity`, call again with more room. */
+
+/* Text that is not valid UTF-8 gives TAKT_ERR_ARGUMENT, with the offset of the first bad byte. */
+TAKT_API takt_status takt_tokenize(takt_tokenizer *tokenizer, takt_text text, uint32_t flags,
+                                   takt_token *tokens, size_t capacity, size_t *count,
+                                   takt_error *error);
+
+typedef struct takt_message {
+    const char *role; /* "system", "user", "assistant" or another that the template knows. */
+    takt_text content;
+    /* NULL, or a JSON object with more members for the template, such as "tool_calls". */
+    const char *members_json;
+} takt_message;
+
+/* A conversation. Nothing in it can become a control token: only the template writes those. */
+typedef struct takt_chat {
+    uint32_t struct_size;
+    const takt_message *messages;
+    size_t message_count;
+    /* NULL, or a JSON object of template variables, such as {"enable_thinking": false}. */
+    const char *variables_json;
+    /* Today, as "2026-03-31" or "2026-03-31T14:05:00", for templates that print it. takt never
+     * reads the clock for a prompt. With NULL, the default, templates use their own fixed date. */
+    const char *date;
+    /* End with the opening of the assistant's turn. Default true. */
+    bool add_generation_prompt;
+} takt_chat;
+
+TAKT_API void takt_chat_init(takt_chat *chat, size_t struct_size);
+
+/* Runs the model's chat template. The text is not NUL-terminated. */
+TAKT_API takt_status takt_chat_render(takt_tokenizer *tokenizer, const takt_chat *chat, char *text,
+                                      size_t capacity, size_t *size, takt_error *error);
+/* The tokens that a request with this chat starts from. */
+TAKT_API takt_status takt_chat_tokenize(takt_tokenizer *tokenizer, const takt_chat *chat,
+                                        takt_token *tokens, size_t capacity, size_t *count,
+                                        takt_error *error);
+
+/* The bytes that a token stands for, which may be part of a character; for a control token, its
+ * spelling. Empty for an id outside the vocabulary. Valid as long as the tokenizer. */
+TAKT_API takt_text takt_token_text(const takt_tokenizer *tokenizer, takt_token token);
+
+/* ---- Requests -------------------------------------------------------------------------------- */
+
+typedef struct takt_request takt_request;
+
+#define TAKT_UNLIMITED UINT32_MAX
+
+typedef struct takt_logit_bias {
+    takt_token token;
+    float bias; /* Added to the token's logit. -INFINITY bans the token. */
+} takt_logit_bias;
+
+typedef struct takt_request_options {
+    uint32_t struct_size;
+
+    /* The prompt is exactly one of `chat`, `prompt` and `tokens`. */
+    const takt_chat *chat;
+    takt_text prompt;      /* Plain text to continue, with no chat template. */
+    uint32_t prompt_flags; /* For `prompt`. Default TAKT_TOKENIZE_ADD_MARKERS. */
+    const takt_token *tokens;
+    size_t token_count;
+
+    /* When to stop. */
+    uint32_t max_tokens;   /* Default TAKT_UNLIMITED: until the context is full. */
+    bool ignore_eos;       /* Go on past the model's end-of-turn tokens. */
+    const takt_text *stop; /* The answer ends before the first of these strings to appear. */
+    size_t stop_count;
+
+    /* Sampling, in the order applied. The defaults are the model's own. */
+    const takt_logit_bias *logit_bias;
+    size_t logit_bias_count;
+    float repetition_penalty; /* Scales down tokens of the prompt and the answer. 1 is off. */
+    float presence_penalty;   /* Subtracted once from each token of the answer so far. */
+    float frequency_penalty;  /* Subtracted for each time that a token is in the answer. */
+    float temperature;        /* 0 always takes the likeliest token. */
+    uint32_t top_k;           /* 0 is off. */
+    float top_p;              /* 1 is off. */
+    float min_p;              /* 0 is off. */
+    uint64_t seed;            /* Init draws a random one. The result reports it. */
+
+    /* What to report. Logprobs are the model's own, before any sampling option. */
+    bool logprobs;
+    uint32_t top_logprobs; /* Alternatives for each token, at most 20. Implies `logprobs`. */
+    /* Report the logprob of each prompt token from this index on; the first token has none, so
+     * the least is 1. Default TAKT_UNLIMITED: of none. */
+    uint32_t score_from;
+    bool hash_logits; /* Fill in the result's `logits_hash`. */
+} takt_request_options;
+
+/* Takes the sampling defaults from the model's generation config. With a NULL `model`, or one
+ * that has no such config, decoding is greedy. */
+TAKT_API void takt_request_options_init(takt_request_options *options, size_t struct_size,
+                                        const takt_model *model);
+
+/* Checks the request, tokenizes its prompt and hands it to the engine. It holds one of the model's
+ * streams until it is freed. */
+TAKT_API takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
+                                         takt_request **out, takt_error *error);
+
+typedef enum takt_finish {
+    TAKT_FINISH_END_OF_TURN = 1, /* The model ended its answer. */
+    TAKT_FINISH_STOP_STRING = 2,
+    TAKT_FINISH_MAX_TOKENS = 3,
+    TAKT_FINISH_CONTEXT_FULL = 4,
+    TAKT_FINISH_CANCELLED = 5
+} takt_finish;
+
+typedef struct takt_result {
+    takt_finish finish;
+    uint32_t prompt_tokens;
+    uint32_t cached_tokens;    /* Of the prompt: those kept from an earlier request. */
+    uint32_t generated_tokens; /* An end-of-turn token counts. */
+    uint64_t seed;
+    uint64_t logits_hash; /* XXH3 chained over the full logits behind each generated token. */
+    double prefill_ms;    /* From submission to the first generated token. */
+    double decode_ms;     /* From the first generated token to the last. */
+} takt_result;
+
+typedef struct takt_logprob {
+    takt_token token;
+    float logprob;
+} takt_logprob;
+
+typedef enum takt_event_kind {
+    TAKT_EVENT_TOKEN = 1,        /* A generated token. */
+    TAKT_EVENT_PROMPT_TOKEN = 2, /* A prompt token that `score_from` asked for. */
+    TAKT_EVENT_END = 3           /* The last event. */
+} takt_event_kind;
+
+typedef struct takt_event {
+    takt_event_kind kind;
+    takt_token token; /* TAKT_NO_TOKEN at the end. */
+    /* The next piece of the answer: always whole UTF-8, and followed by a NUL. Half a character,
+     * or what may be the start of a stop string, waits for a later event, the end included. */
+    takt_text text;
+    float logprob;
+    uint32_t top_count;
+    const takt_logprob *top;   /* Likeliest first. */
+    const takt_result *result; /* At the end; otherwise NULL. */
+} takt_event;
+
+/* Waits up to `timeout_ms` (0 polls, TAKT_UNLIMITED has no limit) for the next event, which is
+ * valid until the next call or until the request is freed. After the end, it gives the end again,
+ * with no text. A request whose events go unread is paused; it holds up no other. */
+TAKT_API takt_status takt_request_next(takt_request *request, uint32_t timeout_ms,
+                                       const takt_event **event, takt_error *error);
+
+/* Ends the request within a step. Its remaining events, and its end, can still be read. */
+TAKT_API void takt_request_cancel(takt_request *request);
+
+/* Cancels the request if it is still running, and gives its stream back. */
+TAKT_API void takt_request_free(takt_request *request);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,23 @@
+#ifndef TAKT_BASE_ERROR_H
+#define TAKT_BASE_ERROR_H
+
+#include "base/common.h"
+
+/* Fills `error`, which may be NULL. Whatever the arguments hold, the message is one line of valid
+ * UTF-8 with no control characters, so names from files are safe to put in it. */
+void takt_error_set(takt_error *error, takt_status status, const char *format, ...)
+    TAKT_PRINTF(3, 4);
+
+/* Sets the error and evaluates to its status. A macro, so that analysers see the value. */
+#define takt_fail(error, status, ...) (takt_error_set(error, status, __VA_ARGS__), (status))
+
+/* Returns from the calling function if `call` fails. Memory belongs to arenas, so most functions
+ * have nothing to undo. */
+#define TAKT_TRY(call)                                                                             \
+    do {                                                                                           \
+        const takt_status try_status = (call);                                                     \
+        if (try_status != TAKT_OK)                                                                 \
+            return try_status;                                                                     \
+    } while (0)
+
+#endif

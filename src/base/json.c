@@ -1,0 +1,148 @@
+#include "base/json.h"
+
+#include "base/os.h"
+
+/* jansson 2.14's structures with malloc's overhead, and with tables at their emptiest. */
+enum {
+    OBJECT_BYTES = 240,
+    ARRAY_BYTES = 144,
+    MEMBER_BYTES = 104, /* A pair and its share of the buckets, without the key's text. */
+    VALUE_BYTES = 72,   /* A scalar and its share of an array's table. */
+    STRING_BYTES = 32,
+};
+
+typedef struct scanner {
+    takt_json_census census;
+    bool in_string;
+    bool escaped;
+} scanner;
+
+static void scan(scanner *state, const char *bytes, size_t size) {
+    scanner s = *state;
+    s.census.text_bytes += size;
+    for (size_t i = 0; i < size; i++) {
+        const char byte = bytes[i];
+        if (s.in_string) {
+            s.in_string = s.escaped || byte != '"';
+            s.escaped = !s.escaped && byte == '\\';
+            s.census.string_bytes += s.in_string;
+            continue;
+        }
+        s.in_string = byte == '"';
+        s.census.strings += byte == '"';
+        s.census.objects += byte == '{';
+        s.census.arrays += byte == '[';
+        s.census.members += byte == ':';
+        s.census.commas += byte == ',';
+    }
+    *state = s;
+}
+
+static size_t document_bytes(const takt_json_census *census) {
+    const size_t values = census->commas + census->objects + census->arrays + 1;
+    const size_t string_values = census->strings - takt_min(census->strings, census->members);
+    /* The lexer keeps a growing copy of the string that it is in, beside the string itself. */
+    const size_t text = 3 * census->string_bytes;
+    return census->objects * OBJECT_BYTES + census->arrays * ARRAY_BYTES +
+           census->members * MEMBER_BYTES + values * VALUE_BYTES + string_values * STRING_BYTES +
+           text;
+}
+
+size_t takt_json_load_bytes(const takt_json_census *census) {
+    return census->text_bytes + TAKT_ARENA_CHUNK_BYTES + document_bytes(census);
+}
+
+static takt_status open_bounded(takt_file *file, const char *path, size_t max_bytes,
+                                takt_error *error) {
+    TAKT_TRY(takt_file_open(file, path, error));
+    if (file->size <= max_bytes)
+        return TAKT_OK;
+    takt_file_close(file);
+    return takt_fail(error, TAKT_ERR_LIMIT, "%s has %zu bytes, and the limit is %zu", path,
+                     file->size, max_bytes);
+}
+
+takt_status takt_json_census_file(const char *path, takt_json_census *census, takt_error *error) {
+    takt_file file;
+    TAKT_TRY(open_bounded(&file, path, TAKT_MAX_JSON_BYTES, error));
+    scanner state = {0};
+    takt_status status = TAKT_OK;
+    char piece[16 * 1024];
+    for (size_t offset = 0; offset < file.size && status == TAKT_OK; offset += sizeof piece) {
+        const size_t size = takt_min(sizeof piece, file.size - offset);
+        status = takt_file_read(&file, offset, piece, size, error);
+        if (status == TAKT_OK)
+            scan(&state, piece, size);
+    }
+    takt_file_close(&file);
+    *census = state.census;
+    return status;
+}
+
+takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *arena,
+                                takt_text *text, takt_error *error) {
+    takt_file file;
+    TAKT_TRY(open_bounded(&file, path, max_bytes, error));
+    char *bytes = takt_arena_alloc(arena, file.size + 1, 1);
+    const takt_status status =
+        bytes ? takt_file_read(&file, 0, bytes, file.size, error) : takt_fail_memory(error, path);
+    *text = (takt_text){bytes, file.size};
+    takt_file_close(&file);
+    return status;
+}
+
+takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, takt_budget *budget,
+                            takt_error *error) {
+    *json = (takt_json){0};
+    if (text.size >= 3 && memcmp(text.bytes, "\xEF\xBB\xBF", 3) == 0)
+        text = (takt_text){text.bytes + 3, text.size - 3};
+
+    scanner state = {0};
+    scan(&state, text.bytes, text.size);
+    const size_t bytes = document_bytes(&state.census);
+    if (!takt_budget_reserve(budget, bytes))
+        return takt_fail_memory(error, name);
+
+    json_error_t fault;
+    json_t *root = json_loadb(text.bytes, text.size, JSON_ALLOW_NUL | JSON_DECODE_ANY, &fault);
+    *json = (takt_json){.root = root, .budget = budget, .charged_bytes = bytes};
+    if (json_is_object(root))
+        return TAKT_OK;
+    const bool parsed = root != NULL;
+    takt_json_free(json);
+    if (parsed)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s is not a JSON object", name);
+    return takt_fail(error, TAKT_ERR_FORMAT, "%s is not valid JSON in UTF-8: %s, on line %d", name,
+                     fault.text, fault.line);
+}
+
+takt_status takt_json_load(takt_json *json, const char *path, takt_budget *budget,
+                           takt_error *error) {
+    *json = (takt_json){0};
+    takt_arena arena = {.budget = budget};
+    takt_text text;
+    takt_status status = takt_read_text_file(path, TAKT_MAX_JSON_BYTES, &arena, &text, error);
+    if (status == TAKT_OK)
+        status = takt_json_parse(json, text, path, budget, error);
+    takt_arena_release(&arena);
+    return status;
+}
+
+takt_status takt_json_load_optional(takt_json *json, const char *folder, const char *name,
+                                    takt_budget *budget, takt_error *error) {
+    *json = (takt_json){0};
+    takt_path path;
+    TAKT_TRY(takt_path_format(&path, error, "%s/%s", folder, name));
+    return takt_path_exists(path.text) ? takt_json_load(json, path.text, budget, error) : TAKT_OK;
+}
+
+void takt_json_free(takt_json *json) {
+    if (!json->budget)
+        return;
+    json_decref(json->root);
+    /* Trimming walks the host's whole heap, which a small document is not worth. */
+    if (json->charged_bytes > TAKT_MIB)
+        takt_os_trim_heap();
+    takt_budget_release(json->budget, json->charged_bytes);
+    *json = (takt_json){0};
+}

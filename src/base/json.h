@@ -1,0 +1,49 @@
+/* JSON within a budget. jansson allocates with malloc and its hook is process-wide, so we count
+ * what a text can cost at worst, and charge that for as long as the document lives. */
+#ifndef TAKT_BASE_JSON_H
+#define TAKT_BASE_JSON_H
+
+#include <jansson.h>
+
+#include "base/memory.h"
+
+/* What a text holds, counted without parsing it. */
+typedef struct takt_json_census {
+    size_t text_bytes;
+    size_t objects;
+    size_t arrays;
+    size_t members; /* Of objects. */
+    size_t commas;
+    size_t strings; /* Keys included. */
+    size_t string_bytes;
+} takt_json_census;
+
+/* Counts a file a piece at a time, in constant memory. */
+takt_status takt_json_census_file(const char *path, takt_json_census *census, takt_error *error);
+
+/* The most that takt_json_load() charges to its budget for such a file. */
+size_t takt_json_load_bytes(const takt_json_census *census);
+
+typedef struct takt_json {
+    json_t *root; /* Always an object. */
+    takt_budget *budget;
+    size_t charged_bytes;
+} takt_json;
+
+/* `name` is for messages. A byte order mark is skipped. Text that is not a JSON object gives
+ * TAKT_ERR_FORMAT. */
+takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, takt_budget *budget,
+                            takt_error *error);
+takt_status takt_json_load(takt_json *json, const char *path, takt_budget *budget,
+                           takt_error *error);
+/* Loads FOLDER/NAME. With no such file the root is NULL, in which jansson finds no members. */
+takt_status takt_json_load_optional(takt_json *json, const char *folder, const char *name,
+                                    takt_budget *budget, takt_error *error);
+/* Does nothing to a document that is zeroed or failed to load. */
+void takt_json_free(takt_json *json);
+
+/* Reads a whole file of at most `max_bytes` into the arena, followed by a NUL. */
+takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *arena,
+                                takt_text *text, takt_error *error);
+
+#endif

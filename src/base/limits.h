@@ -1,0 +1,38 @@
+/* Every limit on input. docs/limits.md lists them for users. */
+#ifndef TAKT_BASE_LIMITS_H
+#define TAKT_BASE_LIMITS_H
+
+enum {
+    /* Files. */
+    TAKT_MAX_PATH_BYTES = 4096,
+    TAKT_MAX_MODEL_FILES = 256, /* Parts of a split GGUF, or safetensors shards. */
+    TAKT_MAX_TENSORS = 16384,
+    TAKT_MAX_GGUF_KEYS = 4096,
+    TAKT_MAX_NAME_BYTES = 256,              /* Of a tensor or a key. */
+    TAKT_MAX_JSON_BYTES = 64 * 1024 * 1024, /* The largest tokenizer.json in use is half this. */
+
+    /* Model shapes. Together they keep every product of sizes far inside 64 bits. */
+    TAKT_MAX_LAYERS = 512,
+    TAKT_MAX_WIDTH = 131072, /* Of the hidden state, the feed-forward layer, or all heads. */
+    TAKT_MAX_HEADS = 256,
+    TAKT_MAX_HEAD_SIZE = 256,
+    TAKT_MAX_VOCABULARY = 1048576,
+
+    /* Options. */
+    TAKT_MAX_THREADS = 256,
+    TAKT_MAX_CONTEXT = 1048576,
+    TAKT_MAX_STREAMS = 256,
+    TAKT_MAX_CHUNK_TOKENS = 1024,
+
+    /* Requests. */
+    TAKT_MAX_STOP_STRINGS = 16,
+    TAKT_MAX_STOP_BYTES = 256,
+    TAKT_MAX_LOGIT_BIASES = 1024,
+    TAKT_MAX_TOP_LOGPROBS = 20,
+
+    /* Tokenizers. */
+
+    /* Chat templates. */
+};
+
+#endif

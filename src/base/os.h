@@ -1,0 +1,109 @@
+/* All that takt asks of the operating system. A port is one file that implements this. */
+#ifndef TAKT_BASE_OS_H
+#define TAKT_BASE_OS_H
+
+#include <pthread.h>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+/* ---- Memory ---- */
+
+enum { TAKT_OS_PAGE_BYTES = 4096 };
+
+/* Zeroed pages, or NULL. */
+void *takt_os_pages_take(size_t bytes);
+void takt_os_pages_free(void *pages, size_t bytes);
+/* Asks for huge pages under memory that is streamed through. Only a hint. */
+void takt_os_pages_prefer_huge(void *pages, size_t bytes);
+/* Hands back to the system what a dependency has freed with free(). */
+void takt_os_trim_heap(void);
+
+/* What the process could take now without swapping, within its cgroup's limit. */
+size_t takt_os_available_bytes(void);
+size_t takt_os_resident_bytes(void);
+
+/* ---- Time and chance ---- */
+
+/* A monotonic clock. */
+uint64_t takt_os_now_ns(void);
+uint64_t takt_os_random(void);
+
+/* ---- Threads ---- */
+
+typedef pthread_t takt_thread;
+typedef pthread_mutex_t takt_mutex;
+typedef pthread_cond_t takt_condition;
+
+/* The cores that the process may use: its affinity, within its cgroup's quota, and one for each
+ * set of sibling hardware threads. */
+size_t takt_os_core_count(void);
+
+/* The new thread takes no signals, which belong to the host. */
+takt_status takt_thread_start(takt_thread *thread, void *(*run)(void *), void *argument,
+                              takt_error *error);
+void takt_thread_join(takt_thread thread);
+void takt_thread_yield(void);
+
+void takt_mutex_init(takt_mutex *mutex);
+void takt_mutex_destroy(takt_mutex *mutex);
+void takt_mutex_lock(takt_mutex *mutex);
+void takt_mutex_unlock(takt_mutex *mutex);
+
+void takt_condition_init(takt_condition *condition);
+void takt_condition_destroy(takt_condition *condition);
+void takt_condition_wait(takt_condition *condition, takt_mutex *mutex);
+/* False once takt_os_now_ns() has passed the deadline. */
+bool takt_condition_wait_until(takt_condition *condition, takt_mutex *mutex, uint64_t deadline_ns);
+void takt_condition_wake_all(takt_condition *condition);
+
+/* ---- Files ---- */
+
+typedef struct takt_path {
+    char text[TAKT_MAX_PATH_BYTES];
+} takt_path;
+
+/* Formats a path, and refuses one that is too long. */
+takt_status takt_path_format(takt_path *path, takt_error *error, const char *format, ...)
+    TAKT_PRINTF(3, 4);
+/* The absolute form of a path that exists, with its links resolved. */
+takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error *error);
+bool takt_path_exists(const char *path);
+bool takt_path_is_folder(const char *path);
+/* Makes a folder and any that are missing above it. */
+takt_status takt_path_make_folders(const char *path, takt_error *error);
+/* The user's folder for caches, such as ~/.cache. False if there is none. */
+bool takt_path_user_cache(takt_path *path);
+
+typedef struct takt_file {
+    const char *path; /* Borrowed, for messages. NULL when the file is not open. */
+    int handle;
+    size_t size;
+    uint64_t changed_ns; /* Moves whenever the file is written or replaced. */
+} takt_file;
+
+/* Opens a regular file for reading. */
+takt_status takt_file_open(takt_file *file, const char *path, takt_error *error);
+/* Does nothing to a file that is zeroed or already closed. */
+void takt_file_close(takt_file *file);
+/* Reads exactly `size` bytes. A file that ends first gives TAKT_ERR_FORMAT, with both sizes. */
+takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, size_t size,
+                           takt_error *error);
+/* Maps the whole file read-only. The mapping outlives the file; takt_os_pages_free() ends it. */
+takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error);
+
+/* A file that is written as PATH.partial and takes its name only when it is whole and on disk.
+ * Writers of one path take turns, and each starts over whatever a killed one left behind. */
+typedef struct takt_new_file {
+    int handle;
+    takt_path path;
+    takt_path partial_path;
+} takt_new_file;
+
+takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_error *error);
+takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
+                                takt_error *error);
+/* Publishes the file if `status` is TAKT_OK, and otherwise removes it. Returns the outcome. */
+takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_error *error);
+
+#endif

@@ -1,0 +1,173 @@
+/* Paths and files on POSIX systems. */
+#include "base/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define fail_with_errno(error, action, path)                                                       \
+    takt_fail(error, TAKT_ERR_IO, "cannot %s %s: %s", action, path, strerror(errno))
+
+takt_status takt_path_format(takt_path *path, takt_error *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+    if (size < 0 || (size_t)size >= sizeof path->text)
+        return takt_fail(error, TAKT_ERR_LIMIT, "a path is longer than %d bytes: %.80s...",
+                         TAKT_MAX_PATH_BYTES - 1, path->text);
+    return TAKT_OK;
+}
+
+takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error *error) {
+    if (!realpath(path, resolved->text))
+        return fail_with_errno(error, "open", path);
+    return TAKT_OK;
+}
+
+bool takt_path_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool takt_path_is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+takt_status takt_path_make_folders(const char *path, takt_error *error) {
+    takt_path folder;
+    TAKT_TRY(takt_path_format(&folder, error, "%s/", path));
+    for (char *slash = strchr(folder.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
+            return fail_with_errno(error, "make the folder", folder.text);
+        *slash = '/';
+    }
+    return TAKT_OK;
+}
+
+bool takt_path_user_cache(takt_path *path) {
+    const char *cache_home = getenv("XDG_CACHE_HOME");
+    if (cache_home && *cache_home)
+        return takt_path_format(path, NULL, "%s", cache_home) == TAKT_OK;
+    const char *home = getenv("HOME");
+    return home && *home && takt_path_format(path, NULL, "%s/.cache", home) == TAKT_OK;
+}
+
+takt_status takt_file_open(takt_file *file, const char *path, takt_error *error) {
+    *file = (takt_file){0};
+    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
+    const int handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (handle < 0)
+        return fail_with_errno(error, "open", path);
+    struct stat facts;
+    if (fstat(handle, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+        close(handle);
+        return takt_fail(error, TAKT_ERR_IO, "%s is not a regular file", path);
+    }
+    /* Unlike the modification time, this one cannot be carried over by a copy. */
+    const struct timespec changed = facts.st_ctim;
+    *file = (takt_file){
+        .path = path,
+        .handle = handle,
+        .size = (size_t)facts.st_size,
+        .changed_ns = (uint64_t)changed.tv_sec * 1000000000 + (uint64_t)changed.tv_nsec,
+    };
+    return TAKT_OK;
+}
+
+void takt_file_close(takt_file *file) {
+    if (file->path)
+        close(file->handle);
+    file->path = NULL;
+}
+
+takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, size_t size,
+                           takt_error *error) {
+    for (size_t done = 0; done < size;) {
+        const size_t at = offset + done;
+        const ssize_t got = pread(file->handle, (char *)bytes + done, size - done, (off_t)at);
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0)
+            return fail_with_errno(error, "read", file->path);
+        if (got == 0)
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "%s is truncated: expected at least %zu bytes, found %zu", file->path,
+                             offset + size, takt_min(at, file->size));
+        done += (size_t)got;
+    }
+    return TAKT_OK;
+}
+
+takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error) {
+    void *mapped = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->handle, 0);
+    if (mapped == MAP_FAILED)
+        return fail_with_errno(error, "map", file->path);
+    *pages = mapped;
+    return TAKT_OK;
+}
+
+static bool is_named(int handle, const char *path) {
+    struct stat held;
+    struct stat named;
+    return fstat(handle, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+}
+
+takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_error *error) {
+    TAKT_TRY(takt_path_format(&file->path, error, "%s", path));
+    TAKT_TRY(takt_path_format(&file->partial_path, error, "%s.partial", path));
+    struct stat existing;
+    if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
+        return takt_fail(error, TAKT_ERR_IO, "cannot write %s: it is not a regular file", path);
+
+    for (;;) {
+        file->handle =
+            open(file->partial_path.text, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        if (file->handle < 0)
+            return fail_with_errno(error, "write", path);
+        if (flock(file->handle, LOCK_EX) != 0) {
+            const takt_status status = fail_with_errno(error, "lock", file->partial_path.text);
+            close(file->handle);
+            return status;
+        }
+        if (is_named(file->handle, file->partial_path.text))
+            break;
+        /* The writer that we waited for has published or removed this file. */
+        close(file->handle);
+    }
+    if (ftruncate(file->handle, 0) != 0)
+        return takt_new_file_end(file, fail_with_errno(error, "write", path), error);
+    return TAKT_OK;
+}
+
+takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
+                                takt_error *error) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t put =
+            pwrite(file->handle, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (put < 0 && errno == EINTR)
+            continue;
+        if (put < 0)
+            return fail_with_errno(error, "write", file->path.text);
+        done += (size_t)put;
+    }
+    return TAKT_OK;
+}
+
+takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_error *error) {
+    if (status == TAKT_OK && fsync(file->handle) != 0)
+        status = fail_with_errno(error, "write", file->path.text);
+    if (status == TAKT_OK && rename(file->partial_path.text, file->path.text) != 0)
+        status = fail_with_errno(error, "write", file->path.text);
+    if (status != TAKT_OK)
+        unlink(file->partial_path.text);
+    close(file->handle);
+    return status;
+}

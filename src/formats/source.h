@@ -1,0 +1,43 @@
+/* A model as users keep it: a GGUF file, whole or split, or a Hugging Face folder. Opening one
+ * reads and checks its headers. Weights are read later, by offset, and are never mapped: a source
+ * that changes under us gives an error, not a signal. */
+#ifndef TAKT_FORMATS_SOURCE_H
+#define TAKT_FORMATS_SOURCE_H
+
+#include "formats/gguf.h"
+
+typedef struct takt_source_tensor {
+    const char *name;
+    const struct takt_weight_type *type; /* NULL if takt does not know it. */
+    const char *type_name;
+    size_t rows; /* 1 for a vector. */
+    size_t columns;
+    const takt_file *file;
+    size_t offset;
+} takt_source_tensor;
+
+typedef struct takt_source {
+    const char *path;
+    bool is_gguf;
+    takt_gguf gguf; /* The first part's metadata, if `is_gguf`. */
+    takt_file *files;
+    size_t file_count;
+    takt_source_tensor *tensors; /* Sorted by name. */
+    size_t tensor_count;
+    takt_arena arena;
+} takt_source;
+
+/* Opens the metadata alone, which is all that a tokenizer needs. Close the source either way. */
+takt_status takt_source_open(takt_source *source, const char *path, takt_budget *budget,
+                             takt_error *error);
+/* Opens the remaining files, and checks that every tensor lies whole inside its file. */
+takt_status takt_source_open_tensors(takt_source *source, takt_error *error);
+void takt_source_close(takt_source *source);
+
+/* NULL if there is no such tensor. */
+const takt_source_tensor *takt_source_find(const takt_source *source, const char *name);
+
+/* Changes whenever one of the model's files does. */
+uint64_t takt_source_fingerprint(const takt_source *source);
+
+#endif

@@ -1,0 +1,18 @@
+import pytest
+from huggingface_hub import snapshot_download
+from support import REAL_MODEL
+
+
+@pytest.fixture(scope="session", autouse=True)
+def packed_cache(tmp_path_factory):
+    """Keeps the tests' packed models out of the user's own cache."""
+    folder = tmp_path_factory.mktemp("packed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TAKT_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """The folder of a small instruct model with real weights."""
+    return snapshot_download(REAL_MODEL, allow_patterns=["*.json", "model.safetensors"])

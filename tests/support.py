@@ -1,0 +1,53 @@
+"""Where things are, and how the tests run the program."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TAKT_BUILD", ROOT / "build")).resolve()
+TAKT = BUILD / "takt"
+REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def shared_file(name):
+    """A file of the outside test data, which is not part of the repository."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/data/{name}")
+    return path
+
+
+def run(program, *arguments, stdin=b"", env=None, status=0):
+    """Runs a program, checks its exit status, and returns its output as text."""
+    done = subprocess.run(
+        [str(program), *map(str, arguments)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        capture_output=True,
+        env={**os.environ, **(env or {})},
+        timeout=600,
+    )
+    done.stdout = done.stdout.decode()
+    done.stderr = done.stderr.decode()
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def takt(*arguments, **options):
+    return run(TAKT, *arguments, **options)
+
+
+def takt_json(*arguments, **options):
+    return json.loads(takt(*arguments, "--json", **options).stdout)
+
+
+def refusal(*arguments, status=1, **options):
+    """The one line with which takt refuses a command."""
+    done = takt(*arguments, status=status, **options)
+    assert done.stdout == ""
+    lines = done.stderr.splitlines()
+    assert len(lines) == 1, done.stderr
+    return lines[0]
