@@ -9,7 +9,8 @@ void takt_error_set(takt_error *error, takt_status status, const char *format, .
     TAKT_PRINTF(3, 4);
 
 /* Sets the error and evaluates to its status. A macro, so that analysers see the value. */
-#define takt_fail(error, status, ...) (takt_error_set(error, status, __VA_ARGS__), (status))
+#define takt_fail(error, status, ...)                                                              \
+    (takt_error_set(error, status, __VA_ARGS__), (takt_status)(status))
 
 /* Returns from the calling function if `call` fails. Memory belongs to arenas, so most functions
  * have nothing to undo. */
