@@ -31,6 +31,11 @@ enum {
     TAKT_MAX_TOP_LOGPROBS = 20,
 
     /* Tokenizers. */
+    TAKT_MAX_MERGES = 4 * 1024 * 1024,
+    TAKT_MAX_TOKEN_BYTES = 4096,                       /* As the file spells it. */
+    TAKT_MAX_ADDED_TOKEN_BYTES = 256,                  /* Once normalised. */
+    TAKT_MAX_TOKENIZER_VALUE_BYTES = 64 * 1024 * 1024, /* A GGUF value, or a template's file. */
+    TAKT_MAX_TEXT_BYTES = 1024 * 1024 * 1024,          /* Given to the tokenizer at once. */
 
     /* Chat templates. */
 };

@@ -1,0 +1,468 @@
+"""The tokenizer, against the `tokenizers` and `sentencepiece` packages."""
+
+import functools
+import json
+import struct
+import time
+import unicodedata
+from pathlib import Path
+
+import gguf
+import pytest
+from support import BUILD, run, shared_file
+from tokenizer_cases import AWKWARD, KINDS, MARK, prose, random_texts, train_sentencepiece
+from tokenizers import AddedToken, Tokenizer, decoders
+
+PROBE = BUILD / "tests" / "bpe_probe"
+MIB = 1024 * 1024
+SHARED_TEXTS = ["text-en/wiki.test.raw", "text-zh/rust_book_zh_prose.txt"]
+SPELLINGS = ["<s>", "</s>", "<unk>", "<|im_end|>", "<think>"]
+TEXTS = [*AWKWARD, prose(1000, 500), *random_texts(1000, SPELLINGS)]
+GGUF_NAMES = {
+    "gpt2": "gpt-2",
+    "smollm": "smollm",
+    "llama3": "llama-bpe",
+    "qwen2": "qwen2",
+    "qwen35": "qwen35",
+}
+
+
+def case(*parts, markers=False, scratch=256 * MIB):
+    """One input for the probe, from parts that are each some bytes and whether they are trusted."""
+    text = b"".join(part for part, _ in parts)
+    trust = b"".join(bytes([trusted]) * len(part) for part, trusted in parts)
+    return struct.pack("<IIQ", len(text), markers, scratch) + text + trust
+
+
+def encode_cases(model, cases):
+    lines = run(PROBE, "encode", model, stdin=b"".join(cases)).stdout.splitlines()
+    return [[int(token) for token in line.split()] for line in lines]
+
+
+def encode(model, texts, trusted=True, **options):
+    return encode_cases(model, [case((text.encode(), trusted), **options) for text in texts])
+
+
+def assert_same_ids(model, oracle, texts, trusted=True, markers=False, **options):
+    oracle.encode_special_tokens = not trusted
+    found = encode(model, texts, trusted, markers=markers, **options)
+    for text, ids in zip(texts, found, strict=True):
+        assert ids == oracle.encode(text, add_special_tokens=markers).ids, ascii(text[:200])
+
+
+def describe(model):
+    return json.loads(run(PROBE, "describe", model).stdout)
+
+
+def ids_where(description, quality):
+    return {i for i, token in enumerate(description["tokens"]) if token[quality]}
+
+
+def refusal(*arguments, stdin=b""):
+    (line,) = run(PROBE, *arguments, stdin=stdin, status=1).stderr.splitlines()
+    return line
+
+
+@functools.cache
+def trained_json(kind):
+    return KINDS[kind]().to_str()
+
+
+def trained(kind):
+    return Tokenizer.from_str(trained_json(kind))
+
+
+def save(folder, tokenizer, **documents):
+    tokenizer.save(str(folder / "tokenizer.json"))
+    for name, document in documents.items():
+        (folder / f"{name}.json").write_text(json.dumps(document))
+    return folder
+
+
+def real_oracle(real_model):
+    return Tokenizer.from_file(str(Path(real_model) / "tokenizer.json"))
+
+
+# ---- Ids ----
+
+
+@pytest.mark.parametrize("name", SHARED_TEXTS)
+def test_real_tokenizer_on_long_texts_in_little_memory(real_model, name):
+    text = shared_file(name).read_bytes().decode()
+    assert_same_ids(real_model, real_oracle(real_model), [text], scratch=MIB // 2)
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_real_tokenizer_on_awkward_texts(real_model, trusted):
+    assert_same_ids(real_model, real_oracle(real_model), TEXTS, trusted)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_tokenizer(tmp_path, kind):
+    oracle = trained(kind)
+    assert_same_ids(save(tmp_path, oracle), oracle, TEXTS, markers=True)
+    assert_same_ids(tmp_path, oracle, TEXTS, trusted=False)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "qwen2", "llama2", "metaspace-first"])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_added_token_options(tmp_path, kind, normalized):
+    added = [
+        AddedToken("<l>", lstrip=True, normalized=normalized),
+        AddedToken("<r>", rstrip=True, normalized=normalized),
+        AddedToken("<both>", lstrip=True, rstrip=True, special=True, normalized=normalized),
+        AddedToken("word", single_word=True, normalized=normalized),
+        AddedToken("<l>onger", normalized=normalized),
+        AddedToken("ink><", normalized=not normalized),
+        AddedToken("fiance\u0301e x", normalized=normalized),
+    ]
+    oracle = trained(kind)
+    oracle.add_tokens(added)
+    spellings = [token.content for token in added] + ["fiancée x", "<think>", "_"]
+    assert_same_ids(save(tmp_path, oracle), oracle, random_texts(1000, spellings))
+
+
+def test_nfc_of_every_old_character(tmp_path):
+    oracle = trained("qwen2")
+    old = "".join(map(chr, range(0xD800)))
+    old = "".join(c for c in old if unicodedata.ucd_3_2_0.category(c) != "Cn")
+    texts = [old, unicodedata.normalize("NFD", old)]
+    assert_same_ids(save(tmp_path, oracle), oracle, texts)
+
+
+@pytest.mark.parametrize("kind", ["smollm", "qwen2", "llama2"])
+def test_long_runs_take_linear_time(tmp_path, kind):
+    oracle = trained(kind)
+    units = [" ", "\n", "a", "7", "<", "温", " \n", "\u0301\u0323"]
+    assert_same_ids(save(tmp_path, oracle), oracle, [unit * 3000 + "x" for unit in units])
+
+    # At this length quadratic time would be minutes.
+    start = time.monotonic()
+    encode(tmp_path, [unit * 150_000 + "x" for unit in units])
+    assert time.monotonic() - start < 30
+
+
+def test_sentencepiece_needs_no_memory_for_each_token(tmp_path):
+    oracle = trained("llama2")
+    text = prose(1, 20_000)
+    assert_same_ids(save(tmp_path, oracle), oracle, [text], scratch=8 * len(text.encode()))
+
+
+# ---- Control tokens ----
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "qwen2", "gemma"])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_a_control_token_needs_every_byte_trusted(tmp_path, kind, normalized):
+    oracle = trained(kind)
+    oracle.add_tokens([AddedToken("<|turn|>", special=True, normalized=normalized)])
+    control = oracle.token_to_id("<|turn|>")
+    changed = ("e\u0301 e\u0301 ".encode(), False)
+    spelling = b"<|turn|>"
+    cases = [case(changed, (spelling, True), changed)]
+    for at in range(len(spelling)):
+        parts = (spelling[:at], True), (spelling[at : at + 1], False), (spelling[at + 1 :], True)
+        cases.append(case(changed, *parts, changed))
+
+    whole, *partial = encode_cases(save(tmp_path, oracle), cases)
+    text = (changed[0] + spelling + changed[0]).decode()
+    assert whole == oracle.encode(text, add_special_tokens=False).ids
+    assert control in whole
+    oracle.encode_special_tokens = True
+    assert partial == [oracle.encode(text, add_special_tokens=False).ids] * len(spelling)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama3"])
+def test_merging_never_makes_a_control_token(tmp_path, kind):
+    oracle = trained(kind)
+    (word,) = oracle.encode("valve", add_special_tokens=False).ids
+    oracle.add_special_tokens(["valve"])
+    oracle.decoder = decoders.ByteLevel()
+    save(tmp_path, oracle)
+    assert encode(tmp_path, ["valve"]) == [[word]]
+    (ids,) = encode(tmp_path, ["valve"], trusted=False)
+    assert word not in ids
+    assert oracle.decode(ids) == "valve"
+
+
+# ---- What the tables say ----
+
+
+def test_real_token_texts_and_costs(real_model):
+    oracle = real_oracle(real_model)
+    description = describe(real_model)
+    texts = [bytes(token["bytes"]) for token in description["tokens"]]
+    singles = [[i] for i in range(oracle.get_vocab_size())]
+    expected = oracle.decode_batch(singles, skip_special_tokens=False)
+    assert [text.decode(errors="replace") for text in texts] == expected
+    assert description["longest_token_bytes"] == max(map(len, texts))
+    special = {i for i, token in oracle.get_added_tokens_decoder().items() if token.special}
+    assert ids_where(description, "control") == special
+    assert description["planned_table_bytes"] < description["table_bytes"] + 2 * MIB
+    # jansson seeds its hashes afresh in each process.
+    assert describe(real_model)["table_hash"] == description["table_hash"]
+
+
+@pytest.mark.parametrize(("kind", "lead"), [("llama3", ""), ("llama2", " "), ("gemma", "")])
+def test_token_texts_add_up_to_the_text(tmp_path, kind, lead):
+    description = describe(save(tmp_path, trained(kind)))
+    texts = [text for text in AWKWARD if text and MARK not in text]
+    for text, ids in zip(texts, encode(tmp_path, texts), strict=True):
+        assert b"".join(bytes(description["tokens"][i]["bytes"]) for i in ids) == (
+            (lead + text).encode()
+        )
+    assert description["adds_leading_space"] == bool(lead)
+
+
+def test_files_beside_the_tokenizer(tmp_path):
+    oracle = trained("qwen2")
+    next_id = oracle.get_vocab_size()
+    templates = [{"name": "tool_use", "template": "tools"}, {"name": "default", "template": "chat"}]
+    config = {
+        "bos_token": None,
+        "eos_token": {"content": "<s>"},
+        "chat_template": templates,
+        "added_tokens_decoder": {str(next_id): {"content": "<|late|>", "special": True}},
+    }
+    save(
+        tmp_path,
+        oracle,
+        tokenizer_config=config,
+        special_tokens_map={"pad_token": "<unk>"},
+        generation_config={"eos_token_id": [40, 41]},
+        config={"eos_token_id": 42},
+    )
+    description = describe(tmp_path)
+    assert description["template"] == {"source": "chat", "eos_token": "<s>", "pad_token": "<unk>"}
+    named = {oracle.token_to_id("<s>"), oracle.token_to_id("<|im_end|>")}
+    assert ids_where(description, "ends_turn") == named | {40, 41, 42}
+    assert encode(tmp_path, ["<|late|>"]) == [[next_id]]
+
+    (tmp_path / "chat_template.jinja").write_text("from its own file")
+    assert describe(tmp_path)["template"]["source"] == "from its own file"
+
+
+def test_no_chat_template(tmp_path):
+    assert describe(save(tmp_path, trained("gpt2")))["template"] is None
+
+
+# ---- GGUF ----
+
+
+def write_gguf(path, values):
+    """Writes tokenizer.ggml.* values with the `gguf` package, leaving out those that are None."""
+    writer = gguf.GGUFWriter(path, "llama")
+    for name, value in values.items():
+        if value is not None:
+            value_type = gguf.GGUFValueType.get_type(value)
+            writer.add_key_value(f"tokenizer.ggml.{name}", value, value_type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def byte_level_values(kind):
+    oracle = trained(kind)
+    types = [gguf.TokenType.NORMAL] * oracle.get_vocab_size()
+    for i, token in oracle.get_added_tokens_decoder().items():
+        types[i] = gguf.TokenType.CONTROL if token.special else gguf.TokenType.USER_DEFINED
+    return {
+        "model": "gpt2",
+        "pre": GGUF_NAMES[kind],
+        "tokens": [oracle.id_to_token(i) for i in range(len(types))],
+        "token_type": types,
+        "merges": [" ".join(pair) for pair in json.loads(trained_json(kind))["model"]["merges"]],
+        "bos_token_id": oracle.token_to_id("<s>"),
+        "eos_token_id": oracle.token_to_id("<|im_end|>"),
+        "add_eos_token": kind == "qwen35",
+    }
+
+
+def sentencepiece_values(oracle):
+    def type_of(i):
+        if oracle.is_unknown(i):
+            return gguf.TokenType.UNKNOWN
+        if oracle.is_control(i):
+            return gguf.TokenType.CONTROL
+        return gguf.TokenType.BYTE if oracle.is_byte(i) else gguf.TokenType.NORMAL
+
+    ids = range(oracle.get_piece_size())
+    return {
+        "model": "llama",
+        "tokens": [oracle.id_to_piece(i) for i in ids],
+        "scores": [oracle.get_score(i) for i in ids],
+        "token_type": [type_of(i) for i in ids],
+    }
+
+
+@pytest.mark.parametrize("kind", GGUF_NAMES)
+def test_byte_level_gguf(tmp_path, kind):
+    path = write_gguf(tmp_path / "model.gguf", byte_level_values(kind))
+    assert_same_ids(path, trained(kind), TEXTS, markers=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"add_dummy_prefix": False}, {"byte_fallback": False}, {"split_by_whitespace": False}],
+    ids=str,
+)
+def test_sentencepiece_gguf(tmp_path, options):
+    oracle = train_sentencepiece(**options)
+    values = {**sentencepiece_values(oracle), "add_space_prefix": options.get("add_dummy_prefix")}
+    path = write_gguf(tmp_path / "model.gguf", values)
+    assert encode(path, TEXTS, trusted=False, markers=True) == oracle.encode(TEXTS, add_bos=True)
+
+
+def test_gguf_ends_of_turn(tmp_path):
+    values = byte_level_values("qwen2")
+    im_end = values["tokens"].index("<|im_end|>")
+    values["token_type"][im_end] = gguf.TokenType.USER_DEFINED
+    values.update(eos_token_id=40, eot_token_id=41, eom_token_id=42)
+    description = describe(write_gguf(tmp_path / "model.gguf", values))
+    assert ids_where(description, "ends_turn") == {im_end, 40, 41, 42}
+    assert im_end in ids_where(description, "control")
+
+
+@pytest.mark.parametrize("kind", [*GGUF_NAMES, "llama2", "gemma"])
+def test_written_gguf_is_the_same_tokenizer(tmp_path, kind):
+    oracle = trained(kind)
+    eos = "<|im_end|>" if kind in GGUF_NAMES else "</s>"
+    config = {"bos_token": "<s>", "eos_token": eos, "unk_token": "<unk>", "chat_template": "chat"}
+    save(tmp_path, oracle, tokenizer_config=config, generation_config={"eos_token_id": [300, 301]})
+    path = tmp_path / "model.gguf"
+    count = oracle.get_vocab_size()
+    run(PROBE, "write", tmp_path, path, count + 5)
+    assert_same_ids(path, oracle, TEXTS, markers=True)
+
+    before, after = describe(tmp_path), describe(path)
+    padding = [{"bytes": [], "control": False, "ends_turn": False}] * 5
+    assert after["tokens"] == before["tokens"] + padding
+    assert after["template"] == before["template"]
+
+    if kind in GGUF_NAMES:
+        reader = gguf.GGUFReader(path)
+        expected = byte_level_values(kind)
+        for name in ("model", "pre", "merges", "bos_token_id", "eos_token_id", "add_eos_token"):
+            assert reader.fields[f"tokenizer.ggml.{name}"].contents() == expected[name]
+        for name in ("tokens", "token_type"):
+            assert reader.fields[f"tokenizer.ggml.{name}"].contents()[:count] == expected[name]
+
+
+@pytest.mark.parametrize(
+    ("kind", "added", "cause"),
+    [
+        ("gpt2-prefix-space", [], "add_prefix_space"),
+        ("gpt2-unknown-bytes", [], "unk_token"),
+        ("metaspace-first", [], "Metaspace"),
+        ("llama2-no-fallback", [], "byte_fallback"),
+        ("qwen2", [AddedToken("<r>", rstrip=True)], "rstrip"),
+        ("llama2", [AddedToken("<n>", normalized=True)], "normalized"),
+    ],
+)
+def test_what_gguf_cannot_hold_is_refused(tmp_path, kind, added, cause):
+    oracle = trained(kind)
+    oracle.add_tokens(added)
+    path = tmp_path / "model.gguf"
+    assert cause in refusal("write", save(tmp_path, oracle), path, 2000)
+    assert not path.exists()
+
+
+# ---- Bad input ----
+
+
+@pytest.mark.parametrize("bad", [b"\xff", b"\xc0\x80", b"\xed\xa0\x80", b"\xe6\xb8", b"\x80"])
+def test_invalid_utf8_is_refused_with_its_offset(tmp_path, bad):
+    stdin = case(("é ok ".encode() + bad, False))
+    assert "offset 6" in refusal("encode", save(tmp_path, trained("qwen2")), stdin=stdin)
+
+
+def test_too_little_scratch_is_refused(tmp_path):
+    stdin = case((b"a" * 100_000, False), scratch=MIB)
+    assert "more memory" in refusal("encode", save(tmp_path, trained("gpt2")), stdin=stdin)
+
+
+def set_at(document, path, value):
+    *parents, last = [int(key) if key.isdigit() else key for key in path.split(".")]
+    for key in parents:
+        document = document[key]
+    document[last] = value
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        ("model", None, 'no "model"'),
+        ("model.type", "Unigram", "Unigram"),
+        ("model.dropout", 0.1, "dropout"),
+        ("model.end_of_word_suffix", "</w>", "end_of_word_suffix"),
+        ("model.unk_token", "<missing>", "<missing>"),
+        ("model.vocab", [], "vocab"),
+        ("model.vocab.a", -1, 'id of "a"'),
+        ("model.vocab.a", 2**40, 'id of "a"'),
+        ("model.vocab.a", 0, "two tokens"),
+        ("model.merges.3", "a", "merge 3"),
+        ("model.merges.3", ["a", 1], "merge 3"),
+        ("model.merges.3", ["a", "absent"], "absent"),
+        ("model.merges.3", ["a", "b" * 9000], "merge 3"),
+        ("normalizer", {"type": "NFKC"}, "NFKC"),
+        ("pre_tokenizer", None, "no pre-tokenizer"),
+        ("pre_tokenizer", {"type": "Whitespace"}, "Whitespace"),
+        ("pre_tokenizer.pretokenizers.0.pattern.Regex", "(a+)+b", "(a+)+b"),
+        ("pre_tokenizer.pretokenizers.0.behavior", "Removed", "Split"),
+        ("pre_tokenizer.pretokenizers.1.add_prefix_space", True, "ByteLevel"),
+        ("post_processor", {"type": "BertProcessing"}, "BertProcessing"),
+        ("post_processor.special_tokens.<s>.ids", [99999], "99999"),
+        ("added_tokens.3.id", 99999, "<think>"),
+        ("added_tokens.3.content", "", "no content"),
+        ("added_tokens.3.content", "x" * 300, "limit is 256"),
+        ("added_tokens.3.content", "x" * 5000, "limit is 4096"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_bad_tokenizer_json(tmp_path, path, value, cause):
+    document = json.loads(trained_json("llama3"))
+    set_at(document, path, value)
+    (tmp_path / "tokenizer.json").write_text(json.dumps(document))
+    assert cause in refusal("describe", tmp_path)
+
+
+def test_bad_folders(tmp_path):
+    assert "no tokenizer.json" in refusal("describe", tmp_path)
+    (tmp_path / "tokenizer.json").write_text(trained_json("gpt2")[:5000])
+    assert "not valid JSON" in refusal("describe", tmp_path)
+
+    oracle = trained("gpt2")
+    save(tmp_path, oracle, config={"eos_token_id": 99999})
+    assert "eos_token_id is 99999" in refusal("describe", tmp_path)
+    oracle.add_special_tokens(["!"])
+    assert "also a byte" in refusal("describe", save(tmp_path, oracle, config={}))
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        ("model", None, "no tokenizer"),
+        ("model", "bert", "bert"),
+        ("model", "llama", "scores"),
+        ("pre", None, "does not name"),
+        ("pre", "tekken", "tekken"),
+        ("tokens", None, "no tokens"),
+        ("tokens", [1, 2], "tokenizer.ggml.tokens"),
+        ("token_type", [1, 1], "2 items"),
+        ("token_type.5", 9, "type 9"),
+        ("merges", None, "merges"),
+        ("merges.3", "a b c", "merge 3"),
+        ("merges.3", "a absent", "absent"),
+        ("eos_token_id", 99999, "99999"),
+        ("bos_token_id", -7, "-7"),
+        ("remove_extra_whitespaces", True, "remove_extra_whitespaces"),
+    ],
+    ids=str,
+)
+def test_bad_gguf(tmp_path, path, value, cause):
+    values = byte_level_values("qwen2")
+    values["token_type"] = [int(token_type) for token_type in values["token_type"]]
+    set_at(values, path, value)
+    assert cause in refusal("describe", write_gguf(tmp_path / "model.gguf", values))
