@@ -1,0 +1,80 @@
+/* Commands and their options, as data. One parser reads these tables, and so does --help. */
+#ifndef TAKT_CLI_ARGUMENTS_H
+#define TAKT_CLI_ARGUMENTS_H
+
+#include "base/error.h"
+
+typedef enum cli_kind {
+    CLI_FLAG,
+    CLI_STRING,
+    CLI_INTEGER, /* From `least` to `most`. */
+    CLI_REAL,    /* Finite. Its range is for the library to judge. */
+    CLI_SIZE     /* Bytes, with an optional unit. */
+} cli_kind;
+
+typedef struct cli_option {
+    const char *name;       /* Without its dashes. */
+    const char *value_name; /* As --help shows it. NULL for a flag. */
+    const char *help;
+    cli_kind kind;
+    uint64_t least;
+    uint64_t most;
+    char letter; /* The short form, if there is one. */
+} cli_option;
+
+/* One use of an option on the command line. */
+typedef struct cli_value {
+    const cli_option *option;
+    const char *string;
+    uint64_t integer;
+    float real;
+} cli_value;
+
+enum { CLI_MAX_OPERANDS = 2 };
+
+typedef struct cli_arguments {
+    const char *operands[CLI_MAX_OPERANDS]; /* NULL for those that were left out. */
+    cli_value *values;
+    size_t value_count;
+} cli_arguments;
+
+typedef struct cli_command {
+    const char *name;
+    const char *operands[CLI_MAX_OPERANDS]; /* Their names. An optional one is in [brackets]. */
+    const char *summary;                    /* For the list of commands. */
+    const char *description;
+    const cli_option *const *options; /* Ends with NULL. */
+    const char *examples;
+    takt_status (*run)(const cli_arguments *arguments, takt_error *error);
+} cli_command;
+
+/* Every command takes this one. With it, operands may be missing. */
+extern const cli_option cli_help_option;
+
+/* The program exits with status 2 for this error, and with 1 for any other. */
+#define cli_fail_usage(error, ...) takt_fail(error, TAKT_ERR_ARGUMENT, __VA_ARGS__)
+
+/* Reads the words after a command's name, up to a NULL. Free the arguments either way. */
+takt_status cli_arguments_parse(cli_arguments *arguments, const cli_command *command,
+                                char *const *words, takt_error *error);
+void cli_arguments_free(cli_arguments *arguments);
+
+void cli_print_help(const cli_command *command);
+
+/* Each of these looks at an option's last use. */
+bool cli_given(const cli_arguments *arguments, const cli_option *option);
+const char *cli_string(const cli_arguments *arguments, const cli_option *option,
+                       const char *otherwise);
+uint64_t cli_integer(const cli_arguments *arguments, const cli_option *option, uint64_t otherwise);
+/* For an integer option whose `most` fits in 32 bits. */
+uint32_t cli_count(const cli_arguments *arguments, const cli_option *option, uint32_t otherwise);
+float cli_real(const cli_arguments *arguments, const cli_option *option, float otherwise);
+
+/* Refuses `option` unless `other` is given too. */
+takt_status cli_needs(const cli_arguments *arguments, const cli_option *option,
+                      const cli_option *other, takt_error *error);
+/* Refuses `option` and `other` together. */
+takt_status cli_excludes(const cli_arguments *arguments, const cli_option *option,
+                         const cli_option *other, takt_error *error);
+
+#endif

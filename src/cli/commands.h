@@ -1,0 +1,15 @@
+/* A new command is a file that defines one of these, and a row in the table in main.c. */
+#ifndef TAKT_CLI_COMMANDS_H
+#define TAKT_CLI_COMMANDS_H
+
+#include "cli/arguments.h"
+
+extern const cli_command cli_run_command;
+extern const cli_command cli_chat_command;
+extern const cli_command cli_pull_command;
+extern const cli_command cli_plan_command;
+extern const cli_command cli_quantize_command;
+extern const cli_command cli_tokenize_command;
+extern const cli_command cli_perplexity_command;
+
+#endif

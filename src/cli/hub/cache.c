@@ -1,0 +1,176 @@
+#include "cli/hub/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "cli/hub/selection.h"
+#include "cli/hub/settings.h"
+
+takt_status hub_cache_init(hub_cache *cache, const hub_model *model, takt_error *error) {
+    *cache = (hub_cache){0};
+    takt_path root;
+    TAKT_TRY(hub_cache_folder(&root, error));
+    TAKT_TRY(takt_path_format(&cache->folder, error, "%s/models--%s--%s", root.text, model->owner,
+                              model->name));
+    return takt_path_format(&cache->locks, error, "%s/.locks/models--%s--%s", root.text,
+                            model->owner, model->name);
+}
+
+takt_status hub_cache_set_commit(hub_cache *cache, const char *commit, takt_error *error) {
+    if (!hub_is_hex(commit, HUB_SHA1_DIGITS))
+        return takt_fail(error, TAKT_ERR_FORMAT, "the hub's commit is not a hash: '%s'", commit);
+    memcpy(cache->commit, commit, sizeof cache->commit);
+    return takt_path_format(&cache->snapshot, error, "%s/snapshots/%s", cache->folder.text, commit);
+}
+
+static takt_status find_ref(takt_path *path, const hub_cache *cache, const char *revision,
+                            takt_error *error) {
+    return takt_path_format(path, error, "%s/refs/%s", cache->folder.text, revision);
+}
+
+static takt_status find_mark(takt_path *path, const hub_cache *cache, const char *file,
+                             takt_error *error) {
+    return takt_path_format(path, error, "%s/.no_exist/%s/%s", cache->folder.text, cache->commit,
+                            file);
+}
+
+/* ---- Writing ---- */
+
+static takt_status make_parent(const takt_path *path, takt_error *error) {
+    takt_path parent = *path;
+    *strrchr(parent.text, '/') = '\0';
+    return takt_path_make_folders(parent.text, error);
+}
+
+static takt_status write_small_file(const takt_path *path, const char *text, takt_error *error) {
+    takt_new_file file;
+    TAKT_TRY(make_parent(path, error));
+    TAKT_TRY(takt_new_file_begin(&file, path->text, error));
+    const takt_status status = takt_new_file_write(&file, 0, text, strlen(text), error);
+    return takt_new_file_end(&file, status, error);
+}
+
+takt_status hub_cache_lock_blob(const hub_cache *cache, const char *checksum, int *lock,
+                                takt_path *blob_path, takt_error *error) {
+    TAKT_TRY(takt_path_format(blob_path, error, "%s/blobs/%s", cache->folder.text, checksum));
+    TAKT_TRY(make_parent(blob_path, error));
+    takt_path path;
+    TAKT_TRY(takt_path_format(&path, error, "%s/%s.lock", cache->locks.text, checksum));
+    TAKT_TRY(make_parent(&path, error));
+
+    *lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0664);
+    if (*lock >= 0 && flock(*lock, LOCK_EX) == 0)
+        return TAKT_OK;
+    takt_error_set(error, TAKT_ERR_IO, "cannot lock %s: %s", path.text, strerror(errno));
+    if (*lock >= 0)
+        close(*lock);
+    return TAKT_ERR_IO;
+}
+
+takt_status hub_cache_link(const hub_cache *cache, const char *file, const char *checksum,
+                           takt_error *error) {
+    takt_path target;
+    TAKT_TRY(takt_path_format(&target, error, "../../blobs/%s", checksum));
+    for (const char *slash = strchr(file, '/'); slash; slash = strchr(slash + 1, '/')) {
+        const takt_path deeper = target;
+        TAKT_TRY(takt_path_format(&target, error, "../%s", deeper.text));
+    }
+    takt_path link;
+    takt_path new_link;
+    TAKT_TRY(takt_path_format(&link, error, "%s/%s", cache->snapshot.text, file));
+    TAKT_TRY(takt_path_format(&new_link, error, "%s/%s.link", cache->folder.text, checksum));
+    TAKT_TRY(make_parent(&link, error));
+
+    /* Made aside and renamed, so that a program that is loading the model never misses it. */
+    unlink(new_link.text);
+    if (symlink(target.text, new_link.text) != 0 || rename(new_link.text, link.text) != 0)
+        return takt_fail(error, TAKT_ERR_IO, "cannot make the link %s: %s", link.text,
+                         strerror(errno));
+    return TAKT_OK;
+}
+
+takt_status hub_cache_mark_absent(const hub_cache *cache, const char *file, takt_error *error) {
+    takt_path mark;
+    TAKT_TRY(find_mark(&mark, cache, file, error));
+    return write_small_file(&mark, "", error);
+}
+
+takt_status hub_cache_write_ref(const hub_cache *cache, const char *revision, takt_error *error) {
+    if (strcmp(revision, cache->commit) == 0)
+        return TAKT_OK;
+    takt_path ref;
+    TAKT_TRY(find_ref(&ref, cache, revision, error));
+    return write_small_file(&ref, cache->commit, error);
+}
+
+/* ---- Reading ---- */
+
+static takt_status follow_revision(hub_cache *cache, const char *revision) {
+    if (hub_is_hex(revision, HUB_SHA1_DIGITS))
+        return hub_cache_set_commit(cache, revision, NULL);
+    takt_path ref;
+    takt_file file;
+    char commit[HUB_SHA1_DIGITS + 1] = {0};
+    TAKT_TRY(find_ref(&ref, cache, revision, NULL));
+    TAKT_TRY(takt_file_open(&file, ref.text, NULL));
+    const takt_status status = takt_file_read(&file, 0, commit, HUB_SHA1_DIGITS, NULL);
+    takt_file_close(&file);
+    return status == TAKT_OK ? hub_cache_set_commit(cache, commit, NULL) : status;
+}
+
+/* A link whose blob is gone is not a file. */
+static json_t *list_snapshot(hub_cache *cache) {
+    char *const roots[] = {cache->snapshot.text, NULL};
+    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return NULL;
+    json_t *files = json_object();
+    const size_t prefix_size = strlen(cache->snapshot.text) + 1;
+    for (const FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk))
+        if (entry->fts_info == FTS_F && entry->fts_level > 0)
+            json_object_set_new(files, entry->fts_path + prefix_size, json_true());
+    fts_close(walk);
+    return files;
+}
+
+static bool config_has_template(const hub_cache *cache) {
+    takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
+    takt_json config;
+    takt_json_load_optional(&config, cache->snapshot.text, "tokenizer_config.json", &budget, NULL);
+    const bool found = json_object_get(config.root, "chat_template") != NULL;
+    takt_json_free(&config);
+    return found;
+}
+
+/* True if the file is in the snapshot, or the model is known to have none. */
+static bool is_settled(const hub_cache *cache, const json_t *files, const char *file) {
+    takt_path mark;
+    return json_object_get(files, file) ||
+           (find_mark(&mark, cache, file, NULL) == TAKT_OK && takt_path_exists(mark.text));
+}
+
+/* Another client may have fetched the weights but not the files that say how to use them. */
+static bool has_its_settings(const hub_cache *cache, const json_t *files) {
+    return is_settled(cache, files, "generation_config.json") &&
+           is_settled(cache, files, "tokenizer_config.json") &&
+           (is_settled(cache, files, "chat_template.jinja") || config_has_template(cache));
+}
+
+bool hub_find_cached(const hub_model *model, takt_path *path) {
+    hub_cache cache;
+    if (hub_cache_init(&cache, model, NULL) != TAKT_OK ||
+        follow_revision(&cache, model->revision) != TAKT_OK)
+        return false;
+    const hub_shelf shelf = {.files = list_snapshot(&cache), .folder = &cache.snapshot};
+    bool whole = hub_gather(model, &shelf, path, NULL) == TAKT_OK;
+    /* Offline there is no one to ask, and what is in the snapshot is the model. */
+    if (whole && takt_path_is_folder(path->text) && !hub_is_offline())
+        whole = has_its_settings(&cache, shelf.files);
+    json_decref(shelf.files);
+    return whole;
+}

@@ -1,0 +1,179 @@
+#include "cli/hub/selection.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/json.h"
+#include "cli/hub/names.h"
+
+#define WEIGHTS_FILE "model.safetensors"
+#define INDEX_FILE   "model.safetensors.index.json"
+
+const char *const hub_optional_files[] = {
+    "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
+    "chat_template.jinja",    "chat_template.json",    NULL,
+};
+
+static bool has(const hub_shelf *shelf, const char *file) {
+    return json_object_get(shelf->files, file) != NULL;
+}
+
+static takt_status take(const hub_model *model, const hub_shelf *shelf, const char *file,
+                        takt_error *error) {
+    if (!hub_is_safe_path(file))
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s/%s names a file by an unsafe path: %s",
+                         model->owner, model->name, file);
+    if (!has(shelf, file))
+        return takt_fail(error, TAKT_ERR_IO, "%s/%s has no file %s", model->owner, model->name,
+                         file);
+    return shelf->fetch ? shelf->fetch(shelf->user, file, error) : TAKT_OK;
+}
+
+/* ---- Hugging Face folders ---- */
+
+static takt_status take_listed_shards(const hub_model *model, const hub_shelf *shelf,
+                                      json_t *weight_map, takt_error *error) {
+    if (json_object_size(weight_map) == 0)
+        return takt_fail(error, TAKT_ERR_FORMAT, INDEX_FILE " has no weight_map");
+    const char *tensor = NULL;
+    json_t *shard = NULL;
+    json_object_foreach(weight_map, tensor, shard) {
+        if (!json_is_string(shard))
+            return takt_fail(error, TAKT_ERR_FORMAT, INDEX_FILE " gives no file for %s", tensor);
+        TAKT_TRY(take(model, shelf, json_string_value(shard), error));
+    }
+    return TAKT_OK;
+}
+
+static takt_status take_shards(const hub_model *model, const hub_shelf *shelf, takt_error *error) {
+    TAKT_TRY(take(model, shelf, INDEX_FILE, error));
+    takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
+    takt_json index;
+    TAKT_TRY(takt_json_load_optional(&index, shelf->folder->text, INDEX_FILE, &budget, error));
+    const takt_status status =
+        take_listed_shards(model, shelf, json_object_get(index.root, "weight_map"), error);
+    takt_json_free(&index);
+    return status;
+}
+
+static takt_status gather_folder(const hub_model *model, const hub_shelf *shelf, takt_path *path,
+                                 takt_error *error) {
+    TAKT_TRY(take(model, shelf, "config.json", error));
+    for (const char *const *file = hub_optional_files; *file; file++)
+        if (has(shelf, *file))
+            TAKT_TRY(take(model, shelf, *file, error));
+    TAKT_TRY(take(model, shelf, "tokenizer.json", error));
+    *path = *shelf->folder;
+
+    if (model->tokenizer_only)
+        return TAKT_OK;
+    if (has(shelf, WEIGHTS_FILE))
+        return take(model, shelf, WEIGHTS_FILE, error);
+    return take_shards(model, shelf, error);
+}
+
+/* ---- GGUF ---- */
+
+/* A split model's files are STEM-00001-of-00003.gguf and so on. */
+typedef struct gguf_name {
+    int stem_size;
+    long part;       /* 1 for a file that is not split. */
+    long part_count; /* 0 for a file that is not split. */
+} gguf_name;
+
+static gguf_name read_gguf_name(const char *file) {
+    const size_t size = strlen(file);
+    if (fnmatch("*-0[0-9][0-9][0-9][0-9]-of-0[0-9][0-9][0-9][0-9].gguf", file, 0) != 0)
+        return (gguf_name){.stem_size = (int)(size - strlen(".gguf")), .part = 1};
+    const char *ending = file + size - strlen("-00001-of-00003.gguf");
+    return (gguf_name){
+        .stem_size = (int)(ending - file),
+        .part = strtol(ending + strlen("-"), NULL, 10),
+        .part_count = strtol(ending + strlen("-00001-of-"), NULL, 10),
+    };
+}
+
+/* True for the first file of a GGUF model of the type, or of any type if that is "". */
+static bool is_gguf_model(const char *file, const char *type) {
+    /* An mmproj file is a vision encoder that goes with a model. */
+    if (!takt_ends_with(file, ".gguf") || strstr(file, "mmproj"))
+        return false;
+    const gguf_name name = read_gguf_name(file);
+    const int type_at = name.stem_size - (int)strlen(type);
+    if (name.part != 1 || type_at < 0)
+        return false;
+    const bool whole_word = !*type || type_at == 0 || strchr("-_./", file[type_at - 1]);
+    return whole_word && strncasecmp(file + type_at, type, strlen(type)) == 0;
+}
+
+typedef struct gguf_choices {
+    size_t count;
+    const char *last;
+    char names[320]; /* As many as fit in a message. */
+} gguf_choices;
+
+static gguf_choices find_gguf_models(const hub_shelf *shelf, const char *type) {
+    gguf_choices choices = {0};
+    const char *file = NULL;
+    json_t *details = NULL;
+    json_object_foreach(shelf->files, file, details) {
+        if (!is_gguf_model(file, type))
+            continue;
+        const size_t used = strlen(choices.names);
+        snprintf(choices.names + used, sizeof choices.names - used, "%s%s", used ? ", " : "", file);
+        choices.last = file;
+        choices.count++;
+    }
+    if (strlen(choices.names) + 1 == sizeof choices.names)
+        memcpy(choices.names + sizeof choices.names - sizeof "...", "...", sizeof "...");
+    return choices;
+}
+
+static takt_status choose_gguf(const hub_model *model, const hub_shelf *shelf, const char **file,
+                               takt_error *error) {
+    const gguf_choices matches = find_gguf_models(shelf, model->type);
+    *file = matches.last;
+    if (matches.count == 1)
+        return TAKT_OK;
+    if (matches.count > 1)
+        return takt_fail(error, TAKT_ERR_IO,
+                         "%s/%s has %zu such GGUF models; add :TYPE or /FILE to choose from %s",
+                         model->owner, model->name, matches.count, matches.names);
+
+    const gguf_choices all = find_gguf_models(shelf, "");
+    if (all.count > 0)
+        return takt_fail(error, TAKT_ERR_IO, "%s/%s has no %s model, only %s", model->owner,
+                         model->name, model->type, all.names);
+    return takt_fail(error, TAKT_ERR_UNSUPPORTED, "%s/%s has no GGUF file%s", model->owner,
+                     model->name, model->type[0] ? "" : " and no " WEIGHTS_FILE);
+}
+
+static takt_status gather_gguf(const hub_model *model, const hub_shelf *shelf, takt_path *path,
+                               takt_error *error) {
+    const char *file = model->file;
+    if (!*file)
+        TAKT_TRY(choose_gguf(model, shelf, &file, error));
+
+    const gguf_name name = read_gguf_name(file);
+    if (name.part_count == 0)
+        TAKT_TRY(take(model, shelf, file, error));
+    for (long part = 1; part <= name.part_count; part++) {
+        takt_path part_file;
+        TAKT_TRY(takt_path_format(&part_file, error, "%.*s-%05ld-of-%05ld.gguf", name.stem_size,
+                                  file, part, name.part_count));
+        TAKT_TRY(take(model, shelf, part_file.text, error));
+    }
+    return takt_path_format(path, error, "%s/%s", shelf->folder->text, file);
+}
+
+takt_status hub_gather(const hub_model *model, const hub_shelf *shelf, takt_path *path,
+                       takt_error *error) {
+    const bool gguf_asked = model->file[0] || model->type[0];
+    const bool folder_serves = has(shelf, WEIGHTS_FILE) || has(shelf, INDEX_FILE) ||
+                               (model->tokenizer_only && has(shelf, "tokenizer.json"));
+    if (folder_serves && !gguf_asked)
+        return gather_folder(model, shelf, path, error);
+    return gather_gguf(model, shelf, path, error);
+}

@@ -1,0 +1,95 @@
+#include "cli/input.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <utf8proc.h>
+
+#include "base/os.h"
+
+takt_status cli_buffer_reserve(cli_buffer *buffer, size_t capacity, takt_error *error) {
+    *buffer = (cli_buffer){.bytes = takt_os_pages_take(capacity), .capacity = capacity};
+    if (!buffer->bytes)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused %zu bytes of memory",
+                         capacity);
+    return TAKT_OK;
+}
+
+void cli_buffer_free(cli_buffer *buffer) {
+    if (buffer->bytes)
+        takt_os_pages_free(buffer->bytes, buffer->capacity);
+    *buffer = (cli_buffer){0};
+}
+
+static bool is_stdin(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static const char *name_of(const char *path) {
+    return is_stdin(path) ? "stdin" : path;
+}
+
+static takt_status read_all(cli_buffer *buffer, FILE *file, const char *name, takt_error *error) {
+    buffer->size = fread(buffer->bytes, 1, buffer->capacity, file);
+    const bool more = !feof(file) && !ferror(file) && getc(file) != EOF;
+    if (more)
+        return takt_fail(error, TAKT_ERR_LIMIT, "%s has more than %zu bytes", name,
+                         buffer->capacity);
+    if (ferror(file))
+        return takt_fail(error, TAKT_ERR_IO, "cannot read %s: %s", name, strerror(errno));
+    return TAKT_OK;
+}
+
+static takt_status check_utf8(const cli_buffer *buffer, const char *name, takt_error *error) {
+    const uint8_t *bytes = (const uint8_t *)buffer->bytes;
+    size_t line = 1;
+    for (size_t at = 0; at < buffer->size;) {
+        int32_t character = 0;
+        const utf8proc_ssize_t size =
+            utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(buffer->size - at), &character);
+        if (size < 0)
+            return takt_fail(
+                error, TAKT_ERR_FORMAT,
+                "%s is not valid UTF-8 at byte %zu (0x%02X, line %zu); save it as UTF-8", name, at,
+                bytes[at], line);
+        line += character == '\n';
+        at += (size_t)size;
+    }
+    return TAKT_OK;
+}
+
+takt_status cli_read_text(cli_buffer *buffer, const char *path, takt_error *error) {
+    if (is_stdin(path)) {
+        TAKT_TRY(read_all(buffer, stdin, name_of(path), error));
+    } else {
+        FILE *file = fopen(path, "rb");
+        if (!file)
+            return takt_fail(error, TAKT_ERR_IO, "cannot open %s: %s", path, strerror(errno));
+        const takt_status status = read_all(buffer, file, path, error);
+        fclose(file);
+        TAKT_TRY(status);
+    }
+    return check_utf8(buffer, name_of(path), error);
+}
+
+takt_status cli_tidy_text(cli_buffer *buffer, const char *path, takt_error *error) {
+    char *bytes = buffer->bytes;
+    if (memchr(bytes, '\0', buffer->size))
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s has NUL bytes, as UTF-16 does; save it as UTF-8", name_of(path));
+
+    const bool marked = buffer->size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0;
+    size_t kept = 0;
+    bool after_return = false;
+    for (size_t at = marked ? 3 : 0; at < buffer->size; at++) {
+        const char byte = bytes[at];
+        if (byte == '\r')
+            bytes[kept++] = '\n';
+        else if (byte != '\n' || !after_return)
+            bytes[kept++] = byte;
+        after_return = byte == '\r';
+    }
+    if (kept > 0 && bytes[kept - 1] == '\n')
+        kept--;
+    buffer->size = kept;
+    return TAKT_OK;
+}

@@ -1,0 +1,16 @@
+/* Ctrl-C and SIGTERM set a flag and cut short a blocking call, so that work can stop cleanly.
+ * The same signal a second time ends the process at once. */
+#ifndef TAKT_CLI_INTERRUPT_H
+#define TAKT_CLI_INTERRUPT_H
+
+#include "base/error.h"
+
+void cli_catch_interrupts(void);
+bool cli_interrupted(void);
+
+/* If there was a Ctrl-C, forgets it, awaits the next one and returns true. SIGTERM stands. */
+bool cli_take_ctrl_c(void);
+
+#define cli_fail_interrupted(error) takt_fail(error, TAKT_ERR_CANCELLED, "interrupted")
+
+#endif

@@ -1,0 +1,150 @@
+#include "cli/session.h"
+
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+
+enum {
+    /* What the program holds at most on common systems, mostly pages of shared libraries. The
+     * measured figure moves a little with every start, so plans use this one unless it is passed.
+     */
+    USUAL_HOST_BYTES = 12 * 1024 * 1024,
+    /* Stack, stdio and library code that is first touched after the measurement. */
+    HOST_MARGIN_BYTES = 512 * 1024,
+
+    DEFAULT_CONTEXT_TOKENS = 4096,
+    TEXT_BYTES_PER_TOKEN = 64, /* Prose has about 4. */
+    MAX_DOCUMENT_BYTES = 256 * 1024 * 1024,
+};
+
+const cli_option cli_memory_option = {
+    "memory", "SIZE", "Most resident memory, such as 512MiB (default: what is free)", CLI_SIZE};
+const cli_option cli_context_option = {
+    "context",   "N",        "Most tokens of prompt plus answer (default: 4096, or what fits)",
+    CLI_INTEGER, .least = 1, .most = TAKT_MAX_CONTEXT};
+const cli_option cli_threads_option = {
+    "threads",   "N",        "Threads that compute (default: one for each core)",
+    CLI_INTEGER, .least = 1, .most = TAKT_MAX_THREADS};
+const cli_option cli_weights_option = {
+    "weights", "TYPE", "f16, bf16, q8_0 or q4_0 (default: q8_0 for float weights)", CLI_STRING};
+const cli_option cli_kv_option = {
+    "kv", "TYPE", "How keys and values are stored: f16 (default) or q8", CLI_STRING};
+const cli_option cli_isa_option = {
+    "isa", "NAME", "Kernels: reference, avx2 or avx512 (default: the fastest)", CLI_STRING};
+const cli_option cli_chunk_option = {
+    "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
+    CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};
+
+static const char *const kv_names[] = {[TAKT_KV_F16] = "f16", [TAKT_KV_Q8] = "q8"};
+
+/* ---- The program's share of the budget ---- */
+
+size_t cli_most_context_tokens(const cli_arguments *arguments) {
+    return cli_count(arguments, &cli_context_option, DEFAULT_CONTEXT_TOKENS);
+}
+
+size_t cli_context_text_bytes(const cli_arguments *arguments) {
+    const size_t tokens = takt_max(cli_most_context_tokens(arguments), DEFAULT_CONTEXT_TOKENS);
+    return tokens * TEXT_BYTES_PER_TOKEN;
+}
+
+static size_t host_bytes(const cli_arguments *arguments, size_t buffer_bytes) {
+    const size_t measured = takt_os_resident_bytes() + HOST_MARGIN_BYTES + buffer_bytes;
+    return takt_max(USUAL_HOST_BYTES, measured) + cli_context_text_bytes(arguments);
+}
+
+size_t cli_spare_bytes(const cli_arguments *arguments) {
+    if (!cli_given(arguments, &cli_memory_option))
+        return SIZE_MAX;
+    const size_t budget = cli_integer(arguments, &cli_memory_option, 0);
+    return budget - takt_min(budget, host_bytes(arguments, 0));
+}
+
+takt_status cli_read_document(const cli_arguments *arguments, const char *path, cli_buffer *text,
+                              takt_error *error) {
+    const size_t spare_bytes = takt_max(cli_spare_bytes(arguments), TAKT_OS_PAGE_BYTES);
+    TAKT_TRY(cli_buffer_reserve(text, takt_min(spare_bytes, MAX_DOCUMENT_BYTES), error));
+    const takt_status status = cli_read_text(text, path, error);
+    if (status != TAKT_ERR_LIMIT)
+        return status;
+    const char *reason = spare_bytes < MAX_DOCUMENT_BYTES ? "all that the memory budget leaves"
+                                                          : "the limit for a text";
+    return takt_fail(error, status, "%s, which is %s", error->message, reason);
+}
+
+/* ---- Sessions ---- */
+
+static takt_status read_model_options(takt_model_options *options, const cli_arguments *arguments,
+                                      takt_error *error) {
+    takt_model_options_init(options, sizeof *options);
+    options->context_tokens = cli_count(arguments, &cli_context_option, options->context_tokens);
+    options->chunk_tokens = cli_count(arguments, &cli_chunk_option, options->chunk_tokens);
+    options->weights = cli_string(arguments, &cli_weights_option, options->weights);
+
+    const char *kv = cli_string(arguments, &cli_kv_option, kv_names[options->kv_type]);
+    for (size_t type = 0; type < TAKT_COUNT(kv_names); type++) {
+        options->kv_type = (takt_kv_type)type;
+        if (strcmp(kv, kv_names[type]) == 0)
+            return TAKT_OK;
+    }
+    return cli_fail_usage(error, "--kv takes f16 or q8, not '%s'", kv);
+}
+
+takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
+                             size_t buffer_bytes, takt_error *error) {
+    *session = (cli_session){0};
+    TAKT_TRY(read_model_options(&session->options, arguments, error));
+    TAKT_TRY(cli_locate_model(arguments, need, &session->path, error));
+
+    takt_runtime_options options;
+    takt_runtime_options_init(&options, sizeof options);
+    options.threads = cli_count(arguments, &cli_threads_option, options.threads);
+    options.isa = cli_string(arguments, &cli_isa_option, options.isa);
+    options.memory_bytes = cli_integer(arguments, &cli_memory_option, options.memory_bytes);
+    options.host_bytes = host_bytes(arguments, buffer_bytes);
+    return takt_runtime_create(&options, &session->runtime, error);
+}
+
+takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
+                             takt_error *error) {
+    cli_progress progress = {.label = "packing", .hidden = cli_given(arguments, &cli_quiet_option)};
+    takt_model_options options = session->options;
+    options.progress = cli_progress_report;
+    options.progress_user = &progress;
+
+    const uint64_t start_ns = takt_os_now_ns();
+    const takt_status status =
+        takt_model_load(session->runtime, session->path.text, &options, &session->model, error);
+    session->load_ms = (double)(takt_os_now_ns() - start_ns) / 1e6;
+    cli_progress_clear(&progress);
+    return cli_interrupted() ? cli_fail_interrupted(error) : status;
+}
+
+void cli_session_close(cli_session *session) {
+    takt_model_free(session->model);
+    takt_runtime_free(session->runtime);
+    session->model = NULL;
+    session->runtime = NULL;
+}
+
+void cli_session_announce(const cli_session *session, const cli_arguments *arguments) {
+    if (cli_given(arguments, &cli_quiet_option))
+        return;
+    const takt_runtime_info *runtime = takt_runtime_get_info(session->runtime);
+    const takt_model_info *model = takt_model_get_info(session->model);
+    const takt_plan *plan = model->plan;
+    cli_note(
+        "%s, %.0fM parameters, %s weights, %s KV; %s, %u thread%s; context %u, %.1f MiB planned",
+        model->architecture, (double)model->parameters / 1e6, model->weights,
+        kv_names[model->kv_type], runtime->isa, runtime->threads, runtime->threads == 1 ? "" : "s",
+        plan->context_tokens, cli_mib(plan->total_bytes));
+
+    if (model->cache_use == TAKT_CACHE_REBUILT)
+        cli_note("the packed cache was stale or damaged, and was rebuilt: %s", model->cache_note);
+    if (model->cache_use == TAKT_CACHE_NONE)
+        cli_note("packed to memory, with no cache: %s", model->cache_note);
+    const size_t usual_tokens = takt_min(DEFAULT_CONTEXT_TOKENS, model->trained_context_tokens);
+    if (session->options.context_tokens == 0 && plan->context_tokens < usual_tokens)
+        cli_note("the context was shortened from %zu to %u tokens to fit in %.1f MiB", usual_tokens,
+                 plan->context_tokens, cli_mib(runtime->memory_bytes));
+}

@@ -1,0 +1,57 @@
+/* A runtime and a model, as the command line describes them.
+ *
+ * --memory covers the whole process, so the program tells the library how much of it is the
+ * program's own: its code and shared libraries, and the buffers of the command at hand. */
+#ifndef TAKT_CLI_SESSION_H
+#define TAKT_CLI_SESSION_H
+
+#include "cli/input.h"
+#include "cli/locate.h"
+
+extern const cli_option cli_memory_option;
+extern const cli_option cli_context_option;
+extern const cli_option cli_threads_option;
+extern const cli_option cli_weights_option;
+extern const cli_option cli_kv_option;
+extern const cli_option cli_isa_option;
+extern const cli_option cli_chunk_option;
+
+/* For the table of a command that plans or loads a model. */
+#define CLI_MODEL_OPTIONS                                                                          \
+    &cli_memory_option, &cli_threads_option, &cli_weights_option, &cli_kv_option, &cli_isa_option, \
+        &cli_chunk_option
+
+typedef struct cli_session {
+    takt_path path;
+    takt_runtime *runtime;
+    takt_model_options options;
+    takt_model *model;
+    double load_ms;
+} cli_session;
+
+/* The most tokens that the context can turn out to have. */
+size_t cli_most_context_tokens(const cli_arguments *arguments);
+
+/* Room for the text of a full context. Every plan counts this much. */
+size_t cli_context_text_bytes(const cli_arguments *arguments);
+
+/* Reads a text of any length that the budget has room for. Free the buffer either way. */
+takt_status cli_read_document(const cli_arguments *arguments, const char *path, cli_buffer *text,
+                              takt_error *error);
+
+/* What --memory leaves of the budget now. SIZE_MAX if there is no such option. */
+size_t cli_spare_bytes(const cli_arguments *arguments);
+
+/* Finds the model, fills in its options and starts the runtime. `buffer_bytes` is what the command
+ * has yet to make resident, beside a context's text. Close the session either way. */
+takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
+                             size_t buffer_bytes, takt_error *error);
+takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
+                             takt_error *error);
+/* Does nothing to a session that is zeroed or already closed. */
+void cli_session_close(cli_session *session);
+
+/* Tells stderr what was loaded, and of anything that did not go as the user would assume. */
+void cli_session_announce(const cli_session *session, const cli_arguments *arguments);
+
+#endif
