@@ -122,6 +122,18 @@ def test_added_token_options(tmp_path, kind, normalized):
     assert_same_ids(save(tmp_path, oracle), oracle, random_texts(1000, spellings))
 
 
+@pytest.mark.parametrize("kind", ["llama3", "qwen2"])
+def test_a_token_without_merges_and_a_merge_listed_twice(tmp_path, kind):
+    document = json.loads(trained_json(kind))
+    model = document["model"]
+    document["added_tokens"] = []
+    model["vocab"]["unmerged"] = len(model["vocab"])
+    model["merges"] += model["merges"][:40]
+    oracle = Tokenizer.from_str(json.dumps(document))
+    (tmp_path / "tokenizer.json").write_text(json.dumps(document))
+    assert_same_ids(tmp_path, oracle, ["unmerged", prose(2, 500)])
+
+
 def test_nfc_of_every_old_character(tmp_path):
     oracle = trained("qwen2")
     old = "".join(map(chr, range(0xD800)))
@@ -142,7 +154,7 @@ def test_long_runs_take_linear_time(tmp_path, kind):
     assert time.monotonic() - start < 30
 
 
-def test_sentencepiece_needs_no_memory_for_each_token(tmp_path):
+def test_sentencepiece_merges_a_word_at_a_time(tmp_path):
     oracle = trained("llama2")
     text = prose(1, 20_000)
     assert_same_ids(save(tmp_path, oracle), oracle, [text], scratch=8 * len(text.encode()))
@@ -208,9 +220,8 @@ def test_token_texts_add_up_to_the_text(tmp_path, kind, lead):
     description = describe(save(tmp_path, trained(kind)))
     texts = [text for text in AWKWARD if text and MARK not in text]
     for text, ids in zip(texts, encode(tmp_path, texts), strict=True):
-        assert b"".join(bytes(description["tokens"][i]["bytes"]) for i in ids) == (
-            (lead + text).encode()
-        )
+        pieces = [bytes(description["tokens"][i]["bytes"]) for i in ids]
+        assert b"".join(pieces) == (lead + text).encode()
     assert description["adds_leading_space"] == bool(lead)
 
 

@@ -15,14 +15,14 @@ static bool is_between(int32_t value, int32_t first, int32_t last) {
 
 /* Unicode's White_Space. */
 static bool is_space(int32_t character) {
-    const int32_t category = utf8proc_category(character);
+    const int32_t category = (int32_t)utf8proc_category(character);
     return is_between(character, '\t', '\r') || character == 0x85 ||
            is_between(category, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
 }
 
 /* Unicode's \w: letters, marks, digits, connectors, joiners, and letters in circles or squares. */
 static bool is_in_word(int32_t character) {
-    const int32_t category = utf8proc_category(character);
+    const int32_t category = (int32_t)utf8proc_category(character);
     return is_between(category, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) ||
            category == UTF8PROC_CATEGORY_PC || is_between(character, 0x200C, 0x200D) ||
            is_between(character, 0x24B6, 0x24E9) || is_between(character, 0x1F130, 0x1F149) ||

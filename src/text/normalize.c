@@ -7,7 +7,7 @@ enum {
     MAX_DECOMPOSITION = 4, /* Characters that one character can become. */
 };
 
-#define NFC_OPTIONS (UTF8PROC_STABLE | UTF8PROC_COMPOSE)
+static const utf8proc_option_t nfc_options = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
 
 /* A text is normalised twice: with no `bytes` to learn its size, and then into them. */
 typedef struct output {
@@ -77,7 +77,7 @@ static size_t decompose(takt_text text, int32_t *characters) {
         int32_t uncounted[MAX_DECOMPOSITION];
         int32_t *parts = characters ? characters + count : uncounted;
         count +=
-            (size_t)utf8proc_decompose_char(character, parts, MAX_DECOMPOSITION, NFC_OPTIONS, NULL);
+            (size_t)utf8proc_decompose_char(character, parts, MAX_DECOMPOSITION, nfc_options, NULL);
     }
     return count;
 }
@@ -93,7 +93,7 @@ static bool put_composed(takt_normalizer *normalizer, output *out, takt_marked_t
     decompose(cluster, characters);
     order_marks(characters, count, characters + count);
     const utf8proc_ssize_t size =
-        utf8proc_reencode(characters, (utf8proc_ssize_t)count, NFC_OPTIONS);
+        utf8proc_reencode(characters, (utf8proc_ssize_t)count, nfc_options);
 
     const takt_text composed = {(const char *)characters, (size_t)size};
     if (takt_text_equal(composed, cluster))

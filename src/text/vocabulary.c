@@ -47,16 +47,22 @@ bool takt_spelling_decode(const takt_bpe_rules *rules, takt_text spelling, char 
     return true;
 }
 
+/* -1 for anything but an upper-case hexadecimal digit. */
+static int hex_value(char digit) {
+    if (digit >= '0' && digit <= '9')
+        return digit - '0';
+    return digit >= 'A' && digit <= 'F' ? digit - 'A' + 10 : -1;
+}
+
 bool takt_spelling_is_byte(const takt_bpe_rules *rules, takt_text spelling, uint8_t *byte) {
-    static const char digits[] = "0123456789ABCDEF";
     if (!rules->byte_fallback || spelling.size != strlen("<0x00>") ||
         memcmp(spelling.bytes, "<0x", 3) != 0 || spelling.bytes[5] != '>')
         return false;
-    const char *high = memchr(digits, spelling.bytes[3], 16);
-    const char *low = memchr(digits, spelling.bytes[4], 16);
-    if (!high || !low)
+    const int high = hex_value(spelling.bytes[3]);
+    const int low = hex_value(spelling.bytes[4]);
+    if (high < 0 || low < 0)
         return false;
-    *byte = (uint8_t)((high - digits) * 16 + (low - digits));
+    *byte = (uint8_t)(high * 16 + low);
     return true;
 }
 
