@@ -50,3 +50,8 @@ void takt_error_set(takt_error *error, takt_status status, const char *format, .
     memcpy(error->message, message, sizeof message);
     error->status = status;
 }
+
+void takt_append_name(char *list, size_t capacity, const char *name) {
+    const size_t size = strlen(list);
+    snprintf(list + size, capacity - size, "%s%s", size > 0 ? ", " : "", name);
+}

@@ -12,6 +12,9 @@ void takt_error_set(takt_error *error, takt_status status, const char *format, .
 #define takt_fail(error, status, ...)                                                              \
     (takt_error_set(error, status, __VA_ARGS__), (takt_status)(status))
 
+/* Adds a name to a list such as "a, b, c", for a message that gives the choices. */
+void takt_append_name(char *list, size_t capacity, const char *name);
+
 /* Returns from the calling function if `call` fails. Memory belongs to arenas, so most functions
  * have nothing to undo. */
 #define TAKT_TRY(call)                                                                             \

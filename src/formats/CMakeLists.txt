@@ -1,0 +1,7 @@
+target_sources(takt_core PRIVATE
+    gguf.c
+    gguf_reader.c
+    gguf_writer.c
+    safetensors.c
+    source.c
+)

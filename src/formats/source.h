@@ -24,6 +24,9 @@ typedef struct takt_source {
     size_t file_count;
     takt_source_tensor *tensors; /* Sorted by name. */
     size_t tensor_count;
+    size_t tensor_capacity;
+    size_t first_table_offset; /* The first GGUF part's tensor table, and its length. */
+    size_t first_table_count;
     takt_arena arena;
 } takt_source;
 
@@ -37,7 +40,18 @@ void takt_source_close(takt_source *source);
 /* NULL if there is no such tensor. */
 const takt_source_tensor *takt_source_find(const takt_source *source, const char *name);
 
+/* For a tensor whose type is known. */
+size_t takt_source_tensor_bytes(const takt_source_tensor *tensor);
+
 /* Changes whenever one of the model's files does. */
 uint64_t takt_source_fingerprint(const takt_source *source);
+
+/* For the readers of each format. */
+takt_status takt_source_add_file(takt_source *source, const char *path, const takt_file **file,
+                                 takt_error *error);
+takt_status takt_source_add_tensors(takt_source *source, size_t count, takt_source_tensor **added,
+                                    takt_error *error);
+/* Multiplies a tensor's rows or columns by an axis's length. False if that is absurd. */
+bool takt_source_grow_axis(size_t *extent, uint64_t length);
 
 #endif

@@ -1,0 +1,21 @@
+target_sources(takt_core PRIVATE
+    dispatch.c
+    encoders.c
+    forms.c
+    reference.c
+    scalar_math.c
+    weight_types.c
+)
+
+# Only these files may use more than the baseline CPU has. dispatch.c decides which one runs.
+function(takt_add_isa source)
+    target_sources(takt_core PRIVATE ${source})
+    set_source_files_properties(${source} TARGET_DIRECTORY takt_core
+                                PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(avx2 -mavx2 -mfma -mf16c)
+    takt_add_isa(x86/avx2.c ${avx2})
+    takt_add_isa(x86/avx512.c ${avx2} -mavx512f -mavx512bw -mavx512vl -mavx512vnni)
+endif()

@@ -1,0 +1,240 @@
+#include "formats/source.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "formats/gguf_reader.h"
+#include "formats/safetensors.h"
+#include "kernels/weight_types.h"
+
+takt_status takt_source_add_file(takt_source *source, const char *path, const takt_file **file,
+                                 takt_error *error) {
+    if (source->file_count == TAKT_MAX_MODEL_FILES)
+        return takt_fail(error, TAKT_ERR_LIMIT, "%s has more than %d files", source->path,
+                         TAKT_MAX_MODEL_FILES);
+    const char *kept_path = takt_arena_copy(&source->arena, takt_text_of(path));
+    if (!kept_path)
+        return takt_fail_memory(error, "reading the model's header");
+    TAKT_TRY(takt_file_open(&source->files[source->file_count], kept_path, error));
+    *file = &source->files[source->file_count++];
+    return TAKT_OK;
+}
+
+takt_status takt_source_add_tensors(takt_source *source, size_t count, takt_source_tensor **added,
+                                    takt_error *error) {
+    const size_t total = source->tensor_count + count;
+    if (total > TAKT_MAX_TENSORS)
+        return takt_fail(error, TAKT_ERR_LIMIT, "%s has more than %d tensors", source->path,
+                         TAKT_MAX_TENSORS);
+    if (total >= source->tensor_capacity) {
+        const size_t capacity = total + source->tensor_capacity + 1;
+        takt_source_tensor *grown = takt_arena_alloc(&source->arena, capacity, sizeof *grown);
+        if (!grown)
+            return takt_fail_memory(error, "reading the model's header");
+        if (source->tensors)
+            memcpy(grown, source->tensors, source->tensor_count * sizeof *grown);
+        source->tensors = grown;
+        source->tensor_capacity = capacity;
+    }
+    *added = source->tensors + source->tensor_count;
+    source->tensor_count = total;
+    return TAKT_OK;
+}
+
+bool takt_source_grow_axis(size_t *extent, uint64_t length) {
+    const size_t most = (size_t)1 << 28;
+    if (length == 0 || length > most / *extent)
+        return false;
+    *extent *= length;
+    return true;
+}
+
+size_t takt_source_tensor_bytes(const takt_source_tensor *tensor) {
+    return tensor->rows * takt_row_bytes(tensor->type, tensor->columns);
+}
+
+/* ---- Split GGUF files ---- */
+
+static const char part_pattern[] = "-00000-of-00000.gguf";
+enum { PART_SUFFIX_BYTES = sizeof part_pattern - 1 };
+
+static bool is_named_as_part(const char *path) {
+    if (strlen(path) < PART_SUFFIX_BYTES)
+        return false;
+    const char *suffix = path + strlen(path) - PART_SUFFIX_BYTES;
+    for (size_t i = 0; i < PART_SUFFIX_BYTES; i++)
+        if (part_pattern[i] == '0' ? !isdigit((uint8_t)suffix[i]) : suffix[i] != part_pattern[i])
+            return false;
+    return true;
+}
+
+typedef struct gguf_part {
+    takt_gguf gguf;
+    takt_gguf_table table;
+    int64_t index; /* From 0. */
+    int64_t count;
+} gguf_part;
+
+static takt_status open_part(takt_source *source, const char *path, gguf_part *part,
+                             takt_error *error) {
+    const takt_file *file = NULL;
+    *part = (gguf_part){0};
+    TAKT_TRY(takt_source_add_file(source, path, &file, error));
+    TAKT_TRY(takt_gguf_read_values(file, &source->arena, &part->gguf, &part->table, error));
+    TAKT_TRY(takt_gguf_get_integer(&part->gguf, "split.no", &part->index, error));
+    return takt_gguf_get_integer(&part->gguf, "split.count", &part->count, error);
+}
+
+static takt_status open_sibling_part(takt_source *source, int64_t index, int64_t count,
+                                     gguf_part *part, takt_error *error) {
+    if (!is_named_as_part(source->path))
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s is one of %lld parts, so its name must end like -00001-of-%05lld.gguf",
+                         source->path, (long long)count, (long long)count);
+    takt_path path;
+    const int stem_bytes = (int)strlen(source->path) - PART_SUFFIX_BYTES;
+    TAKT_TRY(takt_path_format(&path, error, "%.*s-%05lld-of-%05lld.gguf", stem_bytes, source->path,
+                              (long long)index + 1, (long long)count));
+    TAKT_TRY(open_part(source, path.text, part, error));
+    if (part->index != index || part->count != count)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s is not the part that its name says",
+                         path.text);
+    return TAKT_OK;
+}
+
+static takt_status open_first_part(takt_source *source, takt_error *error) {
+    gguf_part part;
+    TAKT_TRY(open_part(source, source->path, &part, error));
+    if (part.count > 1 && part.index != 0) {
+        takt_file_close(&source->files[--source->file_count]);
+        TAKT_TRY(open_sibling_part(source, 0, part.count, &part, error));
+    }
+    source->gguf = part.gguf;
+    source->first_table_offset = part.table.offset;
+    source->first_table_count = part.table.tensor_count;
+    return TAKT_OK;
+}
+
+static takt_status list_part(takt_source *source, const gguf_part *part, takt_error *error) {
+    takt_source_tensor *tensors = NULL;
+    TAKT_TRY(takt_source_add_tensors(source, part->table.tensor_count, &tensors, error));
+    return takt_gguf_read_tensors(&part->gguf, part->table, &source->arena, tensors, error);
+}
+
+static takt_status list_gguf_tensors(takt_source *source, takt_error *error) {
+    gguf_part part = {source->gguf, {source->first_table_offset, source->first_table_count}};
+    TAKT_TRY(list_part(source, &part, error));
+
+    int64_t count = 0;
+    TAKT_TRY(takt_gguf_get_integer(&source->gguf, "split.count", &count, error));
+    for (int64_t index = 1; index < count; index++) {
+        TAKT_TRY(open_sibling_part(source, index, count, &part, error));
+        TAKT_TRY(list_part(source, &part, error));
+    }
+    return TAKT_OK;
+}
+
+/* ---- Either kind of source ---- */
+
+takt_status takt_source_open(takt_source *source, const char *path, takt_budget *budget,
+                             takt_error *error) {
+    *source = (takt_source){.arena = {.budget = budget}, .is_gguf = !takt_path_is_folder(path)};
+    source->path = takt_arena_copy(&source->arena, takt_text_of(path));
+    source->files = takt_arena_alloc(&source->arena, TAKT_MAX_MODEL_FILES, sizeof(takt_file));
+    if (!source->path || !source->files)
+        return takt_fail_memory(error, "reading the model's header");
+    return source->is_gguf ? open_first_part(source, error) : TAKT_OK;
+}
+
+static int by_place(const void *left, const void *right) {
+    const takt_source_tensor *a = left;
+    const takt_source_tensor *b = right;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int by_name(const void *left, const void *right) {
+    const takt_source_tensor *a = left;
+    const takt_source_tensor *b = right;
+    return strcmp(a->name, b->name);
+}
+
+/* `next` is the tensor after this one in its file, if there is one. */
+static takt_status check_place(const takt_source_tensor *tensor, const takt_source_tensor *next,
+                               takt_error *error) {
+    const takt_file *file = tensor->file;
+    if (tensor->type && tensor->columns % tensor->type->block_columns != 0)
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s is inconsistent: tensor %s is %s, but its rows have %zu values",
+                         file->path, tensor->name, tensor->type_name, tensor->columns);
+    const size_t end = tensor->offset + (tensor->type ? takt_source_tensor_bytes(tensor) : 0);
+    if (next && end > next->offset)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s is inconsistent: tensors %s and %s overlap",
+                         file->path, tensor->name, next->name);
+    if (!next && end > file->size)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s is truncated: expected %zu bytes, found %zu",
+                         file->path, end, file->size);
+    return TAKT_OK;
+}
+
+takt_status takt_source_open_tensors(takt_source *source, takt_error *error) {
+    TAKT_TRY(source->is_gguf ? list_gguf_tensors(source, error)
+                             : takt_safetensors_open(source, error));
+    takt_source_tensor *tensors = source->tensors;
+    const size_t count = source->tensor_count;
+    if (count == 0)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s has no tensors", source->path);
+
+    qsort(tensors, count, sizeof *tensors, by_place);
+    for (size_t i = 0; i < count; i++) {
+        const bool last = i + 1 == count || tensors[i + 1].file != tensors[i].file;
+        TAKT_TRY(check_place(&tensors[i], last ? NULL : &tensors[i + 1], error));
+    }
+    qsort(tensors, count, sizeof *tensors, by_name);
+    for (size_t i = 1; i < count; i++)
+        if (by_name(&tensors[i - 1], &tensors[i]) == 0)
+            return takt_fail(error, TAKT_ERR_FORMAT, "%s has the tensor %s twice", source->path,
+                             tensors[i].name);
+    return TAKT_OK;
+}
+
+void takt_source_close(takt_source *source) {
+    for (size_t i = 0; i < source->file_count; i++)
+        takt_file_close(&source->files[i]);
+    takt_arena_release(&source->arena);
+    *source = (takt_source){0};
+}
+
+const takt_source_tensor *takt_source_find(const takt_source *source, const char *name) {
+    const takt_source_tensor key = {.name = name};
+    return bsearch(&key, source->tensors, source->tensor_count, sizeof key, by_name);
+}
+
+static uint64_t add_file(uint64_t fingerprint, const takt_file *file) {
+    const uint64_t facts[] = {file->size, file->changed_ns};
+    return XXH3_64bits_withSeed(facts, sizeof facts, fingerprint);
+}
+
+uint64_t takt_source_fingerprint(const takt_source *source) {
+    static const char *const folder_files[] = {
+        "config.json",           "generation_config.json",  "tokenizer.json",
+        "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
+        "chat_template.json",
+    };
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < source->file_count; i++)
+        fingerprint = add_file(fingerprint, &source->files[i]);
+
+    for (size_t i = 0; i < TAKT_COUNT(folder_files) && !source->is_gguf; i++) {
+        /* A file that is absent counts as an empty one. */
+        takt_path path;
+        takt_file file = {0};
+        if (takt_path_format(&path, NULL, "%s/%s", source->path, folder_files[i]) == TAKT_OK)
+            takt_file_open(&file, path.text, NULL);
+        fingerprint = add_file(fingerprint, &file);
+        takt_file_close(&file);
+    }
+    return fingerprint;
+}

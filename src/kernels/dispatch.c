@@ -1,0 +1,47 @@
+/* Compiled for the baseline CPU: nothing optional runs before it has been detected. */
+#include "kernels/kernels.h"
+
+#if defined(__x86_64__)
+/* The built-ins also check that the system saves the wide registers. */
+static bool has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __builtin_cpu_supports("f16c");
+}
+
+static bool has_avx512(void) {
+    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+}
+#endif
+
+static bool always(void) {
+    return true;
+}
+
+const takt_isa takt_isas[] = {
+#if defined(__x86_64__)
+    {&takt_kernels_avx512, "AVX-512 F, BW, VL and VNNI", has_avx512},
+    {&takt_kernels_avx2, "AVX2, FMA and F16C", has_avx2},
+#endif
+    {&takt_kernels_reference, "nothing", always},
+};
+const size_t takt_isa_count = TAKT_COUNT(takt_isas);
+
+takt_status takt_kernels_choose(const char *name, const takt_kernels **kernels, takt_error *error) {
+    char names[128] = "";
+    for (size_t i = 0; i < takt_isa_count; i++) {
+        const takt_isa *isa = &takt_isas[i];
+        takt_append_name(names, sizeof names, isa->kernels->name);
+        if (name && strcmp(name, isa->kernels->name) != 0)
+            continue;
+        if (isa->runs_here()) {
+            *kernels = isa->kernels;
+            return TAKT_OK;
+        }
+        if (name)
+            return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                             "this CPU cannot run the %s kernels, which need %s", name, isa->needs);
+    }
+    return takt_fail(error, TAKT_ERR_ARGUMENT, "unknown instruction set \"%.40s\": use one of %s",
+                     name, names);
+}

@@ -1,0 +1,150 @@
+#include "kernels/forms.h"
+
+#include "kernels/scalar_math.h"
+
+/* Where some of a quad's bits lie, among planes that give `bits` to each code. */
+typedef struct field {
+    size_t offset;
+    size_t shift;
+    uint32_t mask;
+} field;
+
+static field field_of(size_t bits, size_t quad, size_t row) {
+    return (field){
+        .offset = quad * bits / 8 * TAKT_PLANE_BYTES + row * TAKT_QUAD_COLUMNS,
+        .shift = quad * bits % 8,
+        .mask = ((1U << bits) - 1) * 0x01010101U,
+    };
+}
+
+static uint32_t get_field(const uint8_t *planes, field at) {
+    uint32_t word;
+    memcpy(&word, planes + at.offset, sizeof word);
+    return word >> at.shift & at.mask;
+}
+
+static void put_field(uint8_t *planes, field at, uint32_t four_codes) {
+    uint32_t word;
+    memcpy(&word, planes + at.offset, sizeof word);
+    word = (word & ~(at.mask << at.shift)) | (four_codes & at.mask) << at.shift;
+    memcpy(planes + at.offset, &word, sizeof word);
+}
+
+static void put_codes(const uint8_t *codes, size_t count, size_t bits, size_t row,
+                      uint8_t *planes) {
+    const size_t low_bits = takt_low_bits(bits);
+    uint8_t *high_planes = planes + TAKT_TILE_ROWS * count * low_bits / 8;
+    for (size_t quad = 0; quad < count / TAKT_QUAD_COLUMNS; quad++) {
+        uint32_t four_codes;
+        memcpy(&four_codes, codes + quad * TAKT_QUAD_COLUMNS, sizeof four_codes);
+        put_field(planes, field_of(low_bits, quad, row), four_codes);
+        if (bits > low_bits)
+            put_field(high_planes, field_of(bits - low_bits, quad, row), four_codes >> low_bits);
+    }
+}
+
+static void get_codes(const uint8_t *planes, size_t count, size_t bits, size_t row,
+                      uint8_t *codes) {
+    const size_t low_bits = takt_low_bits(bits);
+    const uint8_t *high_planes = planes + TAKT_TILE_ROWS * count * low_bits / 8;
+    for (size_t quad = 0; quad < count / TAKT_QUAD_COLUMNS; quad++) {
+        uint32_t four_codes = get_field(planes, field_of(low_bits, quad, row));
+        if (bits > low_bits)
+            four_codes |= get_field(high_planes, field_of(bits - low_bits, quad, row)) << low_bits;
+        memcpy(codes + quad * TAKT_QUAD_COLUMNS, &four_codes, sizeof four_codes);
+    }
+}
+
+void takt_group_put(const takt_form *form, const takt_group *group, size_t row, uint8_t *packed) {
+    memcpy(packed + 2 * row, &group->scale, 2);
+    if (form->has_minimum)
+        memcpy(packed + TAKT_SCALES_BYTES + 2 * row, &group->minimum, 2);
+    if (form->subscale_bits)
+        put_codes(group->subscales, TAKT_SUBSCALES, form->subscale_bits, row,
+                  packed + takt_subscales_offset(form));
+
+    uint8_t *block = packed + takt_codes_offset(form);
+    for (size_t column = 0; column < form->group_columns; column += TAKT_BLOCK_COLUMNS) {
+        put_codes(group->codes + column, TAKT_BLOCK_COLUMNS, form->bits, row, block);
+        block += takt_block_bytes(form);
+    }
+}
+
+void takt_group_get(const takt_form *form, const uint8_t *packed, size_t row, takt_group *group) {
+    *group = (takt_group){0};
+    memcpy(&group->scale, packed + 2 * row, 2);
+    if (form->has_minimum)
+        memcpy(&group->minimum, packed + TAKT_SCALES_BYTES + 2 * row, 2);
+    if (form->subscale_bits)
+        get_codes(packed + takt_subscales_offset(form), TAKT_SUBSCALES, form->subscale_bits, row,
+                  group->subscales);
+
+    const uint8_t *block = packed + takt_codes_offset(form);
+    for (size_t column = 0; column < form->group_columns; column += TAKT_BLOCK_COLUMNS) {
+        get_codes(block, TAKT_BLOCK_COLUMNS, form->bits, row, group->codes + column);
+        block += takt_block_bytes(form);
+    }
+}
+
+static int level_of_code(const takt_form *form, uint8_t code) {
+    switch (form->levels) {
+    case TAKT_LEVELS_SIGNED:
+        return (int8_t)code;
+    case TAKT_LEVELS_TABLE:
+        return takt_level_table[code];
+    case TAKT_LEVELS_SIGN:
+        return 2 * code - 1;
+    default:
+        return code - form->offset;
+    }
+}
+
+int takt_group_level(const takt_form *form, const takt_group *group, size_t column) {
+    const int level = level_of_code(form, group->codes[column]);
+    if (form->subscale_bits == 8)
+        return level * (int8_t)group->subscales[column / 16];
+    if (form->subscale_bits == 6)
+        return level * group->subscales[column / TAKT_BLOCK_COLUMNS];
+    return level;
+}
+
+int takt_group_minimum_share(const takt_form *form, const takt_group *group, size_t column) {
+    if (!form->has_minimum)
+        return 0;
+    if (form->subscale_bits == 6)
+        return group->subscales[TAKT_SUBSCALES / 2 + column / TAKT_BLOCK_COLUMNS];
+    return 1;
+}
+
+void takt_group_to_floats(const takt_form *form, const takt_group *group, float *values) {
+    const float scale = takt_f16_to_float(group->scale);
+    const float minimum = form->has_minimum ? takt_f16_to_float(group->minimum) : 0;
+    for (size_t column = 0; column < form->group_columns; column++)
+        values[column] = scale * (float)takt_group_level(form, group, column) +
+                         minimum * (float)takt_group_minimum_share(form, group, column);
+}
+
+float takt_dense_value(takt_form_id form, const uint8_t *tile, size_t row, size_t column) {
+    const size_t index = column * TAKT_TILE_ROWS + row;
+    if (form == TAKT_FORM_I8)
+        return (int8_t)tile[index];
+    uint16_t half;
+    memcpy(&half, tile + 2 * index, sizeof half);
+    return form == TAKT_FORM_F16 ? takt_f16_to_float(half) : takt_bf16_to_float(half);
+}
+
+void takt_tile_row_to_floats(takt_form_id form_id, const uint8_t *tile, size_t row, size_t columns,
+                             float *values) {
+    const takt_form *form = &takt_forms[form_id];
+    if (takt_form_is_dense(form)) {
+        for (size_t column = 0; column < takt_round_up(columns, form->group_columns); column++)
+            values[column] = takt_dense_value(form_id, tile, row, column);
+        return;
+    }
+    for (size_t column = 0; column < columns; column += form->group_columns) {
+        takt_group group;
+        takt_group_get(form, tile, row, &group);
+        takt_group_to_floats(form, &group, values + column);
+        tile += takt_group_bytes(form);
+    }
+}

@@ -1,0 +1,129 @@
+/* Every kernel but the products, and the table that an instruction set exports. */
+#ifndef TAKT_KERNELS_VECTOR_KERNELS_H
+#define TAKT_KERNELS_VECTOR_KERNELS_H
+
+#include <float.h>
+#include <math.h>
+
+#include "kernels/scalar_math.h"
+#include "kernels/vector/product.h"
+
+enum { SUM_VECTORS = TAKT_SUM_LANES / LANES };
+
+TAKT_INLINE float fold(floats sums[SUM_VECTORS]) {
+    for (size_t half = SUM_VECTORS / 2; half >= 1; half /= 2)
+        for (size_t i = 0; i < half; i++)
+            sums[i] = floats_add(sums[i], sums[i + half]);
+    return floats_fold(sums[0]);
+}
+
+TAKT_INLINE floats floats_exp(floats x) {
+    x = floats_min(floats_splat(TAKT_EXP_MOST), floats_max(floats_splat(TAKT_EXP_LEAST), x));
+    const floats rounder = floats_splat(TAKT_EXP_ROUNDER);
+    const floats rounded = floats_fma(x, floats_splat(TAKT_EXP_LOG2_E), rounder);
+    const floats n = floats_subtract(rounded, rounder);
+    floats r = floats_fma(n, floats_splat(-TAKT_EXP_LN2_HIGH), x);
+    r = floats_fma(n, floats_splat(-TAKT_EXP_LN2_LOW), r);
+
+    floats series = floats_splat(takt_exp_series[0]);
+    TAKT_UNROLL
+    for (size_t i = 1; i < TAKT_COUNT(takt_exp_series); i++)
+        series = floats_fma(series, r, floats_splat(takt_exp_series[i]));
+    return floats_multiply(series, floats_of_bits(ints_shift_left(bits_of_floats(rounded), 23)));
+}
+
+TAKT_INLINE float largest_magnitude(const float *values, size_t count) {
+    ints largest = ints_splat(0);
+    for (size_t block = 0; block < count; block += TAKT_BLOCK_COLUMNS) {
+        TAKT_UNROLL
+        for (size_t i = 0; i < TAKT_BLOCK_COLUMNS; i += LANES) {
+            const ints bits = bits_of_floats(floats_load(values + block + i));
+            largest = ints_max(largest, ints_and(bits, ints_splat(INT32_MAX)));
+        }
+    }
+    return takt_float_of_bits((uint32_t)ints_largest(largest));
+}
+
+static void quantize(const float *values, size_t count, size_t span, takt_input_block *blocks) {
+    for (size_t start = 0; start < count; start += span) {
+        const float largest = largest_magnitude(values + start, span);
+        const bool usable = largest >= TAKT_LEAST_QUANTIZED && largest <= FLT_MAX;
+        const float scale = largest / 127;
+        const floats factor = floats_splat(127 / largest);
+        for (size_t first = start; first < start + span; first += TAKT_BLOCK_COLUMNS) {
+            takt_input_block *block = blocks++;
+            if (!usable) {
+                *block = (takt_input_block){.scale = scale};
+                continue;
+            }
+            block->scale = scale;
+            block->half_sums[0] = round_16_to_bytes(values + first, factor, block->codes);
+            block->half_sums[1] = round_16_to_bytes(values + first + 16, factor, block->codes + 16);
+        }
+    }
+}
+
+static void round_to_f16(const float *values, size_t count, uint16_t *halves) {
+    for (size_t i = 0; i < count; i += LANES)
+        floats_store_f16(halves + i, floats_load(values + i));
+}
+
+static void rmsnorm(float *out, const float *values, const float *weights, size_t width,
+                    float epsilon) {
+    const size_t count = takt_round_up(width, TAKT_SUM_LANES);
+    floats squares[SUM_VECTORS] = {0};
+    for (size_t i = 0; i < count; i += TAKT_SUM_LANES) {
+        TAKT_UNROLL
+        for (size_t part = 0; part < SUM_VECTORS; part++) {
+            const floats value = floats_load(values + i + part * LANES);
+            squares[part] = floats_fma(value, value, squares[part]);
+        }
+    }
+    const floats factor = floats_splat(1 / sqrtf(fold(squares) / (float)width + epsilon));
+    for (size_t i = 0; i < count; i += LANES) {
+        const floats normed = floats_multiply(floats_load(values + i), factor);
+        floats_store(out + i, floats_multiply(normed, floats_load(weights + i)));
+    }
+}
+
+static void swiglu(float *out, const float *gate, const float *up, size_t count) {
+    for (size_t i = 0; i < count; i += LANES) {
+        const floats x = floats_load(gate + i);
+        const floats decay = floats_exp(floats_subtract(floats_splat(0), x));
+        const floats silu = floats_divide(x, floats_add(floats_splat(1), decay));
+        floats_store(out + i, floats_multiply(silu, floats_load(up + i)));
+    }
+}
+
+static float exponentiate(float *scores, size_t count, float *largest) {
+    floats most = floats_splat(-INFINITY);
+    for (size_t i = 0; i < count; i += LANES)
+        most = floats_max(floats_load(scores + i), most);
+    *largest = floats_largest(most) + 0;
+    most = floats_splat(*largest);
+
+    floats sums[SUM_VECTORS] = {0};
+    for (size_t i = 0; i < count; i += TAKT_SUM_LANES) {
+        TAKT_UNROLL
+        for (size_t part = 0; part < SUM_VECTORS; part++) {
+            float *at = scores + i + part * LANES;
+            const floats weights = floats_exp(floats_subtract(floats_load(at), most));
+            floats_store(at, weights);
+            sums[part] = floats_add(sums[part], weights);
+        }
+    }
+    return fold(sums);
+}
+
+#define TAKT_VECTOR_KERNELS(isa_name)                                                              \
+    {                                                                                              \
+        .name = (isa_name),                                                                        \
+        .multiply = multiply,                                                                      \
+        .quantize = quantize,                                                                      \
+        .round_to_f16 = round_to_f16,                                                              \
+        .rmsnorm = rmsnorm,                                                                        \
+        .swiglu = swiglu,                                                                          \
+        .exponentiate = exponentiate,                                                              \
+    }
+
+#endif
