@@ -29,6 +29,9 @@ enum {
     TAKT_MAX_STOP_BYTES = 256,
     TAKT_MAX_LOGIT_BIASES = 1024,
     TAKT_MAX_TOP_LOGPROBS = 20,
+    TAKT_MAX_TEMPERATURE = 100,
+    TAKT_MAX_PENALTY = 100,
+    TAKT_MAX_LOGIT_BIAS = 1000000,
 
     /* Tokenizers. */
     TAKT_MAX_MERGES = 4 * 1024 * 1024,
@@ -38,6 +41,12 @@ enum {
     TAKT_MAX_TEXT_BYTES = 1024 * 1024 * 1024,          /* Given to the tokenizer at once. */
 
     /* Chat templates. */
+    TAKT_MAX_TEMPLATE_BYTES = 1024 * 1024,
+    TAKT_MAX_TEMPLATE_DEPTH = 160,      /* Of nested syntax, macro calls and values together. */
+    TAKT_MAX_TEMPLATE_STEPS = 20000000, /* An operation, an item, a character or 16 bytes each. */
+    TAKT_MAX_TEMPLATE_VARIABLES = 1024, /* Alive at once, the arguments of calls included. */
+    TAKT_MAX_TEMPLATE_RANGE = 100000,   /* Items in a range(), as in Jinja's sandbox. */
+    TAKT_MAX_TEMPLATE_TEXT_BYTES = 64 * 1024 * 1024, /* Of the prompt, or any other string. */
 };
 
 #endif

@@ -17,7 +17,8 @@ typedef struct takt_chat_template {
     size_t constant_count;
 } takt_chat_template;
 
-/* All memory, the result's too, comes from `arena`. Work, nesting and size are bounded. */
+/* All memory comes from `arena`. The result lives there, or in the chat's or the constants' own
+ * text. Work, nesting and size are bounded. A chat that is malformed gives TAKT_ERR_ARGUMENT. */
 takt_status takt_chat_template_render(const takt_chat_template *chat_template,
                                       const takt_chat *chat, takt_arena *arena,
                                       takt_marked_text *prompt, takt_error *error);

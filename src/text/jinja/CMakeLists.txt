@@ -1,0 +1,27 @@
+target_sources(takt_core PRIVATE
+    access.c
+    builtin.c
+    chat.c
+    collections.c
+    date.c
+    evaluate.c
+    execute.c
+    format.c
+    functions.c
+    letter_case.c
+    lexer.c
+    list_filters.c
+    methods.c
+    number.c
+    operators.c
+    parse_expression.c
+    parse_statement.c
+    parser.c
+    predicates.c
+    print.c
+    scalar_filters.c
+    scope.c
+    state.c
+    text.c
+    value.c
+)
