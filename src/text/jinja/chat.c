@@ -29,12 +29,18 @@ static jinja_value word(jinja *j, const char *text) {
     return jinja_string(jinja_borrow(j, takt_text_of(text), true));
 }
 
+static jinja_value untrusted_string(jinja *j, takt_text text) {
+    jinja_value string = jinja_string(jinja_borrow(j, text, false));
+    string.untrusted = true;
+    return string;
+}
+
 /* ---- JSON ---- */
 
 static jinja_value copy_untrusted(jinja *j, const char *bytes, size_t size) {
     char *copy = jinja_alloc(j, size);
     memcpy(copy, bytes, size);
-    return jinja_string(jinja_borrow(j, (takt_text){copy, size}, false));
+    return untrusted_string(j, (takt_text){copy, size});
 }
 
 static jinja_value from_json(jinja *j, json_t *json) {
@@ -134,15 +140,17 @@ static jinja_value read_role(jinja *j, const char *role, const char *name) {
     if (!role)
         fail_argument(j, "%s is NULL", name);
     check_utf8(j, takt_text_of(role), TAKT_ERR_ARGUMENT, name);
-    const jinja_text text = jinja_borrow(j, takt_text_of(role), false);
-    return jinja_text_among(text, trusted_roles) ? word(j, role) : jinja_string(text);
+    const jinja_value trusted = word(j, role);
+    if (jinja_text_among(trusted.text, trusted_roles))
+        return trusted;
+    return untrusted_string(j, takt_text_of(role));
 }
 
 static jinja_value read_content(jinja *j, takt_text content, const char *name) {
     if (!content.bytes && content.size > 0)
         fail_argument(j, "%s has a size but is NULL", name);
     check_utf8(j, content, TAKT_ERR_ARGUMENT, name);
-    return jinja_string(jinja_borrow(j, content, false));
+    return untrusted_string(j, content);
 }
 
 static jinja_value read_message(jinja *j, const message_keys *keys, const takt_message *message,

@@ -38,6 +38,7 @@ static bool is_one_of(char byte, const char *bytes) {
 }
 
 static jinja_text take(jinja_lexer *lexer, size_t size) {
+    jinja_spend(lexer->j, size);
     const jinja_text taken = jinja_part(rest(lexer), 0, size);
     for (size_t i = 0; i < size; i++)
         lexer->line += peek(lexer, i) == '\n';

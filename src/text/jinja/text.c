@@ -31,7 +31,7 @@ jinja_text jinja_part(jinja_text text, size_t from, size_t to) {
 }
 
 takt_marked_text jinja_marked(jinja_text text) {
-    if (text.size == 0)
+    if (!text.buffer)
         return (takt_marked_text){.bytes = ""};
     takt_marked_text marked = text.buffer->content;
     marked.bytes += text.start;
