@@ -50,8 +50,12 @@ add_library(takt SHARED)
 target_link_libraries(takt PRIVATE takt_core)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(takt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(takt::takt ALIAS takt)
+
+include(cmake/install.cmake)
 
 if(TAKT_TESTS)
     enable_testing()
     add_subdirectory(tests)
+    add_subdirectory(examples)
 endif()

@@ -1,0 +1,37 @@
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto libedit)
+
+add_executable(takt_cli
+    # The commands.
+    chat.c
+    main.c
+    perplexity.c
+    plan.c
+    pull.c
+    quantize.c
+    run.c
+    tokenize.c
+
+    # What they share.
+    arguments.c
+    generation.c
+    input.c
+    interrupt.c
+    line_editor.c
+    locate.c
+    messages.c
+    output.c
+    progress.c
+    session.c
+    tokens.c
+
+    hub/blob.c
+    hub/cache.c
+    hub/http.c
+    hub/hub.c
+    hub/listing.c
+    hub/names.c
+    hub/selection.c
+    hub/settings.c
+)
+set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
+target_link_libraries(takt_cli PRIVATE takt_core PkgConfig::PROGRAM_DEPS)

@@ -154,8 +154,13 @@ static bool is_settled(const hub_cache *cache, const json_t *files, const char *
            (find_mark(&mark, cache, file, NULL) == TAKT_OK && takt_path_exists(mark.text));
 }
 
-/* Another client may have fetched the weights but not the files that say how to use them. */
-static bool has_its_settings(const hub_cache *cache, const json_t *files) {
+/* True if the hub's listing would lead to the same model as the snapshot's did. */
+static bool is_certain(const hub_cache *cache, const hub_model *model, const json_t *files,
+                       const takt_path *path) {
+    /* A GGUF file that was pulled by its type need not be what the bare name means. */
+    if (!takt_path_is_folder(path->text))
+        return hub_names_a_gguf(model) || is_settled(cache, files, HUB_WEIGHTS_FILE);
+    /* Another client may have fetched the weights but not the files that say how to use them. */
     return is_settled(cache, files, "generation_config.json") &&
            is_settled(cache, files, "tokenizer_config.json") &&
            (is_settled(cache, files, "chat_template.jinja") || config_has_template(cache));
@@ -169,8 +174,8 @@ bool hub_find_cached(const hub_model *model, takt_path *path) {
     const hub_shelf shelf = {.files = list_snapshot(&cache), .folder = &cache.snapshot};
     bool whole = hub_gather(model, &shelf, path, NULL) == TAKT_OK;
     /* Offline there is no one to ask, and what is in the snapshot is the model. */
-    if (whole && takt_path_is_folder(path->text) && !hub_is_offline())
-        whole = has_its_settings(&cache, shelf.files);
+    if (whole && !hub_is_offline())
+        whole = is_certain(&cache, model, shelf.files, path);
     json_decref(shelf.files);
     return whole;
 }

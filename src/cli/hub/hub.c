@@ -73,7 +73,11 @@ static takt_status fetch_file(void *user, const char *file, takt_error *error) {
     return store(p, &blob, error);
 }
 
-static takt_status mark_absent_files(const pull *p, takt_error *error) {
+static takt_status mark_absent_files(const pull *p, const takt_path *path, takt_error *error) {
+    if (!takt_path_is_folder(path->text)) {
+        const bool bare_name = !hub_names_a_gguf(p->model);
+        return bare_name ? hub_cache_mark_absent(&p->cache, HUB_WEIGHTS_FILE, error) : TAKT_OK;
+    }
     for (const char *const *file = hub_optional_files; *file; file++)
         if (!json_object_get(p->sizes, *file))
             TAKT_TRY(hub_cache_mark_absent(&p->cache, *file, error));
@@ -87,7 +91,7 @@ static takt_status run_pull(pull *p, takt_path *path, takt_error *error) {
     const hub_shelf shelf = {
         .files = p->sizes, .fetch = fetch_file, .user = p, .folder = &p->cache.snapshot};
     TAKT_TRY(hub_gather(p->model, &shelf, path, error));
-    TAKT_TRY(mark_absent_files(p, error));
+    TAKT_TRY(mark_absent_files(p, path, error));
     /* Until now the name has gone on meaning the previous snapshot, which is whole. */
     return hub_cache_write_ref(&p->cache, p->model->revision, error);
 }

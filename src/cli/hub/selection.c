@@ -1,15 +1,13 @@
 #include "cli/hub/selection.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "base/json.h"
 #include "cli/hub/names.h"
 
-#define WEIGHTS_FILE "model.safetensors"
-#define INDEX_FILE   "model.safetensors.index.json"
+#define INDEX_FILE "model.safetensors.index.json"
 
 const char *const hub_optional_files[] = {
     "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
@@ -69,8 +67,8 @@ static takt_status gather_folder(const hub_model *model, const hub_shelf *shelf,
 
     if (model->tokenizer_only)
         return TAKT_OK;
-    if (has(shelf, WEIGHTS_FILE))
-        return take(model, shelf, WEIGHTS_FILE, error);
+    if (has(shelf, HUB_WEIGHTS_FILE))
+        return take(model, shelf, HUB_WEIGHTS_FILE, error);
     return take_shards(model, shelf, error);
 }
 
@@ -121,8 +119,7 @@ static gguf_choices find_gguf_models(const hub_shelf *shelf, const char *type) {
     json_object_foreach(shelf->files, file, details) {
         if (!is_gguf_model(file, type))
             continue;
-        const size_t used = strlen(choices.names);
-        snprintf(choices.names + used, sizeof choices.names - used, "%s%s", used ? ", " : "", file);
+        takt_append_name(choices.names, sizeof choices.names, file);
         choices.last = file;
         choices.count++;
     }
@@ -147,7 +144,7 @@ static takt_status choose_gguf(const hub_model *model, const hub_shelf *shelf, c
         return takt_fail(error, TAKT_ERR_IO, "%s/%s has no %s model, only %s", model->owner,
                          model->name, model->type, all.names);
     return takt_fail(error, TAKT_ERR_UNSUPPORTED, "%s/%s has no GGUF file%s", model->owner,
-                     model->name, model->type[0] ? "" : " and no " WEIGHTS_FILE);
+                     model->name, model->type[0] ? "" : " and no " HUB_WEIGHTS_FILE);
 }
 
 static takt_status gather_gguf(const hub_model *model, const hub_shelf *shelf, takt_path *path,
@@ -170,10 +167,9 @@ static takt_status gather_gguf(const hub_model *model, const hub_shelf *shelf, t
 
 takt_status hub_gather(const hub_model *model, const hub_shelf *shelf, takt_path *path,
                        takt_error *error) {
-    const bool gguf_asked = model->file[0] || model->type[0];
-    const bool folder_serves = has(shelf, WEIGHTS_FILE) || has(shelf, INDEX_FILE) ||
-                               (model->tokenizer_only && has(shelf, "tokenizer.json"));
-    if (folder_serves && !gguf_asked)
+    const bool has_weights = has(shelf, HUB_WEIGHTS_FILE) || has(shelf, INDEX_FILE);
+    const bool has_tokenizer = has(shelf, "config.json") && has(shelf, "tokenizer.json");
+    if (!hub_names_a_gguf(model) && (has_weights || (model->tokenizer_only && has_tokenizer)))
         return gather_folder(model, shelf, path, error);
     return gather_gguf(model, shelf, path, error);
 }

@@ -7,8 +7,14 @@
 
 #include "cli/hub/hub.h"
 
+#define HUB_WEIGHTS_FILE "model.safetensors"
+
 /* Files of a Hugging Face folder that takt reads if the model has them. Ends with NULL. */
 extern const char *const hub_optional_files[];
+
+static inline bool hub_names_a_gguf(const hub_model *model) {
+    return model->file[0] || model->type[0];
+}
 
 /* Where the files are: on the hub, or in a snapshot. */
 typedef struct hub_shelf {
