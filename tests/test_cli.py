@@ -1,0 +1,362 @@
+"""The program's own part: options, help, input, and the shape of what it prints."""
+
+import json
+import math
+import os
+import re
+import shlex
+import signal
+import subprocess
+
+import numpy as np
+import pexpect
+import pytest
+from gguf import GGMLQuantizationType, GGUFReader
+from support import ROOT, TAKT, refusal, takt, takt_json
+from toy_model import END, START, TOKENIZER, always, write_toy_model
+
+COMMANDS = ["run", "chat", "pull", "plan", "quantize", "tokenize", "perplexity"]
+TEXT = "".join(f"Pump {number} runs at {40 + number} °C.\n" for number in range(12))
+
+
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    return write_toy_model(tmp_path_factory.mktemp("toy"))
+
+
+# ---- Help and usage ----
+
+
+def test_version():
+    version = re.search(r'TAKT_VERSION "(.*)"', (ROOT / "include/takt.h").read_text())[1]
+    assert takt("--version").stdout == f"takt {version}\n"
+
+
+def test_the_overview_lists_every_command():
+    assert re.findall(r"^  (\w+)  ", takt("--help").stdout, re.MULTILINE) == COMMANDS
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help(command):
+    text = takt(command, "--help").stdout
+    assert text.startswith(f"Usage: takt {command} ")
+    assert text == takt("help", command).stdout
+    assert max(map(len, text.splitlines())) <= 100
+
+    manual = (ROOT / "docs/commands.md").read_text()
+    for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE):
+        assert f"`{option}" in manual
+
+    examples = re.findall(r"takt (.*)", text.split("Examples:")[1])
+    assert examples
+    for example in examples:
+        takt(*shlex.split(example.split(" < ")[0]), "--help")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "a command is missing"),
+        ("walk", "'walk' is not a command"),
+        ("run", "needs a MODEL"),
+        ("perplexity MODEL", "needs a FILE"),
+        ("run MODEL two words", "'words' is one argument too many"),
+        ("run MODEL Hi --streams 2", "run has no option --streams"),
+        ("tokenize MODEL --threads 2", "tokenize has no option --threads"),
+        ("run MODEL Hi --seed", "--seed needs a value"),
+        ("run MODEL Hi --raw=yes", "--raw takes no value"),
+        ("run MODEL Hi --seed -1", "--seed takes a whole number"),
+        ("run MODEL Hi --seed 18446744073709551616", "--seed takes a whole number"),
+        ("run MODEL Hi --threads 0", "from 1 to 256"),
+        ("run MODEL Hi --context 4k", "--context takes a whole number"),
+        ("run MODEL Hi --temperature 0,7", "--temperature takes a number"),
+        ("run MODEL Hi --temperature nan", "--temperature takes a number"),
+        ("run MODEL Hi --temperature -1", "temperature"),
+        ("run MODEL Hi --logit-bias 5", "ID=BIAS"),
+        ("run MODEL Hi --variables [1]", "JSON object"),
+        ("run MODEL Hi --kv q4", "f16 or q8"),
+        ("run MODEL Hi --isa mmx", "mmx"),
+        ("run MODEL Hi --weights q3", "q3"),
+        ("run MODEL Hi --raw --system Hello", "--system does not apply with --raw"),
+        ("run MODEL Hi --control-tokens", "only with --raw"),
+        ("run MODEL Hi --hash", "only with --json"),
+        ("run MODEL", "stdin is empty"),
+        ("chat MODEL --top-p 2", "top"),
+        ("tokenize MODEL --date 2026-01-01", "only with --chat"),
+        ("quantize MODEL", "-o OUT.gguf"),
+        ("quantize MODEL a.gguf -o b.gguf", "not both"),
+    ],
+)
+def test_wrong_usage(toy, line, cause):
+    words = [toy if word == "MODEL" else word for word in line.split()]
+    message = refusal(*words, status=2)
+    assert message.startswith("takt: ")
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        ("1GiB", 2**30),
+        ("512MiB", 2**29),
+        ("1.5G", 3 * 2**29),
+        ("900MB", 900 * 10**6),
+        ("2 gb", 2 * 10**9),
+        ("700000000", 700_000_000),
+    ],
+)
+def test_sizes(toy, size, expected):
+    table = takt("plan", toy, "--memory", size).stdout
+    assert table.splitlines()[-1].split() == ["budget", f"{expected / 2**20:.1f}"]
+
+
+@pytest.mark.parametrize("size", ["", "0", "-1G", "1,5G", "GiB", "0x10M", "1e9", "9999999999T"])
+def test_wrong_sizes(toy, size):
+    assert "--memory takes a size" in refusal("plan", toy, "--memory", size, status=2)
+
+
+def test_options_go_anywhere(toy):
+    expected = takt_json("run", toy, "--raw", "--max-tokens", 5, stdin="--why")["tokens"]
+    done = takt("run", "--max-tokens=5", "--json", toy, "--raw", "--", "--why")
+    assert json.loads(done.stdout)["tokens"] == expected
+
+
+@pytest.mark.parametrize("line", ["--help", "plan MODEL", "run MODEL Hi --max-tokens 3 --quiet"])
+def test_a_failed_write_is_a_failure(toy, line):
+    words = [toy if word == "MODEL" else word for word in line.split()]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([TAKT, *words], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert re.fullmatch(r"takt: cannot write to stdout.*\n", done.stderr)
+
+
+# ---- run ----
+
+
+def test_run_streams_to_stdout_and_reports_on_stderr(toy):
+    done = takt("run", toy, "Hi", *always("a"), "--max-tokens", 4, "--seed", 77, "--threads", 2)
+    assert done.stdout == "aaaa\n"
+    model_line, figures = done.stderr.splitlines()
+    assert re.search(r"llama.* 2 threads; context 4096, [\d.]+ MiB", model_line)
+    assert figures.endswith("seed 77")
+    assert takt("run", toy, "Hi", "--max-tokens", 4, "--quiet").stderr == ""
+
+
+def test_run_json(toy):
+    options = ["--raw", "--max-tokens", 6, "--ignore-eos", "--seed", 2**64 - 1, "--threads", 1]
+    result = takt_json("run", toy, "Hi", *options, "--isa", "reference", "--hash", "--logprobs", 3)
+    assert result["text"] == TOKENIZER.decode(result["tokens"])
+    assert len(result["tokens"]) == 6
+    assert result["prompt_tokens"] == len(TOKENIZER.encode("Hi").ids)
+    assert result["finish_reason"] == "length"
+    assert result["seed"] == 2**64 - 1
+    assert set(result["timings"]) == {"load_ms", "prefill_ms", "decode_ms"}
+    assert re.fullmatch(r"[0-9a-f]{16}", result["logits_hash"])
+    assert (result["isa"], result["threads"], result["context_tokens"]) == ("reference", 1, 4096)
+    for token, entry in zip(result["tokens"], result["logprobs"], strict=True):
+        assert len(entry["top"]) == 3
+        assert entry["top"][0] == {"token": token, "logprob": entry["logprob"]}
+
+    plain = takt_json("run", toy, "Hi", *options)
+    assert plain.keys() == result.keys() - {"logits_hash", "logprobs"}
+
+
+@pytest.mark.parametrize("character", ['"', "\\", "\n", "\0", "\x1b"])
+def test_run_json_escapes(toy, character):
+    result = takt_json("run", toy, "Hi", *always(character), "--max-tokens", 2)
+    assert result["text"] == character * 2
+
+
+def test_run_says_when_the_context_fills(toy):
+    done = takt("run", toy, "Hi", "--raw", *always("a"), "--context", 16)
+    assert "the context of 16 tokens is full" in done.stderr
+
+
+def test_a_terminal_does_not_obey_the_model(toy):
+    words = ["run", str(toy), "Hi", *always("\x1b"), "--max-tokens", "2", "--quiet"]
+    assert pexpect.spawn(str(TAKT), words).read() == b"\\x1b\\x1b\r\n"
+    assert takt(*words).stdout == "\x1b\x1b\n"
+
+
+def test_ctrl_c_ends_a_run_with_its_result(toy):
+    words = ["run", toy, "Hi", *always("a"), "--context", "8192", "--isa", "reference", "--json"]
+    with subprocess.Popen([TAKT, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stderr.readline()
+        run.send_signal(signal.SIGINT)
+        output, errors = run.communicate(timeout=20)
+    assert json.loads(output)["finish_reason"] == "cancelled"
+    assert run.returncode == 1
+    assert errors.endswith(b"takt: interrupted\n")
+
+
+@pytest.mark.parametrize("typed", ["A\nB", "A\nB\n", "\ufeffA\r\nB\r\n"])
+def test_a_message_on_stdin_is_the_same_as_an_argument(toy, typed):
+    options = ["--max-tokens", 1, "--hash"]
+    expected = takt_json("run", toy, "A\nB", *options)["logits_hash"]
+    assert takt_json("run", toy, *options, stdin=typed)["logits_hash"] == expected
+
+
+def test_run_passes_on_the_chat_options(toy):
+    options = ["--no-think", "--variables", '{"opening": "Well, "}']
+    messages = [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Hi"}]
+    prompt = takt_json("tokenize", toy, "--chat", *options, stdin=json.dumps(messages))["prompt"]
+    assert prompt.endswith("Well, Briefly: ")
+
+    hashed = ["--max-tokens", 1, "--hash"]
+    chat = takt_json("run", toy, "Hi", "--system", "Be kind.", *options, *hashed)
+    raw = takt_json("run", toy, prompt.removeprefix(START), "--raw", "--control-tokens", *hashed)
+    assert chat["logits_hash"] == raw["logits_hash"]
+
+
+def test_endless_input_is_refused(toy):
+    for words, cause in [(["run"], "context"), (["tokenize", "--memory", "200MiB"], "budget")]:
+        with open("/dev/zero") as endless:
+            done = subprocess.run([TAKT, *words, toy], stdin=endless, capture_output=True)
+        assert done.returncode == 1
+        assert cause in done.stderr.decode()
+
+
+# ---- plan and quantize ----
+
+
+def test_plan_json(toy):
+    plan = takt_json("plan", toy, "--context", 256, "--streams", 3)
+    assert (plan.pop("context_tokens"), plan.pop("streams")) == (256, 3)
+    header = (ROOT / "include/takt.h").read_text()
+    fields = re.search(r"struct takt_plan \{(.*?)\}", header, re.DOTALL)[1]
+    assert list(plan) == re.findall(r"uint64_t (\w+);", fields)
+    assert plan.pop("total_bytes") == sum(plan.values())
+
+
+@pytest.mark.full_speed
+def test_run_fits_in_exactly_what_plan_says(toy):
+    (total,) = {takt_json("plan", toy)["total_bytes"] for _ in range(5)}
+    result = takt_json("run", toy, "Hi", "--max-tokens", 1, "--memory", total)
+    assert result["context_tokens"] == 4096
+    shortened = takt("run", toy, "Hi", "--max-tokens", 1, "--memory", total - 100_000)
+    assert "the context was shortened from 4096" in shortened.stderr
+
+
+def test_quantize(toy, tmp_path):
+    first, second = tmp_path / "first.gguf", tmp_path / "second.gguf"
+    result = takt_json("quantize", toy, "-o", first, "--weights", "q4_0")
+    assert result == {"path": str(first), "weights": "q4_0", "file_bytes": first.stat().st_size}
+    types = {tensor.name: tensor.tensor_type for tensor in GGUFReader(first).tensors}
+    assert types["blk.0.attn_q.weight"] == GGMLQuantizationType.Q4_0
+
+    takt("quantize", toy, second, "--weights", "q4_0")
+    assert second.read_bytes() == first.read_bytes()
+    assert "the model itself" in refusal("quantize", first, first, status=2)
+
+
+@pytest.mark.full_speed
+def test_ctrl_c_leaves_no_quantized_file(real_model, tmp_path):
+    words = ["quantize", real_model, str(tmp_path / "out.gguf"), "--weights", "q4_0"]
+    terminal = pexpect.spawn(str(TAKT), words)
+    terminal.delaybeforesend = None
+    terminal.expect_exact("quantizing [")
+    terminal.sendintr()
+    terminal.expect_exact("takt: interrupted")
+    assert terminal.wait() == 1
+    assert os.listdir(tmp_path) == []
+
+
+# ---- tokenize ----
+
+
+def test_tokenize_reads_stdin_exactly(toy):
+    text = "\ufeff温\0 a\r\n"
+    ids = TOKENIZER.encode(text).ids
+    assert takt_json("tokenize", toy, stdin=text) == {"tokens": ids}
+    assert takt("tokenize", toy, "--no-markers", stdin=text).stdout.split() == list(
+        map(str, ids[1:])
+    )
+
+
+def test_tokenize_pieces(toy):
+    result = takt_json("tokenize", toy, "--pieces", "--control-tokens", stdin=f"é{END}")
+    assert result["tokens"] == TOKENIZER.encode(f"é{END}").ids
+    assert result["pieces"] == [START, "<0xC3>", "<0xA9>", END]
+
+
+@pytest.mark.parametrize("opens_a_turn", [True, False])
+def test_tokenize_chat(toy, opens_a_turn):
+    from transformers import AutoTokenizer
+
+    messages = [{"role": "user", "name": "-Ann", "content": 'Is 温度 "fine"?'}]
+    prompt = AutoTokenizer.from_pretrained(toy).apply_chat_template(
+        messages, tokenize=False, add_generation_prompt=opens_a_turn, opening="So: "
+    )
+    options = ["--variables", '{"opening": "So: "}']
+    options += [] if opens_a_turn else ["--no-generation-prompt"]
+    result = takt_json("tokenize", toy, "--chat", *options, stdin=json.dumps(messages))
+    tokens = TOKENIZER.encode(prompt, add_special_tokens=False).ids
+    assert result == {"prompt": prompt, "tokens": tokens}
+
+
+def test_the_date_reaches_the_template(toy):
+    options = ["--chat", "--variables", '{"dated": true}', "--date", "1999-12-31"]
+    result = takt_json("tokenize", toy, *options, stdin='[{"role": "user", "content": "Hi"}]')
+    assert result["prompt"].startswith(f"{START}1999")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[{", "not valid JSON"),
+        ('{"role": "user"}', "must be a JSON array"),
+        ('["Hi"]', 'message 1 needs a "role"'),
+        ('[{"role": "user"}]', 'message 1 has no "content"'),
+    ],
+)
+def test_wrong_messages(toy, text, cause):
+    assert cause in refusal("tokenize", toy, "--chat", stdin=text)
+
+
+# ---- perplexity ----
+
+
+def test_perplexity_scores_the_second_half_of_each_window(toy):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    ids = TOKENIZER.encode(TEXT.removesuffix("\n")).ids
+    windows = torch.tensor(ids[: 3 * 64]).view(3, 64)
+    windows[:, 0] = TOKENIZER.token_to_id(START)
+    with torch.no_grad():
+        logprobs = AutoModelForCausalLM.from_pretrained(toy)(windows).logits.log_softmax(-1)
+    losses = -logprobs[:, 32:-1].gather(2, windows[:, 33:, None]).numpy().ravel()
+    perplexity = math.exp(losses.mean())
+
+    options = ["--context", 64, "--windows", 3, "--weights", "f16"]
+    assert takt_json("perplexity", toy, "-", *options, stdin=TEXT) == {
+        "perplexity": pytest.approx(perplexity, rel=1e-3),
+        "standard_error": pytest.approx(
+            perplexity * np.std(losses, ddof=1) / math.sqrt(losses.size), rel=2e-3
+        ),
+        "tokens": losses.size,
+        "windows": 3,
+    }
+
+
+@pytest.mark.parametrize(
+    "saved", ["\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.replace("\n", "\r"), TEXT[:-1]]
+)
+def test_perplexity_of_a_file_as_editors_save_it(toy, tmp_path, saved):
+    path = tmp_path / "saved.txt"
+    path.write_bytes(saved.encode())
+    expected = takt_json("perplexity", toy, "-", "--context", 32, stdin=TEXT)
+    assert takt_json("perplexity", toy, path, "--context", 32) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (TEXT.encode("utf-16"), "save it as UTF-8"),
+        (TEXT.encode("latin-1"), "not valid UTF-8 at byte 18"),
+        ("Plain".encode("utf-16-le"), "UTF-16"),
+        (b"Too short", "has 10 tokens, too few for a window of 512"),
+    ],
+)
+def test_perplexity_names_what_is_wrong_with_a_file(toy, content, cause):
+    assert cause in refusal("perplexity", toy, "-", stdin=content)
