@@ -137,8 +137,8 @@ typedef struct takt_model_options {
     uint32_t chunk_tokens;
     /* How keys and values are stored. Default TAKT_KV_F16. */
     takt_kv_type kv_type;
-    /* "f16", "bf16", "q8_0" or "q4_0". NULL, the default, packs float weights to q8_0 and leaves
-     * quantised ones as they are. */
+    /* "f16", "bf16", "q8_0", "q4_k_m" or "q4_0". NULL, the default, packs float weights to q8_0 and
+     * leaves quantised ones as they are. */
     const char *weights;
     /* Called while a model is packed, which only its first load does. Default NULL. */
     takt_progress_fn progress;
@@ -246,7 +246,8 @@ TAKT_API takt_status takt_tokenize(takt_tokenizer *tokenizer, takt_text text, ui
 typedef struct takt_message {
     const char *role; /* "system", "user", "assistant" or another that the template knows. */
     takt_text content;
-    /* NULL, or a JSON object with more members for the template, such as "tool_calls". */
+    /* NULL, or a JSON object with more members for the template, such as "tool_calls". If
+     * `content` is empty it may hold a "content" that is not text: null, or a list of parts. */
     const char *members_json;
 } takt_message;
 

@@ -23,7 +23,10 @@ void takt_os_trim_heap(void);
 size_t takt_os_available_bytes(void);
 size_t takt_os_resident_bytes(void);
 
-/* ---- Time and chance ---- */
+/* ---- Time, chance and the environment ---- */
+
+/* NULL if the variable is not set. */
+const char *takt_os_environment(const char *name);
 
 /* A monotonic clock. */
 uint64_t takt_os_now_ns(void);

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <time.h>
@@ -29,6 +30,10 @@ void takt_os_trim_heap(void) {
 #if defined(__GLIBC__)
     malloc_trim(0);
 #endif
+}
+
+const char *takt_os_environment(const char *name) {
+    return getenv(name);
 }
 
 uint64_t takt_os_now_ns(void) {

@@ -22,6 +22,7 @@ typedef enum takt_type_id {
     TAKT_TYPE_TQ2_0 = 35,
     TAKT_TYPE_Q1_0 = 41,
     TAKT_TYPE_Q2_0 = 42,
+    TAKT_TYPE_ID_END
 } takt_type_id;
 
 typedef struct takt_weight_type {

@@ -1,0 +1,12 @@
+target_sources(takt_core PRIVATE
+    architectures.c
+    config.c
+    config_gguf.c
+    config_json.c
+    convert.c
+    export.c
+    llama.c
+    pack.c
+    recipe.c
+    tensors.c
+)

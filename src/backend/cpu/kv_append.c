@@ -1,0 +1,99 @@
+/* Rounds each new key and value, on its own, into its place in a page. */
+#include "backend/backend.h"
+#include "base/limits.h"
+#include "kernels/scalar_math.h"
+
+typedef struct append_job {
+    const takt_step *step;
+    size_t layer;
+    takt_vectors k;
+    takt_vectors v;
+} append_job;
+
+/* Where one position of one head goes. */
+typedef struct slot {
+    uint8_t *head;
+    uint8_t *key_tile;
+    size_t key_row;
+    size_t column; /* Of the value tiles. */
+} slot;
+
+static void store_value(const takt_step *step, slot at, size_t tile, const void *values,
+                        size_t size) {
+    uint8_t *tiles = at.head + step->kv.values_offset;
+    memcpy(tiles + tile * step->kv.value_tile_bytes + at.column * size, values, size);
+}
+
+static void append_f16(const takt_step *step, slot at, const float *key, const float *value) {
+    const size_t head_size = step->shape.head_size;
+    uint16_t halves[TAKT_MAX_HEAD_SIZE];
+    step->kernels->round_to_f16(key, head_size, halves);
+    uint16_t *key_tile = (uint16_t *)at.key_tile;
+    for (size_t i = 0; i < head_size; i++)
+        key_tile[i * TAKT_TILE_ROWS + at.key_row] = halves[i];
+
+    step->kernels->round_to_f16(value, head_size, halves);
+    for (size_t tile = 0; tile < head_size / TAKT_TILE_ROWS; tile++)
+        store_value(step, at, tile, halves + tile * TAKT_TILE_ROWS, 2 * TAKT_TILE_ROWS);
+}
+
+/* Returns the number of blocks. With `one_scale`, the whole head shares it. */
+static size_t quantize_head(const takt_step *step, const float *head, bool one_scale,
+                            takt_input_block *blocks) {
+    const size_t head_size = step->shape.head_size;
+    const size_t count = takt_round_up(head_size, TAKT_BLOCK_COLUMNS);
+    float padded[TAKT_MAX_HEAD_SIZE];
+    memcpy(padded, head, head_size * sizeof(float));
+    memset(padded + head_size, 0, (count - head_size) * sizeof(float));
+    step->kernels->quantize(padded, count, one_scale ? count : TAKT_BLOCK_COLUMNS, blocks);
+    return count / TAKT_BLOCK_COLUMNS;
+}
+
+static void append_q8(const takt_step *step, slot at, const float *key, const float *value) {
+    const takt_form *form = &takt_forms[TAKT_FORM_Q8];
+    takt_input_block blocks[TAKT_MAX_HEAD_SIZE / TAKT_BLOCK_COLUMNS];
+    const size_t block_count = quantize_head(step, key, false, blocks);
+    for (size_t i = 0; i < block_count; i++) {
+        takt_group group;
+        group.scale = takt_f16_from_float(blocks[i].scale);
+        memcpy(group.codes, blocks[i].codes, TAKT_BLOCK_COLUMNS);
+        takt_group_put(form, &group, at.key_row, at.key_tile + i * takt_group_bytes(form));
+    }
+
+    quantize_head(step, value, true, blocks);
+    for (size_t tile = 0; tile < step->shape.head_size / TAKT_TILE_ROWS; tile++) {
+        const int8_t *codes = blocks[tile / 2].codes + tile % 2 * TAKT_TILE_ROWS;
+        store_value(step, at, tile, codes, TAKT_TILE_ROWS);
+    }
+    float *scales = (float *)(at.head + step->kv.scales_offset);
+    scales[at.column] = blocks[0].scale;
+}
+
+/* Threads share out heads, since neighbouring positions share cache lines. */
+static void append_head(const void *argument, size_t head, size_t thread) {
+    (void)thread;
+    const append_job *job = argument;
+    const takt_step *step = job->step;
+    for (size_t row = 0; row < step->row_count; row++) {
+        const size_t position = step->rows[row].position;
+        const uint32_t page = step->rows[row].pages[position / TAKT_PAGE_TOKENS];
+        slot at = {
+            .head = takt_kv_head(&step->kv, page, job->layer, head),
+            .key_row = position % TAKT_TILE_ROWS,
+            .column = position % TAKT_PAGE_TOKENS,
+        };
+        at.key_tile = at.head + at.column / TAKT_TILE_ROWS * step->kv.key_tile_bytes;
+
+        const float *key = takt_vector(job->k, row) + head * step->shape.head_size;
+        const float *value = takt_vector(job->v, row) + head * step->shape.head_size;
+        if (step->kv.key_form == TAKT_FORM_Q8)
+            append_q8(step, at, key, value);
+        else
+            append_f16(step, at, key, value);
+    }
+}
+
+void takt_kv_append(takt_step *step, size_t layer, takt_vectors k, takt_vectors v) {
+    const append_job job = {step, layer, k, v};
+    takt_pool_run(step->pool, step->shape.kv_heads, append_head, &job);
+}

@@ -1,0 +1,176 @@
+#include "base/pool.h"
+
+#include <fenv.h>
+
+#include "base/os.h"
+
+enum {
+    /* Longer than the gap between two steps, so that workers sleep only when the engine idles. */
+    SPIN_NS = 1000 * 1000,
+    /* A few microseconds. After that a waiting thread offers its core to others. */
+    SPINS_BEFORE_YIELD = 512,
+    /* Two cache lines, since CPUs fetch them in pairs. */
+    APART = 2 * TAKT_CACHE_LINE_BYTES,
+};
+
+/* Each thread starts on its own run of items, so that it streams through adjacent memory, and
+ * then takes what is left of the others'. */
+typedef struct share {
+    /* The run's end in the high half, and its next item in the low. One addition claims an item. */
+    _Alignas(APART) atomic_uint_least64_t range;
+    /* Stable for whoever holds an item, since the job cannot end without it. */
+    takt_task task;
+    const void *job;
+
+    _Alignas(APART) takt_pool *pool;
+    takt_thread thread;
+} share;
+
+struct takt_pool {
+    _Alignas(APART) atomic_size_t done_by_workers;
+    _Alignas(APART) atomic_bool has_sleepers;
+    atomic_bool stopping;
+    size_t threads;
+    size_t started_workers;
+    takt_mutex mutex;
+    takt_condition wake;
+    share shares[];
+};
+
+static void pause_briefly(size_t spins) {
+    if (spins % SPINS_BEFORE_YIELD == 0)
+        takt_thread_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
+static bool has_items(uint64_t range) {
+    return (uint32_t)range < range >> 32;
+}
+
+static bool is_open(share *from) {
+    return has_items(atomic_load_explicit(&from->range, memory_order_relaxed));
+}
+
+static size_t work(takt_pool *pool, size_t thread) {
+    size_t done = 0;
+    for (size_t i = 0; i < pool->threads; i++) {
+        share *from = &pool->shares[(thread + i) % pool->threads];
+        while (is_open(from)) {
+            const uint64_t range = atomic_fetch_add_explicit(&from->range, 1, memory_order_acquire);
+            if (!has_items(range))
+                break;
+            from->task(from->job, (uint32_t)range, thread);
+            done++;
+        }
+    }
+    return done;
+}
+
+static void sleep_until_woken(takt_pool *pool) {
+    takt_mutex_lock(&pool->mutex);
+    atomic_store(&pool->has_sleepers, true);
+    if (!atomic_load(&pool->stopping))
+        takt_condition_wait(&pool->wake, &pool->mutex);
+    takt_mutex_unlock(&pool->mutex);
+}
+
+static void wake_sleepers(takt_pool *pool) {
+    takt_mutex_lock(&pool->mutex);
+    atomic_store(&pool->has_sleepers, false);
+    takt_condition_wake_all(&pool->wake);
+    takt_mutex_unlock(&pool->mutex);
+}
+
+/* False if no work came in time. */
+static bool spin_for_work(share *own) {
+    uint64_t deadline_ns = 0;
+    for (size_t spins = 1; !is_open(own); spins++) {
+        if (spins == SPINS_BEFORE_YIELD)
+            deadline_ns = takt_os_now_ns() + SPIN_NS;
+        if (spins % SPINS_BEFORE_YIELD == 0 && takt_os_now_ns() > deadline_ns)
+            return false;
+        pause_briefly(spins);
+    }
+    return true;
+}
+
+static void *run_worker(void *argument) {
+    share *own = argument;
+    takt_pool *pool = own->pool;
+    /* A thread inherits its creator's rounding and flush-to-zero modes. */
+    fesetenv(FE_DFL_ENV);
+
+    sleep_until_woken(pool);
+    while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {
+        if (!spin_for_work(own)) {
+            sleep_until_woken(pool);
+            continue;
+        }
+        const size_t done = work(pool, (size_t)(own - pool->shares));
+        atomic_fetch_add_explicit(&pool->done_by_workers, done, memory_order_release);
+    }
+    return NULL;
+}
+
+void takt_pool_run(takt_pool *pool, size_t item_count, takt_task task, const void *job) {
+    if (pool->threads == 1 || item_count <= 1) {
+        for (size_t item = 0; item < item_count; item++)
+            task(job, item, 0);
+        return;
+    }
+
+    const size_t done_before = atomic_load_explicit(&pool->done_by_workers, memory_order_relaxed);
+    for (size_t i = pool->threads; i-- > 0;) {
+        share *to = &pool->shares[i];
+        const uint64_t first = takt_divide_up(item_count * i, pool->threads);
+        const uint64_t end = takt_divide_up(item_count * (i + 1), pool->threads);
+        to->task = task;
+        to->job = job;
+        atomic_store_explicit(&to->range, end << 32 | first, memory_order_release);
+    }
+    /* A worker that falls asleep just after this look misses one job, and the next wakes it. */
+    if (atomic_load_explicit(&pool->has_sleepers, memory_order_relaxed))
+        wake_sleepers(pool);
+
+    const size_t awaited = done_before + item_count - work(pool, 0);
+    for (size_t spins = 1;
+         atomic_load_explicit(&pool->done_by_workers, memory_order_acquire) != awaited; spins++)
+        pause_briefly(spins);
+}
+
+takt_status takt_pool_create(size_t threads, takt_arena *arena, takt_pool **out,
+                             takt_error *error) {
+    uint8_t *room = takt_arena_alloc(arena, APART + sizeof(takt_pool) + threads * sizeof(share), 1);
+    if (!room)
+        return takt_fail_memory(error, "starting the threads");
+    takt_pool *pool = (takt_pool *)(room + APART - (uintptr_t)room % APART);
+    pool->threads = threads;
+    takt_mutex_init(&pool->mutex);
+    takt_condition_init(&pool->wake);
+
+    for (size_t i = 1; i < threads; i++) {
+        share *own = &pool->shares[i];
+        own->pool = pool;
+        const takt_status status = takt_thread_start(&own->thread, run_worker, own, error);
+        if (status != TAKT_OK) {
+            takt_pool_destroy(pool);
+            return status;
+        }
+        pool->started_workers++;
+    }
+    *out = pool;
+    return TAKT_OK;
+}
+
+void takt_pool_destroy(takt_pool *pool) {
+    if (!pool)
+        return;
+    atomic_store(&pool->stopping, true);
+    wake_sleepers(pool);
+    for (size_t i = 1; i <= pool->started_workers; i++)
+        takt_thread_join(pool->shares[i].thread);
+    takt_condition_destroy(&pool->wake);
+    takt_mutex_destroy(&pool->mutex);
+}

@@ -1,0 +1,172 @@
+/* Loading and unloading. */
+#include "engine/model.h"
+
+#include <fenv.h>
+
+#include "engine/model_cache.h"
+#include "engine/options.h"
+#include "model/pack.h"
+
+static takt_status open_tokenizer(takt_model *model, const char *path, takt_error *error) {
+    model->text_budget.limit_bytes = takt_text_scratch_bytes(model->plan.context_tokens);
+    TAKT_TRY(takt_tokenizer_open(&model->tokenizer, model->packed.tables, &model->arena,
+                                 &model->text_budget, error));
+    const takt_bpe *bpe = model->tokenizer.bpe;
+    if (takt_bpe_token_count(bpe) > model->config.shape.vocabulary)
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s is inconsistent: its tokenizer has %zu tokens, and its embedding %zu",
+                         path, takt_bpe_token_count(bpe), model->config.shape.vocabulary);
+    if (takt_bpe_longest_token_bytes(bpe) > TAKT_EVENT_TOKEN_BYTES)
+        return takt_fail(error, TAKT_ERR_LIMIT, "%s has a token of %zu bytes, and the limit is %d",
+                         path, takt_bpe_longest_token_bytes(bpe), TAKT_EVENT_TOKEN_BYTES);
+    return TAKT_OK;
+}
+
+static size_t lay_out_buffers(takt_model *model, const takt_blueprint *blueprint) {
+    takt_layout layout = {model->buffers};
+    takt_lay_out_scratch(model, blueprint, &layout);
+    takt_lay_out_streams(model, &layout);
+    return layout.bytes;
+}
+
+static takt_status take_memory(takt_model *model, const takt_blueprint *blueprint,
+                               takt_error *error) {
+    const takt_shape *shape = &model->config.shape;
+    takt_kv *kv = &model->step.kv;
+    *kv = takt_kv_layout(blueprint->options.kv_type, shape->layers, shape->kv_heads,
+                         shape->head_size);
+    kv->pages = takt_os_pages_take(model->plan.kv_bytes);
+    model->buffer_bytes = lay_out_buffers(model, blueprint);
+    if (kv->pages)
+        model->buffers = takt_os_pages_take(model->buffer_bytes);
+    if (!model->buffers)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused %zu MiB for KV and scratch",
+                         takt_mib(model->plan.kv_bytes + model->buffer_bytes));
+    takt_os_pages_prefer_huge(kv->pages, model->plan.kv_bytes);
+    takt_os_pages_prefer_huge(model->buffers, model->buffer_bytes);
+
+    /* Touched now, so that memory does not creep as requests try one option after another. KV
+     * pages are left until they are needed: there are too many for a quick start. */
+    memset(model->buffers, 0, model->buffer_bytes);
+    lay_out_buffers(model, blueprint);
+    for (size_t page = model->plan.kv_bytes / kv->page_bytes; page-- > 0;)
+        model->free_pages[model->free_page_count++] = (uint32_t)page;
+    for (size_t i = 0; i < model->plan.streams; i++) {
+        model->streams[i].model = model;
+        takt_condition_init(&model->streams[i].changed);
+    }
+    return TAKT_OK;
+}
+
+static void describe(takt_model *model, const takt_blueprint *blueprint) {
+    const takt_description *description = &blueprint->description;
+    takt_model_info *info = &model->info;
+    info->architecture = model->config.architecture->name;
+    info->weights = takt_main_weight_type(description, blueprint->recipe)->name;
+    for (size_t i = 0; i < description->tensor_count; i++) {
+        const takt_source_tensor *tensor = description->tensors[i].source;
+        info->parameters += tensor->rows * tensor->columns;
+    }
+    info->vocabulary_tokens = (uint32_t)model->config.shape.vocabulary;
+    info->trained_context_tokens = (uint32_t)model->config.trained_context;
+    info->kv_type = blueprint->options.kv_type;
+    info->cache_note = model->cache_note.text;
+    info->plan = &model->plan;
+}
+
+static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt_error *error) {
+    const takt_description *description = &blueprint->description;
+    model->config = description->config;
+    TAKT_TRY(takt_model_get_packed(model, blueprint, error));
+    TAKT_TRY(open_tokenizer(model, description->source.path, error));
+    TAKT_TRY(take_memory(model, blueprint, error));
+
+    takt_attach_weights(description, blueprint->recipe, model->packed.weights, &model->weights);
+    takt_config_rope_frequencies(&model->config, model->rope_frequencies);
+    model->step.rope_frequencies = model->rope_frequencies;
+    model->step.pool = model->runtime->pool;
+    model->step.kernels = model->runtime->kernels;
+    model->sampler.kernels = model->runtime->kernels;
+    describe(model, blueprint);
+    return TAKT_OK;
+}
+
+static void destroy(takt_model *model) {
+    takt_runtime *runtime = model->runtime;
+    for (size_t i = 0; i < model->plan.streams && model->buffers; i++)
+        takt_condition_destroy(&model->streams[i].changed);
+    takt_mutex_destroy(&model->submit_mutex);
+    takt_tokenizer_close(&model->tokenizer);
+    takt_arena_release(&model->arena);
+    takt_packed_close(&model->packed);
+    takt_os_pages_free(model->step.kv.pages, model->plan.kv_bytes);
+    takt_os_pages_free(model->buffers, model->buffer_bytes);
+    takt_budget_release(&runtime->budget, model->budget.limit_bytes);
+    takt_os_pages_free(model, sizeof *model);
+    takt_runtime_free(runtime);
+}
+
+static takt_status load(takt_runtime *runtime, const takt_blueprint *blueprint, takt_model **out,
+                        takt_error *error) {
+    /* Another load may take the room between the plan and the reservation. */
+    takt_plan plan;
+    do
+        TAKT_TRY(takt_plan_to_fit(blueprint, &plan, error));
+    while (!takt_budget_reserve(&runtime->budget, takt_plan_model_bytes(&plan)));
+
+    takt_model *model = takt_os_pages_take(sizeof *model);
+    if (!model) {
+        takt_budget_release(&runtime->budget, takt_plan_model_bytes(&plan));
+        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for a model");
+    }
+    takt_runtime_retain(runtime);
+    model->runtime = runtime;
+    model->references = 1;
+    model->plan = plan;
+    model->budget.limit_bytes = takt_plan_model_bytes(&plan);
+    model->arena.budget = &model->budget;
+    takt_mutex_init(&model->submit_mutex);
+
+    const takt_status status = fill(model, blueprint, error);
+    if (status != TAKT_OK) {
+        destroy(model);
+        return status;
+    }
+    takt_runtime_add_model(runtime, model);
+    *out = model;
+    return TAKT_OK;
+}
+
+takt_status takt_model_load(takt_runtime *runtime, const char *path,
+                            const takt_model_options *options, takt_model **out,
+                            takt_error *error) {
+    TAKT_REQUIRE(out, error);
+    *out = NULL;
+    /* Weights are rounded on this thread, and the host may have changed how it rounds. */
+    fenv_t host_modes;
+    fegetenv(&host_modes);
+    fesetenv(FE_DFL_ENV);
+
+    takt_blueprint blueprint;
+    takt_status status = takt_blueprint_open(&blueprint, runtime, path, options, error);
+    if (status == TAKT_OK)
+        status = load(runtime, &blueprint, out, error);
+    takt_blueprint_close(&blueprint);
+    fesetenv(&host_modes);
+    return status;
+}
+
+void takt_model_free(takt_model *model) {
+    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
+        return;
+    takt_runtime_remove_model(model->runtime, model);
+    destroy(model);
+}
+
+const takt_model_info *takt_model_get_info(const takt_model *model) {
+    return model ? &model->info : NULL;
+}
+
+takt_tokenizer *takt_model_tokenizer(takt_model *model) {
+    return model ? &model->tokenizer : NULL;
+}

@@ -1,0 +1,37 @@
+/* Works out from a model's headers alone where every byte will go. */
+#ifndef TAKT_ENGINE_PLAN_H
+#define TAKT_ENGINE_PLAN_H
+
+#include "engine/model.h"
+#include "model/recipe.h"
+
+/* All that a plan depends on. */
+typedef struct takt_blueprint {
+    const takt_runtime *runtime;
+    takt_budget header_budget;
+    takt_description description;
+    takt_bpe_cost tokenizer_cost;
+    takt_model_options options;
+    const takt_recipe *recipe;
+} takt_blueprint;
+
+/* Checks the options and reads the headers. Close it whether this succeeds or not. */
+takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *runtime,
+                                const char *path, const takt_model_options *options,
+                                takt_error *error);
+void takt_blueprint_close(takt_blueprint *blueprint);
+
+/* Plans within what the runtime has free, shortening a context that was left open if need be. */
+takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, takt_error *error);
+
+/* The part of a plan that is the model's own, not the runtime's or the host's. */
+size_t takt_plan_model_bytes(const takt_plan *plan);
+
+/* The room for rendering and tokenizing one prompt. */
+size_t takt_text_scratch_bytes(size_t context_tokens);
+
+/* The model's buffers, in two parts. Its `config` and the sizes in its `plan` are set. */
+void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, takt_layout *layout);
+void takt_lay_out_streams(takt_model *model, takt_layout *layout);
+
+#endif

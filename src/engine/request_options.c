@@ -1,0 +1,95 @@
+#include "engine/request_options.h"
+
+#include <math.h>
+
+#include "engine/options.h"
+#include "text/utf8.h"
+
+void takt_request_options_init(takt_request_options *options, size_t struct_size,
+                               const takt_model *model) {
+    const takt_sampling_defaults *sampling =
+        model ? &model->config.sampling : &takt_greedy_sampling;
+    const takt_request_options defaults = {
+        .prompt_flags = TAKT_TOKENIZE_ADD_MARKERS,
+        .max_tokens = TAKT_UNLIMITED,
+        .repetition_penalty = sampling->repetition_penalty,
+        .temperature = sampling->temperature,
+        .top_k = sampling->top_k,
+        .top_p = sampling->top_p,
+        .min_p = sampling->min_p,
+        /* Short enough to retype, and to survive any JSON reader. */
+        .seed = takt_os_random() & INT32_MAX,
+        .score_from = TAKT_UNLIMITED,
+    };
+    takt_struct_write(options, struct_size, &defaults, sizeof defaults);
+}
+
+static takt_status check_numbers(const takt_request_options *options, takt_error *error) {
+    const struct {
+        const char *name;
+        double value;
+        double least;
+        double most;
+    } numbers[] = {
+        {"temperature", options->temperature, 0, TAKT_MAX_TEMPERATURE},
+        {"top_p", options->top_p, 0, 1},
+        {"min_p", options->min_p, 0, 1},
+        {"repetition_penalty", options->repetition_penalty, 1.0F / TAKT_MAX_PENALTY,
+         TAKT_MAX_PENALTY},
+        {"presence_penalty", options->presence_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},
+        {"frequency_penalty", options->frequency_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},
+        {"top_logprobs", options->top_logprobs, 0, TAKT_MAX_TOP_LOGPROBS},
+        {"score_from", options->score_from, 1, TAKT_UNLIMITED},
+        {"the number of stop strings", (double)options->stop_count, 0, TAKT_MAX_STOP_STRINGS},
+        {"the number of logit biases", (double)options->logit_bias_count, 0, TAKT_MAX_LOGIT_BIASES},
+    };
+    for (size_t i = 0; i < TAKT_COUNT(numbers); i++)
+        TAKT_TRY(takt_check_range(numbers[i].name, numbers[i].value, numbers[i].least,
+                                  numbers[i].most, error));
+    return TAKT_OK;
+}
+
+static takt_status check_stops(const takt_request_options *options, takt_error *error) {
+    for (size_t i = 0; i < options->stop_count; i++) {
+        TAKT_REQUIRE(options->stop, error);
+        const takt_text stop = options->stop[i];
+        TAKT_TRY(takt_check_range("a stop string's length in bytes", (double)stop.size, 1,
+                                  TAKT_MAX_STOP_BYTES, error));
+        TAKT_REQUIRE(stop.bytes, error);
+        if (takt_utf8_valid_bytes(stop) < stop.size)
+            return takt_fail(error, TAKT_ERR_ARGUMENT, "stop string %zu is not UTF-8", i + 1);
+    }
+    return TAKT_OK;
+}
+
+static takt_status check_biases(const takt_request_options *options, size_t vocabulary,
+                                takt_error *error) {
+    size_t bans = 0;
+    for (size_t i = 0; i < options->logit_bias_count; i++) {
+        TAKT_REQUIRE(options->logit_bias, error);
+        const takt_logit_bias entry = options->logit_bias[i];
+        TAKT_TRY(takt_check_range("a biased token", entry.token, 0, (double)vocabulary - 1, error));
+        if (entry.bias == -INFINITY)
+            bans++;
+        else
+            TAKT_TRY(takt_check_range("a logit bias", entry.bias, -TAKT_MAX_LOGIT_BIAS,
+                                      TAKT_MAX_LOGIT_BIAS, error));
+    }
+    if (bans >= vocabulary)
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "the logit biases ban every token");
+    return TAKT_OK;
+}
+
+takt_status takt_request_options_read(const takt_model *model, const takt_request_options *given,
+                                      takt_request_options *options, takt_error *error) {
+    takt_request_options_init(options, sizeof *options, model);
+    TAKT_TRY(takt_struct_read(options, sizeof *options, given, "takt_request_options", error));
+    const int prompts =
+        (options->chat != NULL) + (options->prompt.bytes != NULL) + (options->tokens != NULL);
+    if (prompts != 1)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "a request needs exactly one of a chat, a prompt and tokens");
+    TAKT_TRY(check_numbers(options, error));
+    TAKT_TRY(check_stops(options, error));
+    return check_biases(options, model->config.shape.vocabulary, error);
+}

@@ -1,0 +1,168 @@
+#include "engine/runtime.h"
+
+#include <fenv.h>
+
+#include "engine/model.h"
+#include "engine/options.h"
+#include "engine/scheduler.h"
+
+enum {
+    /* Our code and our dependencies' as far as they get paged in, a caller's stack at its deepest,
+     * and what parsing small JSON files leaves in the heap. */
+    CODE_BYTES = 2 * 1024 * 1024,
+    STACK_BYTES = 64 * 1024,
+};
+
+void takt_runtime_options_init(takt_runtime_options *options, size_t struct_size) {
+    const takt_runtime_options defaults = {0};
+    takt_struct_write(options, struct_size, &defaults, sizeof defaults);
+}
+
+static void append_model(takt_runtime *runtime, takt_model *model) {
+    takt_model **link = &runtime->models;
+    while (*link)
+        link = &(*link)->next;
+    *link = model;
+    model->next = NULL;
+}
+
+static void unlink_model(takt_runtime *runtime, const takt_model *model) {
+    takt_model **link = &runtime->models;
+    while (*link != model)
+        link = &(*link)->next;
+    *link = model->next;
+}
+
+/* The model that is chosen goes to the back of the line, so that models take turns. */
+static takt_model *schedule_next_model(takt_runtime *runtime) {
+    takt_model *model = runtime->models;
+    while (model && !takt_schedule_step(model))
+        model = model->next;
+    if (model) {
+        unlink_model(runtime, model);
+        append_model(runtime, model);
+    }
+    return model;
+}
+
+static void *run_engine(void *argument) {
+    takt_runtime *runtime = argument;
+    /* A thread inherits its creator's rounding and flush-to-zero modes. */
+    fesetenv(FE_DFL_ENV);
+
+    takt_mutex_lock(&runtime->mutex);
+    while (!runtime->stopping) {
+        takt_model *model = schedule_next_model(runtime);
+        if (!model) {
+            takt_condition_wait(&runtime->has_work, &runtime->mutex);
+            continue;
+        }
+        runtime->stepping = model;
+        takt_mutex_unlock(&runtime->mutex);
+        takt_run_step(model);
+        takt_mutex_lock(&runtime->mutex);
+        takt_publish_step(model);
+        runtime->stepping = NULL;
+        takt_condition_wake_all(&runtime->step_ended);
+    }
+    takt_mutex_unlock(&runtime->mutex);
+    return NULL;
+}
+
+void takt_runtime_add_model(takt_runtime *runtime, takt_model *model) {
+    takt_mutex_lock(&runtime->mutex);
+    append_model(runtime, model);
+    takt_mutex_unlock(&runtime->mutex);
+}
+
+void takt_runtime_remove_model(takt_runtime *runtime, takt_model *model) {
+    takt_mutex_lock(&runtime->mutex);
+    unlink_model(runtime, model);
+    while (runtime->stepping == model)
+        takt_condition_wait(&runtime->step_ended, &runtime->mutex);
+    takt_mutex_unlock(&runtime->mutex);
+}
+
+static takt_status set_cache_folder(takt_path *folder, const char *chosen, takt_error *error) {
+    if (!chosen)
+        chosen = takt_os_environment("TAKT_CACHE");
+    if (chosen)
+        return takt_path_format(folder, error, "%s", chosen);
+    takt_path user_cache;
+    if (!takt_path_user_cache(&user_cache))
+        return TAKT_OK;
+    return takt_path_format(folder, error, "%s/takt", user_cache.text);
+}
+
+static takt_status start(takt_runtime *runtime, const takt_runtime_options *options,
+                         takt_error *error) {
+    TAKT_TRY(takt_check_range("threads", options->threads, 0, TAKT_MAX_THREADS, error));
+    TAKT_TRY(takt_kernels_choose(options->isa, &runtime->kernels, error));
+    TAKT_TRY(set_cache_folder(&runtime->cache_folder, options->cache_folder, error));
+
+    const size_t threads =
+        options->threads ? options->threads : takt_min(takt_os_core_count(), TAKT_MAX_THREADS);
+    const size_t memory = options->memory_bytes ? options->memory_bytes : takt_os_available_bytes();
+    runtime->info = (takt_runtime_info){runtime->kernels->name, (uint32_t)threads, memory};
+    runtime->host_bytes = takt_min(options->host_bytes, SIZE_MAX / 4);
+    runtime->own_bytes = CODE_BYTES + threads * STACK_BYTES;
+    /* A budget too small even for this is refused by the plan, which can say what is needed. */
+    runtime->budget.limit_bytes =
+        memory - takt_min(memory, runtime->host_bytes + runtime->own_bytes);
+
+    TAKT_TRY(takt_pool_create(threads, &runtime->arena, &runtime->pool, error));
+    TAKT_TRY(takt_thread_start(&runtime->engine, run_engine, runtime, error));
+    runtime->has_engine = true;
+    return TAKT_OK;
+}
+
+takt_status takt_runtime_create(const takt_runtime_options *options, takt_runtime **out,
+                                takt_error *error) {
+    TAKT_REQUIRE(out, error);
+    *out = NULL;
+    takt_runtime_options known = {0};
+    TAKT_TRY(takt_struct_read(&known, sizeof known, options, "takt_runtime_options", error));
+
+    takt_runtime *runtime = takt_os_pages_take(sizeof *runtime);
+    if (!runtime)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for a runtime");
+    runtime->own_budget.limit_bytes = CODE_BYTES;
+    runtime->arena.budget = &runtime->own_budget;
+    runtime->references = 1;
+    takt_mutex_init(&runtime->mutex);
+    takt_condition_init(&runtime->has_work);
+    takt_condition_init(&runtime->step_ended);
+
+    const takt_status status = start(runtime, &known, error);
+    if (status == TAKT_OK)
+        *out = runtime;
+    else
+        takt_runtime_free(runtime);
+    return status;
+}
+
+void takt_runtime_retain(takt_runtime *runtime) {
+    atomic_fetch_add(&runtime->references, 1);
+}
+
+void takt_runtime_free(takt_runtime *runtime) {
+    if (!runtime || atomic_fetch_sub(&runtime->references, 1) > 1)
+        return;
+    takt_mutex_lock(&runtime->mutex);
+    runtime->stopping = true;
+    takt_condition_wake_all(&runtime->has_work);
+    takt_mutex_unlock(&runtime->mutex);
+    if (runtime->has_engine)
+        takt_thread_join(runtime->engine);
+
+    takt_pool_destroy(runtime->pool);
+    takt_condition_destroy(&runtime->step_ended);
+    takt_condition_destroy(&runtime->has_work);
+    takt_mutex_destroy(&runtime->mutex);
+    takt_arena_release(&runtime->arena);
+    takt_os_pages_free(runtime, sizeof *runtime);
+}
+
+const takt_runtime_info *takt_runtime_get_info(const takt_runtime *runtime) {
+    return runtime ? &runtime->info : NULL;
+}

@@ -1,0 +1,17 @@
+/* One step of one model, in three parts. All run on the engine thread, and none allocates. */
+#ifndef TAKT_ENGINE_SCHEDULER_H
+#define TAKT_ENGINE_SCHEDULER_H
+
+#include "engine/model.h"
+
+/* Under the runtime's mutex: ends cancelled requests and lists the rows. False if there are none.
+ */
+bool takt_schedule_step(takt_model *model);
+
+/* Without the mutex: the forward pass, and each stream's use of its logits. */
+void takt_run_step(takt_model *model);
+
+/* Under the mutex again: shows the readers what is new. */
+void takt_publish_step(takt_model *model);
+
+#endif

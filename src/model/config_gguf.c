@@ -1,0 +1,177 @@
+/* A model's configuration as GGUF keeps it. */
+#include <stdio.h>
+
+#include "kernels/weight_types.h"
+#include "model/config.h"
+
+/* The sizes under the architecture's prefix, and where each goes in a takt_config. */
+static const struct {
+    const char *key;
+    size_t offset;
+} size_keys[] = {
+    {"block_count", offsetof(takt_config, shape.layers)},
+    {"context_length", offsetof(takt_config, trained_context)},
+    {"embedding_length", offsetof(takt_config, shape.width)},
+    {"feed_forward_length", offsetof(takt_config, shape.ffn_width)},
+    {"attention.head_count", offsetof(takt_config, shape.heads)},
+    {"attention.head_count_kv", offsetof(takt_config, shape.kv_heads)},
+    {"attention.key_length", offsetof(takt_config, shape.head_size)},
+};
+
+/* These must equal the head size. */
+static const char *const head_size_keys[] = {"attention.value_length", "rope.dimension_count"};
+
+typedef struct key {
+    char text[TAKT_MAX_NAME_BYTES];
+} key;
+
+static key key_of(const takt_config *config, const char *name) {
+    key full;
+    snprintf(full.text, sizeof full.text, "%s.%s", config->architecture->name, name);
+    return full;
+}
+
+static takt_status get_size(const takt_gguf *gguf, const char *name, size_t *size,
+                            takt_error *error) {
+    int64_t value = (int64_t)*size;
+    TAKT_TRY(takt_gguf_get_integer(gguf, name, &value, error));
+    *size = (size_t)value;
+    return TAKT_OK;
+}
+
+static takt_status get_float(const takt_gguf *gguf, const char *name, float *number,
+                             takt_error *error) {
+    double value = *number;
+    TAKT_TRY(takt_gguf_get_real(gguf, name, &value, error));
+    *number = (float)value;
+    return TAKT_OK;
+}
+
+static takt_status read_shape(const takt_source *source, takt_config *config, takt_error *error) {
+    const takt_gguf *gguf = &source->gguf;
+    for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
+        size_t *size = (size_t *)((char *)config + size_keys[i].offset);
+        TAKT_TRY(get_size(gguf, key_of(config, size_keys[i].key).text, size, error));
+    }
+    takt_shape *shape = &config->shape;
+    if (shape->kv_heads == 0)
+        shape->kv_heads = shape->heads;
+    if (shape->head_size == 0 && shape->heads > 0)
+        shape->head_size = shape->width / shape->heads;
+
+    for (size_t i = 0; i < TAKT_COUNT(head_size_keys); i++) {
+        const key name = key_of(config, head_size_keys[i]);
+        size_t size = shape->head_size;
+        TAKT_TRY(get_size(gguf, name.text, &size, error));
+        if (size != shape->head_size && shape->head_size > 0)
+            return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                             "%s: %s is %zu, but takt needs it to equal the head size, %zu",
+                             source->path, name.text, size, shape->head_size);
+    }
+
+    const takt_source_tensor *embedding = takt_source_find(source, "token_embd.weight");
+    if (!embedding)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the tensor token_embd.weight",
+                         source->path);
+    shape->vocabulary = embedding->rows;
+    config->tied_head = !takt_source_find(source, "output.weight");
+
+    const key epsilon = key_of(config, "attention.layer_norm_rms_epsilon");
+    if (!takt_gguf_find(gguf, epsilon.text))
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the key %s", source->path, epsilon.text);
+    return get_float(gguf, epsilon.text, &shape->norm_epsilon, error);
+}
+
+static takt_status read_rope_factors(const takt_source *source, takt_config *config,
+                                     takt_error *error) {
+    const takt_source_tensor *factors = takt_source_find(source, "rope_freqs.weight");
+    if (!factors)
+        return TAKT_OK;
+    if (factors->type != takt_weight_type_of(TAKT_TYPE_F32) || factors->rows != 1 ||
+        factors->columns != config->shape.head_size / 2 ||
+        factors->columns > TAKT_COUNT(config->rope_factors))
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s is inconsistent: rope_freqs.weight is not a float for each pair",
+                         source->path);
+    config->has_rope_factors = true;
+    return takt_file_read(factors->file, factors->offset, config->rope_factors,
+                          takt_source_tensor_bytes(factors), error);
+}
+
+static takt_status read_rope(takt_source *source, takt_config *config, takt_error *error) {
+    const takt_gguf *gguf = &source->gguf;
+    TAKT_TRY(get_float(gguf, key_of(config, "rope.freq_base").text, &config->rope_base, error));
+
+    takt_text scaling = takt_text_of("linear");
+    TAKT_TRY(takt_gguf_get_string(gguf, key_of(config, "rope.scaling.type").text, &source->arena,
+                                  &scaling, error));
+    if (takt_text_is(scaling, "linear")) {
+        float *factor = &config->rope_linear_factor;
+        TAKT_TRY(get_float(gguf, key_of(config, "rope.scale_linear").text, factor, error));
+        TAKT_TRY(get_float(gguf, key_of(config, "rope.scaling.factor").text, factor, error));
+    } else if (!takt_text_is(scaling, "none")) {
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s uses \"%.40s\" RoPE scaling, which takt does not run", source->path,
+                         scaling.bytes);
+    }
+    return read_rope_factors(source, config, error);
+}
+
+static takt_status read_sampling(const takt_gguf *gguf, takt_sampling_defaults *sampling,
+                                 takt_error *error) {
+    int64_t top_k = 0;
+    TAKT_TRY(takt_gguf_get_integer(gguf, "general.sampling.top_k", &top_k, error));
+    sampling->top_k = top_k > 0 && top_k < TAKT_MAX_VOCABULARY ? (uint32_t)top_k : 0;
+    TAKT_TRY(get_float(gguf, "general.sampling.temp", &sampling->temperature, error));
+    TAKT_TRY(get_float(gguf, "general.sampling.top_p", &sampling->top_p, error));
+    TAKT_TRY(get_float(gguf, "general.sampling.min_p", &sampling->min_p, error));
+    return get_float(gguf, "general.sampling.penalty_repeat", &sampling->repetition_penalty, error);
+}
+
+takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt_error *error) {
+    takt_text name = takt_text_of("");
+    TAKT_TRY(
+        takt_gguf_get_string(&source->gguf, "general.architecture", &source->arena, &name, error));
+    TAKT_TRY(takt_architecture_find(name.bytes, source->path, &config->architecture, error));
+    TAKT_TRY(takt_source_open_tensors(source, error));
+    TAKT_TRY(read_shape(source, config, error));
+    TAKT_TRY(read_rope(source, config, error));
+    return read_sampling(&source->gguf, &config->sampling, error);
+}
+
+/* Only what the model chose, so that other programs keep their own defaults for the rest. */
+static void write_sampling(const takt_sampling_defaults *sampling, takt_gguf_writer *writer) {
+    if (sampling->temperature != takt_greedy_sampling.temperature)
+        takt_gguf_put_f32(writer, "general.sampling.temp", sampling->temperature);
+    if (sampling->top_k != takt_greedy_sampling.top_k)
+        takt_gguf_put_i32(writer, "general.sampling.top_k", (int32_t)sampling->top_k);
+    if (sampling->top_p != takt_greedy_sampling.top_p)
+        takt_gguf_put_f32(writer, "general.sampling.top_p", sampling->top_p);
+    if (sampling->min_p != takt_greedy_sampling.min_p)
+        takt_gguf_put_f32(writer, "general.sampling.min_p", sampling->min_p);
+    if (sampling->repetition_penalty != takt_greedy_sampling.repetition_penalty)
+        takt_gguf_put_f32(writer, "general.sampling.penalty_repeat", sampling->repetition_penalty);
+}
+
+void takt_config_write_gguf(const takt_config *config, takt_gguf_writer *writer) {
+    const takt_shape *shape = &config->shape;
+    takt_gguf_put_string(writer, "general.architecture", takt_text_of(config->architecture->name));
+    for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
+        const size_t *size = (const size_t *)((const char *)config + size_keys[i].offset);
+        takt_gguf_put_u32(writer, key_of(config, size_keys[i].key).text, (uint32_t)*size);
+    }
+    for (size_t i = 0; i < TAKT_COUNT(head_size_keys); i++)
+        takt_gguf_put_u32(writer, key_of(config, head_size_keys[i]).text,
+                          (uint32_t)shape->head_size);
+    takt_gguf_put_u32(writer, key_of(config, "vocab_size").text, (uint32_t)shape->vocabulary);
+    takt_gguf_put_f32(writer, key_of(config, "attention.layer_norm_rms_epsilon").text,
+                      shape->norm_epsilon);
+    takt_gguf_put_f32(writer, key_of(config, "rope.freq_base").text, config->rope_base);
+    if (config->rope_linear_factor != 1) {
+        takt_gguf_put_string(writer, key_of(config, "rope.scaling.type").text,
+                             takt_text_of("linear"));
+        takt_gguf_put_f32(writer, key_of(config, "rope.scaling.factor").text,
+                          config->rope_linear_factor);
+    }
+    write_sampling(&config->sampling, writer);
+}

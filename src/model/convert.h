@@ -1,0 +1,35 @@
+/* Reads a model's tensors a row at a time, in the types that a recipe gives them. */
+#ifndef TAKT_MODEL_CONVERT_H
+#define TAKT_MODEL_CONVERT_H
+
+#include "model/recipe.h"
+
+typedef struct takt_converter {
+    const takt_description *model;
+    const takt_recipe *recipe;
+    bool for_gguf; /* Q and K come in GGUF's order of rows, not in ours. */
+    takt_progress_fn progress;
+    void *progress_user;
+
+    size_t done_bytes;
+    size_t total_bytes;
+    uint8_t *source_row;
+    float *values;
+    uint8_t *row;
+} takt_converter;
+
+/* The longest row of any tensor, in values. */
+size_t takt_widest_row(const takt_shape *shape);
+
+/* What takt_converter_start() takes from its arena. */
+size_t takt_converter_bytes(const takt_shape *shape);
+
+/* Set the members above the gap first. */
+takt_status takt_converter_start(takt_converter *converter, takt_arena *arena, takt_error *error);
+
+/* Sets `*row` to one row of a tensor, as `type`. It is valid until the next call. */
+takt_status takt_convert_row(takt_converter *converter, const takt_tensor *tensor,
+                             const takt_weight_type *type, size_t index, const uint8_t **row,
+                             takt_error *error);
+
+#endif

@@ -1,0 +1,105 @@
+#include "model/export.h"
+
+#include "text/bpe.h"
+
+/* Keys that describe the old file, not the model. */
+static bool is_outdated(const char *key) {
+    static const char *const prefixes[] = {
+        "general.file_type", "general.quantization_version", "general.alignment", "split.",
+        "quantize.",
+    };
+    for (size_t i = 0; i < TAKT_COUNT(prefixes); i++)
+        if (strncmp(key, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static takt_status write_values(const takt_converter *converter, takt_budget *budget,
+                                takt_gguf_writer *writer, takt_error *error) {
+    const takt_description *model = converter->model;
+    const takt_gguf *gguf = &model->source.gguf;
+    for (size_t i = 0; i < gguf->value_count; i++)
+        if (!is_outdated(gguf->values[i].key))
+            takt_gguf_put_copy(writer, gguf, &gguf->values[i]);
+    if (!model->source.is_gguf) {
+        takt_config_write_gguf(&model->config, writer);
+        TAKT_TRY(takt_bpe_write_gguf(&model->source, model->config.shape.vocabulary, budget, writer,
+                                     error));
+    }
+    takt_gguf_put_u32(writer, "general.file_type", converter->recipe->gguf_file_type);
+    takt_gguf_put_u32(writer, "general.quantization_version", 2);
+    return TAKT_OK;
+}
+
+static takt_status write_tensor(takt_converter *converter, const takt_tensor *tensor,
+                                takt_gguf_writer *writer, takt_error *error) {
+    const takt_weight_type *type =
+        takt_recipe_type(converter->recipe, &converter->model->config, tensor);
+    for (size_t index = 0; index < tensor->source->rows && writer->status == TAKT_OK; index++) {
+        const uint8_t *row = NULL;
+        TAKT_TRY(takt_convert_row(converter, tensor, type, index, &row, error));
+        takt_gguf_put_bytes(writer, row, takt_row_bytes(type, tensor->source->columns));
+    }
+    takt_gguf_put_padding(writer);
+    return TAKT_OK;
+}
+
+static takt_status write_tensors(takt_converter *converter, takt_gguf_writer *writer,
+                                 takt_error *error) {
+    const takt_description *model = converter->model;
+    const takt_config *config = &model->config;
+    const size_t pairs = config->shape.head_size / 2;
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        const takt_tensor *tensor = &model->tensors[i];
+        const takt_source_tensor *source = tensor->source;
+        const takt_weight_type *type = takt_recipe_type(converter->recipe, config, tensor);
+        takt_gguf_put_tensor(writer, takt_tensor_gguf_name(tensor).text, type->id, source->rows,
+                             source->columns, source->rows * takt_row_bytes(type, source->columns));
+    }
+    if (config->has_rope_factors)
+        takt_gguf_put_tensor(writer, "rope_freqs.weight", TAKT_TYPE_F32, 1, pairs,
+                             pairs * sizeof(float));
+    takt_gguf_put_padding(writer);
+
+    for (size_t i = 0; i < model->tensor_count; i++)
+        TAKT_TRY(write_tensor(converter, &model->tensors[i], writer, error));
+    if (config->has_rope_factors)
+        takt_gguf_put_bytes(writer, config->rope_factors, pairs * sizeof(float));
+    takt_gguf_put_padding(writer);
+    return TAKT_OK;
+}
+
+size_t takt_export_scratch_bytes(const takt_shape *shape) {
+    return takt_converter_bytes(shape) + sizeof(takt_gguf_writer) + TAKT_ARENA_CHUNK_BYTES;
+}
+
+/* Rounding cannot be undone, so the result never takes the place of its source. */
+static takt_status refuse_source_as_output(const takt_source *source, const char *path,
+                                           takt_error *error) {
+    takt_path output;
+    if (takt_path_resolve(&output, path, NULL) != TAKT_OK)
+        return TAKT_OK;
+    for (size_t i = 0; i < source->file_count; i++) {
+        takt_path input;
+        TAKT_TRY(takt_path_resolve(&input, source->files[i].path, error));
+        if (strcmp(input.text, output.text) == 0)
+            return takt_fail(error, TAKT_ERR_ARGUMENT, "%s is the model that is being read", path);
+    }
+    return TAKT_OK;
+}
+
+takt_status takt_export_gguf(takt_converter *converter, const char *path, takt_arena *arena,
+                             takt_error *error) {
+    TAKT_TRY(refuse_source_as_output(&converter->model->source, path, error));
+    converter->for_gguf = true;
+    TAKT_TRY(takt_converter_start(converter, arena, error));
+    takt_gguf_writer *writer = takt_arena_alloc(arena, 1, sizeof *writer);
+    if (!writer)
+        return takt_fail_memory(error, "writing the model");
+
+    TAKT_TRY(takt_gguf_writer_begin(writer, path, error));
+    takt_status status = write_values(converter, arena->budget, writer, error);
+    if (status == TAKT_OK)
+        status = write_tensors(converter, writer, error);
+    return takt_gguf_writer_end(writer, status);
+}

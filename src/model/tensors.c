@@ -1,0 +1,166 @@
+#include "model/tensors.h"
+
+#include <stdio.h>
+
+typedef enum extent { ONE, WIDTH, FFN_WIDTH, Q_WIDTH, KV_WIDTH, HEAD_SIZE, VOCABULARY } extent;
+
+#define IN_LAYER(member) offsetof(takt_layer, member)
+#define IN_MODEL(member) offsetof(takt_weights, member)
+
+static const struct role {
+    const char *gguf_name;
+    const char *safetensors_name;
+    extent rows;
+    extent columns;
+    size_t place;
+} roles[TAKT_TENSOR_ROLES] = {
+    {"attn_norm", "input_layernorm", ONE, WIDTH, IN_LAYER(attention_norm)},
+    {"attn_q", "self_attn.q_proj", Q_WIDTH, WIDTH, IN_LAYER(q)},
+    {"attn_k", "self_attn.k_proj", KV_WIDTH, WIDTH, IN_LAYER(k)},
+    {"attn_v", "self_attn.v_proj", KV_WIDTH, WIDTH, IN_LAYER(v)},
+    {"attn_q_norm", "self_attn.q_norm", ONE, HEAD_SIZE, IN_LAYER(q_norm)},
+    {"attn_k_norm", "self_attn.k_norm", ONE, HEAD_SIZE, IN_LAYER(k_norm)},
+    {"attn_output", "self_attn.o_proj", WIDTH, Q_WIDTH, IN_LAYER(attention_out)},
+    {"ffn_norm", "post_attention_layernorm", ONE, WIDTH, IN_LAYER(ffn_norm)},
+    {"ffn_gate", "mlp.gate_proj", FFN_WIDTH, WIDTH, IN_LAYER(gate)},
+    {"ffn_up", "mlp.up_proj", FFN_WIDTH, WIDTH, IN_LAYER(up)},
+    {"ffn_down", "mlp.down_proj", WIDTH, FFN_WIDTH, IN_LAYER(down)},
+    {"output_norm", "model.norm", ONE, WIDTH, IN_MODEL(final_norm)},
+    {"output", "lm_head", VOCABULARY, WIDTH, IN_MODEL(head)},
+    {"token_embd", "model.embed_tokens", VOCABULARY, WIDTH, IN_MODEL(embedding)},
+};
+
+static bool is_in_layer(takt_tensor_role role) {
+    return role < TAKT_ROLE_FINAL_NORM;
+}
+
+static size_t size_of(extent which, const takt_shape *shape) {
+    const size_t sizes[] = {
+        [ONE] = 1,
+        [WIDTH] = shape->width,
+        [FFN_WIDTH] = shape->ffn_width,
+        [Q_WIDTH] = shape->heads * shape->head_size,
+        [KV_WIDTH] = shape->kv_heads * shape->head_size,
+        [HEAD_SIZE] = shape->head_size,
+        [VOCABULARY] = shape->vocabulary,
+    };
+    return sizes[which];
+}
+
+static takt_tensor_name name_of(const takt_tensor *tensor, bool in_gguf) {
+    const struct role *role = &roles[tensor->role];
+    const char *stem = in_gguf ? role->gguf_name : role->safetensors_name;
+    const char *ending = tensor->is_bias ? "bias" : "weight";
+    takt_tensor_name name;
+    if (is_in_layer(tensor->role))
+        snprintf(name.text, sizeof name.text, "%s.%zu.%s.%s", in_gguf ? "blk" : "model.layers",
+                 tensor->layer, stem, ending);
+    else
+        snprintf(name.text, sizeof name.text, "%s.%s", stem, ending);
+    return name;
+}
+
+takt_tensor_name takt_tensor_gguf_name(const takt_tensor *tensor) {
+    return name_of(tensor, true);
+}
+
+void *takt_tensor_place(const takt_tensor *tensor, takt_weights *weights) {
+    void *owner = is_in_layer(tensor->role) ? (void *)&weights->layers[tensor->layer] : weights;
+    return (char *)owner + roles[tensor->role].place;
+}
+
+static bool has_role(const takt_config *config, takt_tensor_role role) {
+    if (role == TAKT_ROLE_Q_NORM || role == TAKT_ROLE_K_NORM)
+        return config->architecture->has_head_norms;
+    return role != TAKT_ROLE_HEAD || !config->tied_head;
+}
+
+static takt_status add_tensor(takt_description *model, takt_tensor tensor, bool required,
+                              takt_error *error) {
+    const takt_source *source = &model->source;
+    const takt_tensor_name name = name_of(&tensor, source->is_gguf);
+    const takt_source_tensor *found = takt_source_find(source, name.text);
+    if (!found && required)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the tensor %s", source->path, name.text);
+    if (!found)
+        return TAKT_OK;
+    if (!found->type)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s: tensor %s has the type %.40s, which takt does not read", source->path,
+                         name.text, found->type_name);
+
+    const struct role *role = &roles[tensor.role];
+    const takt_shape *shape = &model->config.shape;
+    const size_t rows = tensor.is_bias ? 1 : size_of(role->rows, shape);
+    const size_t columns = size_of(tensor.is_bias ? role->rows : role->columns, shape);
+    if (found->rows != rows || found->columns != columns)
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s is inconsistent: tensor %s is %zu x %zu, but the configuration makes "
+                         "it %zu x %zu",
+                         source->path, name.text, found->rows, found->columns, rows, columns);
+
+    tensor.source = found;
+    model->tensors[model->tensor_count++] = tensor;
+    return TAKT_OK;
+}
+
+static takt_status add_roles(takt_description *model, size_t layer, takt_tensor_role first,
+                             takt_tensor_role end, takt_error *error) {
+    for (takt_tensor_role role = first; role < end; role++) {
+        if (!has_role(&model->config, role))
+            continue;
+        const bool is_matrix = roles[role].rows != ONE;
+        const takt_tensor weight = {.role = role, .layer = layer, .is_matrix = is_matrix};
+        TAKT_TRY(add_tensor(model, weight, true, error));
+
+        const takt_tensor bias = {.role = role, .layer = layer, .is_bias = true};
+        const bool is_qkv = role >= TAKT_ROLE_Q && role <= TAKT_ROLE_V;
+        if (is_matrix && is_in_layer(role))
+            TAKT_TRY(
+                add_tensor(model, bias, is_qkv && model->config.architecture->has_qkv_bias, error));
+    }
+    return TAKT_OK;
+}
+
+/* Tensors that only repeat what the configuration says. */
+static bool is_redundant(const takt_config *config, const char *name) {
+    return strcmp(name, "rope_freqs.weight") == 0 || takt_ends_with(name, ".rotary_emb.inv_freq") ||
+           (config->tied_head && strcmp(name, "lm_head.weight") == 0);
+}
+
+/* A tensor that we would skip means a variant of the architecture, and so wrong answers. */
+static takt_status refuse_unused(takt_description *model, takt_error *error) {
+    takt_source *source = &model->source;
+    bool *used = takt_arena_alloc(&source->arena, source->tensor_count, sizeof *used);
+    if (!used)
+        return takt_fail_memory(error, "reading the model's header");
+    for (size_t i = 0; i < model->tensor_count; i++)
+        used[model->tensors[i].source - source->tensors] = true;
+    for (size_t i = 0; i < source->tensor_count; i++)
+        if (!used[i] && !is_redundant(&model->config, source->tensors[i].name))
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "%s has the tensor %s, for which a %s of %zu layers has no place",
+                             source->path, source->tensors[i].name,
+                             model->config.architecture->name, model->config.shape.layers);
+    return TAKT_OK;
+}
+
+takt_status takt_description_open(takt_description *model, const char *path, takt_budget *budget,
+                                  takt_error *error) {
+    *model = (takt_description){0};
+    takt_source *source = &model->source;
+    TAKT_TRY(takt_source_open(source, path, budget, error));
+    TAKT_TRY(takt_config_read(source, &model->config, error));
+
+    model->tensors = takt_arena_alloc(&source->arena, source->tensor_count, sizeof(takt_tensor));
+    if (!model->tensors)
+        return takt_fail_memory(error, "reading the model's header");
+    for (size_t layer = 0; layer < model->config.shape.layers; layer++)
+        TAKT_TRY(add_roles(model, layer, TAKT_ROLE_ATTENTION_NORM, TAKT_ROLE_FINAL_NORM, error));
+    TAKT_TRY(add_roles(model, 0, TAKT_ROLE_FINAL_NORM, TAKT_TENSOR_ROLES, error));
+    return refuse_unused(model, error);
+}
+
+void takt_description_close(takt_description *model) {
+    takt_source_close(&model->source);
+}
