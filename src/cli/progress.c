@@ -16,7 +16,7 @@ enum { LABEL_COLUMNS = 28, BAR_COLUMNS = 20, REDRAW_NS = 100 * 1000 * 1000 };
 static void draw(const cli_progress *progress, uint64_t done, uint64_t total) {
     const double fraction = done < total ? (double)done / (double)total : 1;
     char bar[BAR_COLUMNS + 1] = {0};
-    memset(bar, '#', (size_t)(fraction * BAR_COLUMNS));
+    memset(bar, '#', (size_t)(fraction * (double)BAR_COLUMNS));
     fprintf(stderr, "\r%.*s [%-*s] %3d%%  ", LABEL_COLUMNS, progress->label, BAR_COLUMNS, bar,
             (int)(fraction * 100));
     if (progress->unit)
