@@ -51,3 +51,13 @@ def refusal(*arguments, status=1, **options):
     lines = done.stderr.splitlines()
     assert len(lines) == 1, done.stderr
     return lines[0]
+
+
+def isas_here():
+    """The vector kernels that this CPU runs, by the system's word rather than takt's."""
+    needs = {
+        "avx2": {"avx2", "fma", "f16c"},
+        "avx512": {"avx512f", "avx512bw", "avx512vl", "avx512_vnni"},
+    }
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    return [isa for isa, needed in needs.items() if needed <= flags] or ["reference"]

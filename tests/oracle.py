@@ -1,0 +1,98 @@
+"""Small random models made by `transformers`, and its logits beside takt's."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+from support import BUILD, run
+from toy_model import END, START, TEMPLATE, TOKENIZER
+
+VOCABULARY = TOKENIZER.get_vocab_size()
+
+SMALL = {
+    "vocab_size": VOCABULARY,
+    "hidden_size": 96,
+    "intermediate_size": 160,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 6,
+    "num_key_value_heads": 2,
+    "head_dim": 32,
+    "max_position_embeddings": 2048,
+    "bos_token_id": TOKENIZER.token_to_id(START),
+    "eos_token_id": TOKENIZER.token_to_id(END),
+}
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 5e5,
+    "factor": 32.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 128,
+}
+
+# Each is a model type and what differs from SMALL.
+KINDS = {
+    "llama": ("llama", {}),
+    "llama3": ("llama", {"rope_parameters": LLAMA3_ROPE, "tie_word_embeddings": True}),
+    "linear-rope": ("llama", {"rope_parameters": {"rope_type": "linear", "factor": 4.0}}),
+    "llama-biases": ("llama", {"attention_bias": True, "mlp_bias": True}),
+    "odd-sizes": ("llama", {"hidden_size": 72, "intermediate_size": 101, "head_dim": 48}),
+    "qwen2": ("qwen2", {"head_dim": 16, "num_key_value_heads": 3}),
+    "qwen3": ("qwen3", {"head_dim": 128, "tie_word_embeddings": True}),
+    # Wide enough for the types with blocks of 256.
+    "wide": ("qwen3", {"hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 8}),
+}
+
+
+def make_model(kind):
+    model_type, changes = KINDS[kind]
+    torch.manual_seed(len(kind))
+    config = transformers.AutoConfig.for_model(model_type, **{**SMALL, **changes})
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    # The usual start leaves norms at one, biases at zero and attention flat, which hides faults.
+    for name, parameter in model.named_parameters():
+        if "norm" in name:
+            parameter.data.uniform_(0.5, 1.5)
+        elif "bias" in name:
+            parameter.data.normal_(0, 0.5)
+        else:
+            parameter.data.normal_(0, 1.5 / parameter.shape[1] ** 0.5)
+    return model
+
+
+def save_model(model, folder, **options):
+    model.save_pretrained(folder, **options)
+    TOKENIZER.save(str(folder / "tokenizer.json"))
+    special = {"bos_token": START, "eos_token": END, "chat_template": TEMPLATE}
+    (folder / "tokenizer_config.json").write_text(json.dumps(special))
+    return folder
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
+
+
+def random_tokens(count):
+    return np.random.default_rng(count).integers(0, VOCABULARY, count).tolist()
+
+
+def expected_logits(model, tokens):
+    with torch.no_grad():
+        return model(torch.tensor([tokens])).logits[0]
+
+
+def takt_logits(path, tokens, weights="default", kv="f16"):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "logits"
+        ids = np.array(tokens, np.int32).tobytes()
+        run(BUILD / "tests" / "dump_logits", path, weights, kv, output, stdin=ids)
+        return torch.from_numpy(np.fromfile(output, np.float32).reshape(len(tokens), -1))
+
+
+def mean_kl(expected, actual):
+    p = expected.double().log_softmax(-1)
+    q = actual.double().log_softmax(-1)
+    return (p.exp() * (p - q)).sum(-1).mean().item()

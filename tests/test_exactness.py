@@ -1,0 +1,56 @@
+"""One model, prompt and seed give the same bits however the work is done."""
+
+import itertools
+
+import pytest
+from oracle import make_model, save_model
+from support import isas_here, takt_json
+
+PROMPT = "Bearing 7 runs hot; 温度正常🔧. " * 14
+
+
+def outcome(model, prompt, *options):
+    result = takt_json(
+        "run", model, prompt, "--hash", "--ignore-eos", "--temperature", 0.9, "--seed", 5, *options
+    )
+    return result["logits_hash"], result["tokens"]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    kinds = ("qwen2", "qwen3", "odd-sizes", "wide")
+    return {kind: save_model(make_model(kind), tmp_path_factory.mktemp(kind)) for kind in kinds}
+
+
+@pytest.mark.parametrize(
+    ("kind", "weights", "kv"),
+    [
+        ("qwen2", "q8_0", "q8"),
+        ("qwen2", "bf16", "f16"),
+        ("qwen3", "q4_0", "f16"),
+        ("odd-sizes", "f16", "q8"),
+        ("wide", "q4_k_m", "q8"),
+    ],
+)
+def test_kernels_threads_and_chunks_change_no_bits(models, kind, weights, kv):
+    fixed = (models[kind], PROMPT, "--max-tokens", 12, "--weights", weights, "--kv", kv)
+    expected = outcome(*fixed, "--isa", "reference", "--threads", 2)
+    settings = zip(itertools.cycle([1, 2, 3, 7]), [1, 2, 5, 16, 33, 64, 100, 1024], strict=False)
+    for isa, (threads, chunk) in itertools.product(isas_here(), settings):
+        assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected
+
+
+def test_the_hash_covers_the_logits(models):
+    fixed = (models["qwen3"], "pump", "--max-tokens", 3)
+    variants = [(), ("--kv", "q8"), ("--weights", "f16"), ("--max-tokens", 4)]
+    assert len({outcome(*fixed, *variant)[0] for variant in variants}) == len(variants)
+
+
+@pytest.mark.full_speed
+@pytest.mark.parametrize(("weights", "kv"), [("q8_0", "f16"), ("q4_0", "q8")])
+def test_real_weights_have_one_hash(real_model, weights, kv):
+    prompt = "The conveyor stopped at 06:40 because"
+    fixed = (real_model, prompt, "--raw", "--max-tokens", 4, "--weights", weights, "--kv", kv)
+    expected = outcome(*fixed, "--isa", "reference")
+    for isa, (threads, chunk) in itertools.product(isas_here(), [(1, 64), (2, 1), (3, 5)]):
+        assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected

@@ -1,0 +1,65 @@
+/* Reads 32-bit token ids from stdin, and writes each position's logits to a file as floats.
+ *
+ * usage: dump_logits MODEL WEIGHTS KV OUTPUT      WEIGHTS may be "default"; KV is f16 or q8. */
+#include <stdio.h>
+
+#include "engine/model.h"
+
+enum { CONTEXT = 1024, PAGES = CONTEXT / TAKT_PAGE_TOKENS };
+
+static void write_logits(takt_model *model, FILE *output) {
+    takt_step *step = &model->step;
+    for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
+        const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
+        takt_matmul_logits(step, step->normed, first, count, &model->weights.head);
+        for (size_t i = 0; i < count; i++)
+            fwrite(takt_vector(step->logits, i), sizeof(float), step->shape.vocabulary, output);
+    }
+}
+
+static void run_tokens(takt_model *model, const takt_token *tokens, size_t count, FILE *output) {
+    /* The pages are out of order, and full of NaNs where nothing has been stored. */
+    uint32_t pages[PAGES];
+    for (uint32_t i = 0; i < PAGES; i++)
+        pages[i] = i * 7 % PAGES;
+    memset(model->step.kv.pages, 0xFF, model->plan.kv_bytes);
+
+    takt_step *step = &model->step;
+    for (uint32_t position = 0; position < count;) {
+        for (step->row_count = 0; step->row_count < 50 && position < count; position++)
+            step->rows[step->row_count++] = (takt_row){tokens[position], position, pages, true};
+        model->config.architecture->forward(step, &model->weights);
+        write_logits(model, output);
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc != 5)
+        return 2;
+    takt_token tokens[CONTEXT];
+    const size_t count = fread(tokens, sizeof tokens[0], CONTEXT, stdin);
+    takt_model_options options;
+    takt_model_options_init(&options, sizeof options);
+    options.context_tokens = CONTEXT;
+    options.weights = strcmp(argv[2], "default") == 0 ? NULL : argv[2];
+    options.kv_type = strcmp(argv[3], "q8") == 0 ? TAKT_KV_Q8 : TAKT_KV_F16;
+
+    takt_runtime *runtime = NULL;
+    takt_model *model = NULL;
+    takt_error error = {0};
+    if (takt_runtime_create(NULL, &runtime, &error) == TAKT_OK)
+        takt_model_load(runtime, argv[1], &options, &model, &error);
+    takt_runtime_free(runtime);
+    if (!model) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    FILE *output = fopen(argv[4], "wb");
+    /* With the engine thread locked out, the step is ours to drive. */
+    takt_mutex_lock(&model->runtime->mutex);
+    if (output)
+        run_tokens(model, tokens, count, output);
+    takt_mutex_unlock(&model->runtime->mutex);
+    takt_model_free(model);
+    return !output || fclose(output) != 0;
+}

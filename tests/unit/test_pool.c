@@ -1,0 +1,42 @@
+#include <unistd.h>
+
+#include "../random.h"
+#include "../unit_test.h"
+#include "base/pool.h"
+
+enum { MOST_ITEMS = 100 };
+
+/* Plain integers, so that ThreadSanitizer sees any item that two threads run. */
+static int runs[MOST_ITEMS];
+
+static void count_run(const void *job, size_t item, size_t thread) {
+    (void)thread;
+    runs[item] += *(const int *)job;
+}
+
+static void every_item_runs_once(void **state) {
+    (void)state;
+    random_state chance = {4};
+    for (size_t threads = 1; threads <= 5; threads++) {
+        takt_arena arena = {.budget = &(takt_budget){TAKT_MIB}};
+        takt_pool *pool = NULL;
+        assert_int_equal(takt_pool_create(threads, &arena, &pool, NULL), TAKT_OK);
+        for (int job = 1; job <= 3000; job++) {
+            /* Long enough for the workers to fall asleep. */
+            if (job % 500 == 0)
+                usleep(5000);
+            const size_t items = random_below(&chance, MOST_ITEMS);
+            memset(runs, 0, sizeof runs);
+            takt_pool_run(pool, items, count_run, &job);
+            for (size_t i = 0; i < MOST_ITEMS; i++)
+                assert_int_equal(runs[i], i < items ? job : 0);
+        }
+        takt_pool_destroy(pool);
+        takt_arena_release(&arena);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_item_runs_once)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
