@@ -41,8 +41,8 @@ add_library(takt_core OBJECT)
 target_include_directories(takt_core PUBLIC include src)
 target_link_libraries(takt_core PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
 
-# A folder includes only the folders before it.
-foreach(folder base kernels formats text backend model engine cli)
+# scripts/check-layers says which folder may include which.
+foreach(folder base kernels formats text backend model engine cli bench)
     add_subdirectory(src/${folder})
 endforeach()
 

@@ -49,7 +49,7 @@ typedef enum takt_status {
     TAKT_ERR_CONTEXT = 6,     /* The prompt does not fit in the context. */
     TAKT_ERR_TEMPLATE = 7,    /* The chat template is missing, wrong, or refused the messages. */
     TAKT_ERR_LIMIT = 8,       /* An input is past one of the limits in docs/limits.md. */
-    TAKT_ERR_BUSY = 9,        /* Every stream of the model is taken. */
+    TAKT_ERR_BUSY = 9,        /* Every stream of the model is taken, or the runtime is. */
     TAKT_ERR_TIMEOUT = 10,    /* No event came in the time given. The request goes on. */
     TAKT_ERR_CANCELLED = 11,  /* A progress function asked to stop. */
     TAKT_ERR_NUMERIC = 12,    /* The model's output is not finite. */
@@ -89,15 +89,16 @@ typedef struct takt_runtime takt_runtime;
 
 typedef struct takt_runtime_options {
     uint32_t struct_size;
-    /* Threads that compute. 0, the default, is one for each core that the process may use. */
+    /* Threads that compute. 0, the default, is one for each core that the process may use. While
+     * other processes keep some of those cores busy, as many threads rest. */
     uint32_t threads;
     /* The most resident memory that takt may add to the process, mapped weights included.
      * 0, the default, is the memory available now, within any cgroup limit. */
     uint64_t memory_bytes;
     /* The part of `memory_bytes` that is set aside for the caller's own use. Default 0. */
     uint64_t host_bytes;
-    /* "reference", "avx2" or "avx512". NULL, the default, is the fastest that this CPU runs.
-     * Results are the same on all of them. */
+    /* "avx512", "avxvnni", "avx2" and "reference" give the same bits. "sse4" and "reference-nofma"
+     * give those of CPUs without FMA. NULL, the default, is the fastest that this CPU runs. */
     const char *isa;
     /* Where packed models are kept. NULL, the default, is $TAKT_CACHE, else $XDG_CACHE_HOME/takt,
      * else ~/.cache/takt. "" keeps none, so that every load packs to memory. */
@@ -137,8 +138,8 @@ typedef struct takt_model_options {
     uint32_t chunk_tokens;
     /* How keys and values are stored. Default TAKT_KV_F16. */
     takt_kv_type kv_type;
-    /* "f16", "bf16", "q8_0", "q4_k_m" or "q4_0". NULL, the default, packs float weights to q8_0 and
-     * leaves quantised ones as they are. */
+    /* "f16", "bf16", "q8_0", "q4_k_m", "q4_0" or "tq2_0". NULL, the default, packs float weights to
+     * q8_0 and leaves quantised ones as they are. A ternary model's projections stay ternary. */
     const char *weights;
     /* Called while a model is packed, which only its first load does. Default NULL. */
     takt_progress_fn progress;
@@ -186,7 +187,7 @@ typedef enum takt_cache_use {
 } takt_cache_use;
 
 typedef struct takt_model_info {
-    const char *architecture; /* "llama", "qwen2" or "qwen3". */
+    const char *architecture; /* As GGUF names it, such as "qwen3". */
     const char *weights;      /* The type that most of the weights have, such as "q8_0". */
     uint64_t parameters;
     uint32_t vocabulary_tokens;
@@ -195,10 +196,30 @@ typedef struct takt_model_info {
     takt_cache_use cache_use;
     const char *cache_note; /* The cache file's path, or why there is none. */
     const takt_plan *plan;
+
+    /* The work in a step. */
+    uint64_t layer_weights;     /* Each takes one multiply-add for a token. */
+    uint64_t head_weights;      /* The same, for a token whose logits are wanted. */
+    uint64_t step_weight_bytes; /* Read once, however many tokens the step has. */
+    uint64_t kv_token_bytes;    /* Read for each token of a context. */
 } takt_model_info;
 
 /* Valid as long as the model. */
 TAKT_API const takt_model_info *takt_model_get_info(const takt_model *model);
+
+/* The most that the runtime's threads can do on this machine, at this moment. */
+typedef struct takt_rates {
+    uint32_t struct_size;
+    double read_bytes_per_second;    /* Reading the model's weights, and doing nothing with them. */
+    double multiply_adds_per_second; /* On bytes in registers, with the runtime's instructions. */
+} takt_rates;
+
+TAKT_API void takt_rates_init(takt_rates *rates, size_t struct_size);
+
+/* Takes about as long as ten steps, and holds up the runtime's other calls meanwhile. Gives
+ * TAKT_ERR_BUSY if a request is running. */
+TAKT_API takt_status takt_model_measure_rates(takt_model *model, takt_rates *rates,
+                                              takt_error *error);
 
 typedef struct takt_quantize_options {
     uint32_t struct_size;

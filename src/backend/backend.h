@@ -23,7 +23,8 @@ typedef struct takt_matrix {
     size_t rows;
     size_t columns;
     const uint8_t *tiles;
-    const float *bias; /* Or NULL. */
+    bool one_input_scale; /* For a row's whole input, not for each of the form's groups. */
+    const float *bias;    /* Or NULL. */
 } takt_matrix;
 
 /* A vector for each row of the step, padded with zeros to a whole block. */
@@ -92,9 +93,10 @@ void takt_matmul_add(takt_step *step, takt_vectors out, takt_vectors in, const t
 /* Fills the step's q, k and v. */
 void takt_matmul_qkv(takt_step *step, takt_vectors in, const takt_matrix *q, const takt_matrix *k,
                      const takt_matrix *v);
-/* out = silu(gate * in) * (up * in) */
-void takt_matmul_swiglu(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
-                        const takt_matrix *up);
+/* out = activation(gate * in) * (up * in) */
+typedef enum takt_activation { TAKT_SILU, TAKT_SQUARED_RELU } takt_activation;
+void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
+                       const takt_matrix *up, takt_activation activation);
 /* Fills the step's logits from at most TAKT_LOGIT_ROWS rows of `in`. */
 void takt_matmul_logits(takt_step *step, takt_vectors in, size_t first_row, size_t row_count,
                         const takt_matrix *head);

@@ -5,5 +5,6 @@ target_sources(takt_core PRIVATE
     os_linux_resources.c
     os_posix.c
     os_posix_files.c
+    parking.c
     pool.c
 )

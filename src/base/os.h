@@ -47,6 +47,9 @@ takt_status takt_thread_start(takt_thread *thread, void *(*run)(void *), void *a
                               takt_error *error);
 void takt_thread_join(takt_thread thread);
 void takt_thread_yield(void);
+takt_thread takt_thread_self(void);
+/* The time for which the thread has had a core. */
+uint64_t takt_thread_processor_ns(takt_thread thread);
 
 void takt_mutex_init(takt_mutex *mutex);
 void takt_mutex_destroy(takt_mutex *mutex);

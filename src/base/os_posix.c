@@ -36,10 +36,14 @@ const char *takt_os_environment(const char *name) {
     return getenv(name);
 }
 
-uint64_t takt_os_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t takt_os_now_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 uint64_t takt_os_random(void) {
@@ -77,6 +81,16 @@ void takt_thread_join(takt_thread thread) {
 
 void takt_thread_yield(void) {
     sched_yield();
+}
+
+takt_thread takt_thread_self(void) {
+    return pthread_self();
+}
+
+uint64_t takt_thread_processor_ns(takt_thread thread) {
+    clockid_t clock = CLOCK_MONOTONIC;
+    pthread_getcpuclockid(thread, &clock);
+    return read_clock(clock);
 }
 
 void takt_mutex_init(takt_mutex *mutex) {

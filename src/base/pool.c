@@ -3,6 +3,7 @@
 #include <fenv.h>
 
 #include "base/os.h"
+#include "base/parking.h"
 
 enum {
     /* Longer than the gap between two steps, so that workers sleep only when the engine idles. */
@@ -34,6 +35,14 @@ struct takt_pool {
     size_t started_workers;
     takt_mutex mutex;
     takt_condition wake;
+    takt_condition unpark;
+    size_t working; /* The first so many threads. The caller changes it, under the mutex. */
+
+    /* The caller's. */
+    _Alignas(APART) takt_parking parking;
+    uint64_t stretch_start_ns;
+    uint64_t stretch_start_processor_ns;
+
     share shares[];
 };
 
@@ -68,11 +77,14 @@ static size_t work(takt_pool *pool, size_t thread) {
     return done;
 }
 
-static void sleep_until_woken(takt_pool *pool) {
+static void sleep_until_woken(takt_pool *pool, size_t thread) {
     takt_mutex_lock(&pool->mutex);
-    atomic_store(&pool->has_sleepers, true);
-    if (!atomic_load(&pool->stopping))
+    if (thread < pool->working && !atomic_load(&pool->stopping)) {
+        atomic_store(&pool->has_sleepers, true);
         takt_condition_wait(&pool->wake, &pool->mutex);
+    }
+    while (thread >= pool->working)
+        takt_condition_wait(&pool->unpark, &pool->mutex);
     takt_mutex_unlock(&pool->mutex);
 }
 
@@ -99,33 +111,34 @@ static bool spin_for_work(share *own) {
 static void *run_worker(void *argument) {
     share *own = argument;
     takt_pool *pool = own->pool;
+    const size_t thread = (size_t)(own - pool->shares);
     /* A thread inherits its creator's rounding and flush-to-zero modes. */
     fesetenv(FE_DFL_ENV);
 
-    sleep_until_woken(pool);
+    sleep_until_woken(pool, thread);
     while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {
         if (!spin_for_work(own)) {
-            sleep_until_woken(pool);
+            sleep_until_woken(pool, thread);
             continue;
         }
-        const size_t done = work(pool, (size_t)(own - pool->shares));
+        const size_t done = work(pool, thread);
         atomic_fetch_add_explicit(&pool->done_by_workers, done, memory_order_release);
     }
     return NULL;
 }
 
 void takt_pool_run(takt_pool *pool, size_t item_count, takt_task task, const void *job) {
-    if (pool->threads == 1 || item_count <= 1) {
+    if (pool->working == 1 || item_count <= 1) {
         for (size_t item = 0; item < item_count; item++)
             task(job, item, 0);
         return;
     }
 
     const size_t done_before = atomic_load_explicit(&pool->done_by_workers, memory_order_relaxed);
-    for (size_t i = pool->threads; i-- > 0;) {
+    for (size_t i = pool->working; i-- > 0;) {
         share *to = &pool->shares[i];
-        const uint64_t first = takt_divide_up(item_count * i, pool->threads);
-        const uint64_t end = takt_divide_up(item_count * (i + 1), pool->threads);
+        const uint64_t first = takt_divide_up(item_count * i, pool->working);
+        const uint64_t end = takt_divide_up(item_count * (i + 1), pool->working);
         to->task = task;
         to->job = job;
         atomic_store_explicit(&to->range, end << 32 | first, memory_order_release);
@@ -140,6 +153,42 @@ void takt_pool_run(takt_pool *pool, size_t item_count, takt_task task, const voi
         pause_briefly(spins);
 }
 
+/* A worker that is left out gets no more items, and so falls asleep. */
+static void follow_parking(takt_pool *pool) {
+    if (pool->working == pool->parking.working)
+        return;
+    takt_mutex_lock(&pool->mutex);
+    pool->working = pool->parking.working;
+    takt_condition_wake_all(&pool->unpark);
+    takt_mutex_unlock(&pool->mutex);
+}
+
+static uint64_t working_processor_ns(const takt_pool *pool) {
+    uint64_t total_ns = takt_thread_processor_ns(takt_thread_self());
+    for (size_t i = 1; i < pool->working; i++)
+        total_ns += takt_thread_processor_ns(pool->shares[i].thread);
+    return total_ns;
+}
+
+void takt_pool_begin_stretch(takt_pool *pool) {
+    takt_parking_retry(&pool->parking, takt_os_now_ns());
+    follow_parking(pool);
+    pool->stretch_start_processor_ns = working_processor_ns(pool);
+    pool->stretch_start_ns = takt_os_now_ns();
+}
+
+void takt_pool_end_stretch(takt_pool *pool) {
+    const uint64_t now_ns = takt_os_now_ns();
+    takt_parking_observe(&pool->parking, now_ns, now_ns - pool->stretch_start_ns,
+                         working_processor_ns(pool) - pool->stretch_start_processor_ns);
+    follow_parking(pool);
+}
+
+void takt_pool_unpark(takt_pool *pool) {
+    pool->parking = takt_parking_of(pool->threads);
+    follow_parking(pool);
+}
+
 takt_status takt_pool_create(size_t threads, takt_arena *arena, takt_pool **out,
                              takt_error *error) {
     uint8_t *room = takt_arena_alloc(arena, APART + sizeof(takt_pool) + threads * sizeof(share), 1);
@@ -147,7 +196,10 @@ takt_status takt_pool_create(size_t threads, takt_arena *arena, takt_pool **out,
         return takt_fail_memory(error, "starting the threads");
     takt_pool *pool = (takt_pool *)(room + APART - (uintptr_t)room % APART);
     pool->threads = threads;
+    pool->working = threads;
+    pool->parking = takt_parking_of(threads);
     takt_mutex_init(&pool->mutex);
+    takt_condition_init(&pool->unpark);
     takt_condition_init(&pool->wake);
 
     for (size_t i = 1; i < threads; i++) {
@@ -168,9 +220,11 @@ void takt_pool_destroy(takt_pool *pool) {
     if (!pool)
         return;
     atomic_store(&pool->stopping, true);
+    takt_pool_unpark(pool);
     wake_sleepers(pool);
     for (size_t i = 1; i <= pool->started_workers; i++)
         takt_thread_join(pool->shares[i].thread);
     takt_condition_destroy(&pool->wake);
+    takt_condition_destroy(&pool->unpark);
     takt_mutex_destroy(&pool->mutex);
 }

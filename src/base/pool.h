@@ -16,4 +16,12 @@ void takt_pool_destroy(takt_pool *pool);
  * that has not started on one, so a late or sleeping worker costs only its share of the speed. */
 void takt_pool_run(takt_pool *pool, size_t item_count, takt_task task, const void *job);
 
+/* Go around a stretch of jobs with little between them. From such stretches the pool learns when
+ * other processes want its cores, and parks workers for a while: see parking.h. */
+void takt_pool_begin_stretch(takt_pool *pool);
+void takt_pool_end_stretch(takt_pool *pool);
+
+/* Forgets what it has learnt, and uses every thread. */
+void takt_pool_unpark(takt_pool *pool);
+
 #endif

@@ -2,6 +2,7 @@ pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto libedi
 
 add_executable(takt_cli
     # The commands.
+    bench.c
     chat.c
     main.c
     perplexity.c

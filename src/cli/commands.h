@@ -11,5 +11,6 @@ extern const cli_command cli_plan_command;
 extern const cli_command cli_quantize_command;
 extern const cli_command cli_tokenize_command;
 extern const cli_command cli_perplexity_command;
+extern const cli_command cli_bench_command;
 
 #endif

@@ -26,11 +26,11 @@ const cli_option cli_threads_option = {
     "threads",   "N",        "Threads that compute (default: one for each core)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_THREADS};
 const cli_option cli_weights_option = {
-    "weights", "TYPE", "f16, bf16, q8_0 or q4_0 (default: q8_0 for float weights)", CLI_STRING};
+    "weights", "TYPE", "f16, bf16, q8_0, q4_k_m, q4_0 or tq2_0 (default: q8_0 for floats)", CLI_STRING};
 const cli_option cli_kv_option = {
     "kv", "TYPE", "How keys and values are stored: f16 (default) or q8", CLI_STRING};
 const cli_option cli_isa_option = {
-    "isa", "NAME", "Kernels: reference, avx2 or avx512 (default: the fastest)", CLI_STRING};
+    "isa", "NAME", "avx512, avxvnni, avx2, sse4 or reference (default: the fastest)", CLI_STRING};
 const cli_option cli_chunk_option = {
     "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};
@@ -147,4 +147,7 @@ void cli_session_announce(const cli_session *session, const cli_arguments *argum
     if (session->options.context_tokens == 0 && plan->context_tokens < usual_tokens)
         cli_note("the context was shortened from %zu to %u tokens to fit in %.1f MiB", usual_tokens,
                  plan->context_tokens, cli_mib(runtime->memory_bytes));
+    if (plan->context_tokens > model->trained_context_tokens)
+        cli_note("the model was trained on %u tokens of context, and may ramble beyond them",
+                 model->trained_context_tokens);
 }

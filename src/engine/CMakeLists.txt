@@ -5,6 +5,7 @@ target_sources(takt_core PRIVATE
     options.c
     plan.c
     quantize.c
+    rates.c
     request.c
     request_options.c
     runtime.c

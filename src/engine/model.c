@@ -66,7 +66,16 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     for (size_t i = 0; i < description->tensor_count; i++) {
         const takt_source_tensor *tensor = description->tensors[i].source;
         info->parameters += tensor->rows * tensor->columns;
+        if (description->tensors[i].is_matrix && description->tensors[i].role < TAKT_ROLE_HEAD)
+            info->layer_weights += tensor->rows * tensor->columns;
     }
+    const takt_matrix *embedding = &model->weights.embedding;
+    info->head_weights = embedding->rows * embedding->columns;
+    info->step_weight_bytes = model->plan.weight_bytes;
+    if (!model->config.tied_head)
+        info->step_weight_bytes -= takt_divide_up(embedding->rows, TAKT_TILE_ROWS) *
+                                   takt_tile_bytes(&takt_forms[embedding->form], embedding->columns);
+    info->kv_token_bytes = model->step.kv.page_bytes / TAKT_PAGE_TOKENS;
     info->vocabulary_tokens = (uint32_t)model->config.shape.vocabulary;
     info->trained_context_tokens = (uint32_t)model->config.trained_context;
     info->kv_type = blueprint->options.kv_type;

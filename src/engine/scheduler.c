@@ -95,7 +95,9 @@ static void deliver_logits(takt_model *model) {
 }
 
 void takt_run_step(takt_model *model) {
+    takt_pool_begin_stretch(model->step.pool);
     model->config.architecture->forward(&model->step, &model->weights);
+    takt_pool_end_stretch(model->step.pool);
     for (size_t i = 0; i < model->running_count; i++)
         model->running[i]->computed_count += model->running[i]->step_rows;
     deliver_logits(model);

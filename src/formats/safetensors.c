@@ -35,6 +35,10 @@ static bool parse_entry(json_t *entry, size_t data_offset, takt_source_tensor *t
         if (!takt_source_grow_axis(extent, (uint64_t)length))
             return false;
     }
+    if (strcmp(tensor->type_name, "U8") == 0 && axes == 2 && tensor->columns % 4 == 0) {
+        tensor->type = &takt_packed_ternary_type;
+        tensor->rows *= 4;
+    }
     return !tensor->type || takt_source_tensor_bytes(tensor) == (size_t)(end - begin);
 }
 

@@ -51,7 +51,7 @@ bool takt_source_grow_axis(size_t *extent, uint64_t length) {
 }
 
 size_t takt_source_tensor_bytes(const takt_source_tensor *tensor) {
-    return tensor->rows * takt_row_bytes(tensor->type, tensor->columns);
+    return takt_tensor_bytes(tensor->type, tensor->rows, tensor->columns);
 }
 
 /* ---- Split GGUF files ---- */
@@ -161,6 +161,13 @@ static int by_name(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
+/* Early files gave Q2_0's number to blocks of 128 weights in 34 bytes. Only their size tells. */
+static bool is_early_q2_0(const takt_source_tensor *tensor, size_t room) {
+    return tensor->type && tensor->type->id == TAKT_TYPE_Q2_0 && tensor->columns % 128 == 0 &&
+           room < takt_source_tensor_bytes(tensor) &&
+           room >= tensor->rows * tensor->columns / 128 * 34;
+}
+
 /* `next` is the tensor after this one in its file, if there is one. */
 static takt_status check_place(const takt_source_tensor *tensor, const takt_source_tensor *next,
                                takt_error *error) {
@@ -169,6 +176,11 @@ static takt_status check_place(const takt_source_tensor *tensor, const takt_sour
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is inconsistent: tensor %s is %s, but its rows have %zu values",
                          file->path, tensor->name, tensor->type_name, tensor->columns);
+    if (next && is_early_q2_0(tensor, next->offset - tensor->offset))
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s: tensor %s has an early layout of Q2_0, with 128 weights in a block; "
+                         "takt reads the standard one, with 64",
+                         file->path, tensor->name);
     const size_t end = tensor->offset + (tensor->type ? takt_source_tensor_bytes(tensor) : 0);
     if (next && end > next->offset)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s is inconsistent: tensors %s and %s overlap",

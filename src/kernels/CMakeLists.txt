@@ -2,7 +2,8 @@ target_sources(takt_core PRIVATE
     dispatch.c
     encoders.c
     forms.c
-    reference.c
+    reference/fused.c
+    reference/unfused.c
     scalar_math.c
     weight_types.c
 )
@@ -16,6 +17,8 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(avx2 -mavx2 -mfma -mf16c)
+    takt_add_isa(x86/sse4.c -msse4.2)
     takt_add_isa(x86/avx2.c ${avx2})
+    takt_add_isa(x86/avxvnni.c ${avx2} -mavxvnni)
     takt_add_isa(x86/avx512.c ${avx2} -mavx512f -mavx512bw -mavx512vl -mavx512vnni)
 endif()

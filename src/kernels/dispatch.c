@@ -2,10 +2,24 @@
 #include "kernels/kernels.h"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
+
+static bool has_sse4(void) {
+    return __builtin_cpu_supports("ssse3") && __builtin_cpu_supports("sse4.2");
+}
+
 /* The built-ins also check that the system saves the wide registers. */
 static bool has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
            __builtin_cpu_supports("f16c");
+}
+
+/* Asked of the CPU itself, since not every compiler's built-in knows it. */
+static bool has_avxvnni(void) {
+    unsigned eax = 0;
+    unsigned unused = 0;
+    return has_avx2() && __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) &&
+           (eax & bit_AVXVNNI) != 0;
 }
 
 static bool has_avx512(void) {
@@ -20,10 +34,13 @@ static bool always(void) {
 
 const takt_isa takt_isas[] = {
 #if defined(__x86_64__)
-    {&takt_kernels_avx512, "AVX-512 F, BW, VL and VNNI", has_avx512},
-    {&takt_kernels_avx2, "AVX2, FMA and F16C", has_avx2},
+    {&takt_kernels_avx512, &takt_kernels_reference, "AVX-512 F, BW, VL and VNNI", has_avx512},
+    {&takt_kernels_avxvnni, &takt_kernels_reference, "AVX2, FMA, F16C and AVX-VNNI", has_avxvnni},
+    {&takt_kernels_avx2, &takt_kernels_reference, "AVX2, FMA and F16C", has_avx2},
+    {&takt_kernels_sse4, &takt_kernels_reference_nofma, "SSE4.2", has_sse4},
 #endif
-    {&takt_kernels_reference, "nothing", always},
+    {&takt_kernels_reference, &takt_kernels_reference, "nothing", always},
+    {&takt_kernels_reference_nofma, &takt_kernels_reference_nofma, "nothing", always},
 };
 const size_t takt_isa_count = TAKT_COUNT(takt_isas);
 

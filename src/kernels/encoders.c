@@ -87,6 +87,13 @@ void takt_encode_tq2_0(const float *values, uint8_t *block) {
     put_half(scale, block + 64);
 }
 
+void takt_encode_i2_s(const float *levels, uint8_t *block) {
+    memset(block, 0, 32);
+    for (size_t part = 0; part < 4; part++)
+        for (size_t i = 0; i < 32; i++)
+            block[i] |= (uint8_t)(((int)levels[32 * part + i] + 1) << (6 - 2 * part));
+}
+
 /* value = scale * level + base, for a run of values. */
 typedef struct line {
     float scale;

@@ -56,7 +56,8 @@ static void get_codes(const uint8_t *planes, size_t count, size_t bits, size_t r
 }
 
 void takt_group_put(const takt_form *form, const takt_group *group, size_t row, uint8_t *packed) {
-    memcpy(packed + 2 * row, &group->scale, 2);
+    if (!form->scales_rows)
+        memcpy(packed + 2 * row, &group->scale, 2);
     if (form->has_minimum)
         memcpy(packed + TAKT_SCALES_BYTES + 2 * row, &group->minimum, 2);
     if (form->subscale_bits)
@@ -72,7 +73,8 @@ void takt_group_put(const takt_form *form, const takt_group *group, size_t row, 
 
 void takt_group_get(const takt_form *form, const uint8_t *packed, size_t row, takt_group *group) {
     *group = (takt_group){0};
-    memcpy(&group->scale, packed + 2 * row, 2);
+    if (!form->scales_rows)
+        memcpy(&group->scale, packed + 2 * row, 2);
     if (form->has_minimum)
         memcpy(&group->minimum, packed + TAKT_SCALES_BYTES + 2 * row, 2);
     if (form->subscale_bits)
@@ -117,7 +119,7 @@ int takt_group_minimum_share(const takt_form *form, const takt_group *group, siz
 }
 
 void takt_group_to_floats(const takt_form *form, const takt_group *group, float *values) {
-    const float scale = takt_f16_to_float(group->scale);
+    const float scale = form->scales_rows ? 1 : takt_f16_to_float(group->scale);
     const float minimum = form->has_minimum ? takt_f16_to_float(group->minimum) : 0;
     for (size_t column = 0; column < form->group_columns; column++)
         values[column] = scale * (float)takt_group_level(form, group, column) +
@@ -141,10 +143,11 @@ void takt_tile_row_to_floats(takt_form_id form_id, const uint8_t *tile, size_t r
             values[column] = takt_dense_value(form_id, tile, row, column);
         return;
     }
-    for (size_t column = 0; column < columns; column += form->group_columns) {
+    for (size_t index = 0; index * form->group_columns < columns; index++) {
         takt_group group;
-        takt_group_get(form, tile, row, &group);
-        takt_group_to_floats(form, &group, values + column);
-        tile += takt_group_bytes(form);
+        takt_group_get(form, tile + takt_group_offset(form, index), row, &group);
+        takt_group_to_floats(form, &group, values + index * form->group_columns);
     }
+    for (size_t column = 0; column < columns && form->scales_rows; column++)
+        values[column] *= takt_row_scale(tile, row);
 }

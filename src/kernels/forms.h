@@ -13,7 +13,8 @@
  *   codes       for each block of 32 columns, 8 quads
  * A quad is 4 consecutive codes of each row: 64 bytes, once unpacked. Quads of fewer than 8 bits
  * share a 64-byte plane, the first in the lowest bits. Codes of 5 or 6 bits keep their low 4 bits
- * in such planes, and the rest in planes that follow. reference.c has the formulas. */
+ * in such planes, and the rest in planes that follow. A form that scales whole rows starts its tile
+ * with 16 floats, and its groups hold only codes. reference/definitions.h has the formulas. */
 #ifndef TAKT_KERNELS_FORMS_H
 #define TAKT_KERNELS_FORMS_H
 
@@ -46,6 +47,7 @@ typedef enum takt_form_id {
     TAKT_FORM_Q2_64,
     TAKT_FORM_Q2_256,
     TAKT_FORM_Q1,
+    TAKT_FORM_TERNARY,
     TAKT_FORM_COUNT
 } takt_form_id;
 
@@ -65,6 +67,7 @@ typedef struct takt_form {
     size_t group_columns; /* They share a scale, and so do the inputs that they meet. */
     int offset;
     bool has_minimum;
+    bool scales_rows; /* A row has one scale, and so does an input. */
     /* 8: a signed subscale for every 16 columns.
      * 6: a subscale for each of 8 blocks, then a subminimum for each. */
     size_t subscale_bits;
@@ -89,6 +92,7 @@ static const takt_form takt_forms[TAKT_FORM_COUNT] = {
     [TAKT_FORM_Q2_64] = {"q2_64", TAKT_LEVELS_OFFSET, 2, 64, .offset = 1},
     [TAKT_FORM_Q2_256] = {"q2_256", TAKT_LEVELS_OFFSET, 2, 256, .offset = 1},
     [TAKT_FORM_Q1] = {"q1", TAKT_LEVELS_SIGN, 1, 128, .offset = 1},
+    [TAKT_FORM_TERNARY] = {"ternary", TAKT_LEVELS_OFFSET, 2, 128, .offset = 1, .scales_rows = true},
 };
 
 /* The levels of GGUF's IQ4_NL. */
@@ -109,7 +113,7 @@ static inline size_t takt_subscales_offset(const takt_form *form) {
 }
 
 static inline size_t takt_codes_offset(const takt_form *form) {
-    if (takt_form_is_dense(form))
+    if (takt_form_is_dense(form) || form->scales_rows)
         return 0;
     return takt_subscales_offset(form) + TAKT_TILE_ROWS * TAKT_SUBSCALES * form->subscale_bits / 8;
 }
@@ -118,14 +122,26 @@ static inline size_t takt_block_bytes(const takt_form *form) {
     return TAKT_TILE_ROWS * TAKT_BLOCK_COLUMNS * form->bits / 8;
 }
 
-static inline size_t takt_group_bytes(const takt_form *form) {
-    const size_t blocks = form->group_columns / TAKT_BLOCK_COLUMNS;
-    return takt_codes_offset(form) + blocks * takt_block_bytes(form);
+static inline size_t takt_group_blocks(const takt_form *form) {
+    return form->group_columns / TAKT_BLOCK_COLUMNS;
+}
+
+/* Where a group starts in its tile. */
+static inline size_t takt_group_offset(const takt_form *form, size_t index) {
+    const size_t row_scales_bytes = form->scales_rows ? TAKT_TILE_ROWS * sizeof(float) : 0;
+    const size_t codes_bytes = takt_group_blocks(form) * takt_block_bytes(form);
+    return row_scales_bytes + index * (takt_codes_offset(form) + codes_bytes);
 }
 
 /* A last group that is not full is padded with zeros. */
 static inline size_t takt_tile_bytes(const takt_form *form, size_t columns) {
-    return takt_divide_up(columns, form->group_columns) * takt_group_bytes(form);
+    return takt_group_offset(form, takt_divide_up(columns, form->group_columns));
+}
+
+static inline float takt_row_scale(const uint8_t *tile, size_t row) {
+    float scale;
+    memcpy(&scale, tile + row * sizeof scale, sizeof scale);
+    return scale;
 }
 
 /* One row's part of a group, unpacked: what every file type is decoded to on its way in. */
@@ -144,7 +160,7 @@ void takt_group_get(const takt_form *form, const uint8_t *packed, size_t row, ta
 int takt_group_level(const takt_form *form, const takt_group *group, size_t column);
 int takt_group_minimum_share(const takt_form *form, const takt_group *group, size_t column);
 
-/* Writes the group's `group_columns` weights. */
+/* Writes the group's `group_columns` weights, before any scale of the whole row. */
 void takt_group_to_floats(const takt_form *form, const takt_group *group, float *values);
 
 float takt_dense_value(takt_form_id form, const uint8_t *tile, size_t row, size_t column);

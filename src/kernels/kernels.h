@@ -1,5 +1,5 @@
 /* The arithmetic that a step spends its time in: one table of functions for each instruction set.
- * reference.c defines every result, and the others must match it bit for bit. */
+ * reference/definitions.h defines every result, and the others must match it bit for bit. */
 #ifndef TAKT_KERNELS_KERNELS_H
 #define TAKT_KERNELS_KERNELS_H
 
@@ -9,15 +9,22 @@
 /* A float sum runs in this many lanes, whatever the vector's width, and then folds in halves. */
 enum { TAKT_SUM_LANES = 16 };
 
+enum { TAKT_WHOLE_BLOCK = 2 };
+
 /* 32 inputs as a coded form takes them: value = scale * code, with codes from -127 to 127. */
 typedef struct takt_input_block {
     int8_t codes[TAKT_BLOCK_COLUMNS];
     float scale;
-    int16_t half_sums[2]; /* Of the first 16 codes, and of the last. */
+    /* For the first 16 codes, the last 16, and all: the sum of every quad's first two codes, and
+     * the sum of its last two. Kernels take a form's offset off with them. */
+    int16_t pair_sums[TAKT_WHOLE_BLOCK + 1][2];
 } takt_input_block;
 
 /* Below this, 127 / largest could overflow, and a span of inputs is taken as zero. */
 #define TAKT_LEAST_QUANTIZED 0x1p-100F
+
+/* How far ahead a stream of weights is best prefetched. */
+enum { TAKT_LOOKAHEAD_BYTES = 2048 };
 
 /* outputs[input][16 * tile + row] is the dot product of that row and that input. */
 typedef struct takt_product {
@@ -27,8 +34,11 @@ typedef struct takt_product {
     size_t tile_count;
     size_t columns; /* Any number for a dense form; whole groups for a coded one. */
 
-    const void *inputs;  /* Floats for a dense form; takt_input_block for a coded one. */
-    size_t input_stride; /* In bytes. */
+    /* A dense form takes values[input * input_stride + column]. A coded one takes
+     * blocks[block * input_stride + input], so that all that meets one group lies together. */
+    const float *values;
+    const takt_input_block *blocks;
+    size_t input_stride;
     size_t input_count;
 
     float *outputs;
@@ -46,8 +56,10 @@ typedef struct takt_kernels {
     void (*multiply)(const takt_product *product);
 
     /* Each `span` values, a multiple of 32, share a scale. One that is not finite, or that is
-     * nearly zero, gets zero codes; its scale still carries a NaN through to the logits. */
-    void (*quantize)(const float *values, size_t count, size_t span, takt_input_block *blocks);
+     * nearly zero, gets zero codes; its scale still carries a NaN through to the logits.
+     * The blocks are written `stride` apart. */
+    void (*quantize)(const float *values, size_t count, size_t span, takt_input_block *blocks,
+                     size_t stride);
 
     void (*round_to_f16)(const float *values, size_t count, uint16_t *halves);
 
@@ -60,19 +72,42 @@ typedef struct takt_kernels {
 
     /* Replaces each score by exp(score - largest), and returns their sum. */
     float (*exponentiate)(float *scores, size_t count, float *largest);
+
+    /* For measuring the machine: each does nothing but read, or multiply bytes in registers. Sizes
+     * are multiples of 4,096. The results mean nothing, but keep the work from being skipped. */
+    uint32_t (*read_through)(const uint8_t *bytes, size_t size);
+    uint32_t (*multiply_flat_out)(const uint8_t *bytes, size_t multiply_adds);
 } takt_kernels;
 
+/* For a file that has defined each kernel under its member's name. */
+#define TAKT_KERNELS_TABLE(isa_name)                                                               \
+    {                                                                                              \
+        .name = (isa_name),                                                                        \
+        .multiply = multiply,                                                                      \
+        .quantize = quantize,                                                                      \
+        .round_to_f16 = round_to_f16,                                                              \
+        .rmsnorm = rmsnorm,                                                                        \
+        .swiglu = swiglu,                                                                          \
+        .exponentiate = exponentiate,                                                              \
+        .read_through = read_through,                                                              \
+        .multiply_flat_out = multiply_flat_out,                                                    \
+    }
+
 extern const takt_kernels takt_kernels_reference;
+extern const takt_kernels takt_kernels_reference_nofma;
+extern const takt_kernels takt_kernels_sse4;
 extern const takt_kernels takt_kernels_avx2;
+extern const takt_kernels takt_kernels_avxvnni;
 extern const takt_kernels takt_kernels_avx512;
 
 typedef struct takt_isa {
     const takt_kernels *kernels;
-    const char *needs; /* For messages. */
+    const takt_kernels *reference; /* Whose bits it gives. */
+    const char *needs;             /* For messages. */
     bool (*runs_here)(void);
 } takt_isa;
 
-/* Fastest first. The last is the reference. */
+/* Fastest first. The references come last. */
 extern const takt_isa takt_isas[];
 extern const size_t takt_isa_count;
 

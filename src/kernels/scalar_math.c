@@ -27,16 +27,7 @@ uint16_t takt_bf16_from_float(float value) {
 }
 
 float takt_expf(float x) {
-    x = x < TAKT_EXP_LEAST ? TAKT_EXP_LEAST : x;
-    x = x > TAKT_EXP_MOST ? TAKT_EXP_MOST : x;
-    const float rounded = fmaf(x, TAKT_EXP_LOG2_E, TAKT_EXP_ROUNDER);
-    const float n = rounded - TAKT_EXP_ROUNDER;
-    const float r = fmaf(n, -TAKT_EXP_LN2_LOW, fmaf(n, -TAKT_EXP_LN2_HIGH, x));
-
-    float series = takt_exp_series[0];
-    for (size_t i = 1; i < TAKT_COUNT(takt_exp_series); i++)
-        series = fmaf(series, r, takt_exp_series[i]);
-    return series * takt_float_of_bits(takt_float_bits(rounded) << 23);
+    return takt_expf_using(fmaf, x);
 }
 
 double takt_exp(double x) {

@@ -44,6 +44,19 @@ static inline float takt_bf16_to_float(uint16_t half) {
 #define TAKT_EXP_ROUNDER (0x1.8p23F + 127)
 static const float takt_exp_series[] = {1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1, 1};
 
+static inline float takt_expf_using(float (*add_product)(float a, float b, float c), float x) {
+    x = x < TAKT_EXP_LEAST ? TAKT_EXP_LEAST : x;
+    x = x > TAKT_EXP_MOST ? TAKT_EXP_MOST : x;
+    const float rounded = add_product(x, TAKT_EXP_LOG2_E, TAKT_EXP_ROUNDER);
+    const float n = rounded - TAKT_EXP_ROUNDER;
+    const float r = add_product(n, -TAKT_EXP_LN2_LOW, add_product(n, -TAKT_EXP_LN2_HIGH, x));
+
+    float series = takt_exp_series[0];
+    for (size_t i = 1; i < TAKT_COUNT(takt_exp_series); i++)
+        series = add_product(series, r, takt_exp_series[i]);
+    return series * takt_float_of_bits(takt_float_bits(rounded) << 23);
+}
+
 /* Within 3 units in the last place between -87 and 88. */
 float takt_expf(float x);
 

@@ -116,6 +116,13 @@ static void decode_tq2_0(const uint8_t *block, takt_group *group) {
     group->scale = half_at(block + 64);
 }
 
+/* The one type whose first codes are in the highest bits. */
+static void decode_i2_s(const uint8_t *block, takt_group *group) {
+    for (size_t part = 0; part < 4; part++)
+        for (size_t i = 0; i < 32; i++)
+            group->codes[32 * part + i] = block[i] >> (6 - 2 * part) & 3;
+}
+
 static void decode_q1_0(const uint8_t *block, takt_group *group) {
     group->scale = half_at(block);
     spread_in_order(block + 2, 16, 1, 0, group->codes);
@@ -143,7 +150,10 @@ static const takt_weight_type types[] = {
     {"tq2_0", TAKT_TYPE_TQ2_0, 256, 66, TAKT_FORM_Q2_256, decode_tq2_0, takt_encode_tq2_0},
     {"tq1_0", TAKT_TYPE_TQ1_0, 256, 54, TAKT_FORM_Q2_256, decode_tq1_0},
     {"q1_0", TAKT_TYPE_Q1_0, 128, 18, TAKT_FORM_Q1, decode_q1_0},
+    {"i2_s", TAKT_TYPE_I2_S, 128, 32, TAKT_FORM_TERNARY, decode_i2_s, takt_encode_i2_s, 32},
 };
+
+const takt_weight_type takt_packed_ternary_type = {"u8", TAKT_TYPE_ID_END, 4, 1, TAKT_FORM_TERNARY};
 
 const takt_weight_type *takt_weight_type_of(uint32_t id) {
     for (size_t i = 0; i < TAKT_COUNT(types); i++)
@@ -202,6 +212,6 @@ void takt_row_pack(const takt_weight_type *type, const uint8_t *row, size_t colu
     const takt_form *form = &takt_forms[type->form];
     for (size_t i = 0; i * type->block_columns < columns; i++) {
         const takt_group group = decode_block(type, row, i);
-        takt_group_put(form, &group, tile_row, tile + i * takt_group_bytes(form));
+        takt_group_put(form, &group, tile_row, tile + takt_group_offset(form, i));
     }
 }

@@ -20,6 +20,7 @@ typedef enum takt_type_id {
     TAKT_TYPE_BF16 = 30,
     TAKT_TYPE_TQ1_0 = 34,
     TAKT_TYPE_TQ2_0 = 35,
+    TAKT_TYPE_I2_S = 36,
     TAKT_TYPE_Q1_0 = 41,
     TAKT_TYPE_Q2_0 = 42,
     TAKT_TYPE_ID_END
@@ -35,7 +36,12 @@ typedef struct takt_weight_type {
     void (*decode)(const uint8_t *block, takt_group *group);
     /* NULL for a float type, and for one that takt only reads. */
     void (*encode)(const float *values, uint8_t *block);
+    /* After the last row. I2_S keeps its one scale there, so its rows are only levels. */
+    size_t tail_bytes;
 } takt_weight_type;
+
+/* The bytes in which Hugging Face packs ternary levels. model/ternary.c reads them. */
+extern const takt_weight_type takt_packed_ternary_type;
 
 /* NULL if takt does not read the type. */
 const takt_weight_type *takt_weight_type_of(uint32_t id);
@@ -47,6 +53,10 @@ static inline bool takt_type_is_float(const takt_weight_type *type) {
 /* Here and below, a last block that is not full counts as whole, in bytes and in floats. */
 static inline size_t takt_row_bytes(const takt_weight_type *type, size_t columns) {
     return takt_divide_up(columns, type->block_columns) * type->block_bytes;
+}
+
+static inline size_t takt_tensor_bytes(const takt_weight_type *type, size_t rows, size_t columns) {
+    return rows * takt_row_bytes(type, columns) + type->tail_bytes;
 }
 
 void takt_row_to_floats(const takt_weight_type *type, const uint8_t *row, size_t columns,

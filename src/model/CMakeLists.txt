@@ -1,5 +1,6 @@
 target_sources(takt_core PRIVATE
     architectures.c
+    bitnet.c
     config.c
     config_gguf.c
     config_json.c
@@ -9,4 +10,5 @@ target_sources(takt_core PRIVATE
     pack.c
     recipe.c
     tensors.c
+    ternary.c
 )

@@ -1,20 +1,27 @@
 #include "model/config.h"
 
 static const takt_architecture architectures[] = {
-    {"llama", .gguf_pairs_adjacent = true, .forward = takt_llama_forward},
-    {"qwen2", .has_qkv_bias = true, .forward = takt_llama_forward},
-    {"qwen3", .has_head_norms = true, .forward = takt_llama_forward},
+    {"llama", "llama", "silu", .gguf_pairs_adjacent = true, .forward = takt_llama_forward},
+    {"qwen2", "qwen2", "silu", .has_qkv_bias = true, .forward = takt_llama_forward},
+    {"qwen3", "qwen3", "silu", .has_head_norms = true, .forward = takt_llama_forward},
+    {"bitnet-b1.58", "bitnet", "relu2", .is_bitnet = true, .forward = takt_bitnet_forward},
+    {"bitnet-25", .is_bitnet = true, .forward = takt_bitnet_forward},
+    {"bitnet", .is_bitnet = true, .forward = takt_bitnet_forward},
 };
 
-takt_status takt_architecture_find(const char *name, const char *path,
+takt_status takt_architecture_find(const char *name, const takt_source *source,
                                    const takt_architecture **architecture, takt_error *error) {
     char names[128] = "";
     for (size_t i = 0; i < TAKT_COUNT(architectures); i++) {
         *architecture = &architectures[i];
-        if (strcmp(name, architectures[i].name) == 0)
+        const char *known = source->is_gguf ? architectures[i].name : architectures[i].model_type;
+        if (!known)
+            continue;
+        if (strcmp(name, known) == 0)
             return TAKT_OK;
-        takt_append_name(names, sizeof names, architectures[i].name);
+        takt_append_name(names, sizeof names, known);
     }
     return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                     "%s has the unknown architecture \"%.60s\"; takt runs %s", path, name, names);
+                     "%s has the unknown architecture \"%.60s\"; takt runs %s", source->path, name,
+                     names);
 }

@@ -9,21 +9,32 @@
 struct takt_weights;
 
 typedef struct takt_architecture {
-    const char *name; /* Both GGUF's general.architecture and config.json's model_type. */
-    /* GGUF files reorder each head's Q and K rows, so that the pairs that RoPE turns are adjacent.
-     */
+    const char *name;       /* GGUF's general.architecture. */
+    const char *model_type; /* That of config.json, or NULL. */
+    const char *activation; /* As config.json names it. */
+    /* GGUF files reorder each head's Q and K rows, to make the pairs that RoPE turns adjacent. */
     bool gguf_pairs_adjacent;
     bool has_qkv_bias; /* Always. Any matrix may have one. */
     bool has_head_norms;
+    bool is_bitnet; /* It has sub-norms, and is always ternary. */
     /* Runs the step's rows through every layer. It leaves only those that want logits, with their
      * final hidden states in the step's `normed`. */
     void (*forward)(takt_step *step, const struct takt_weights *weights);
 } takt_architecture;
 
-takt_status takt_architecture_find(const char *name, const char *path,
+takt_status takt_architecture_find(const char *name, const takt_source *source,
                                    const takt_architecture **architecture, takt_error *error);
 
 void takt_llama_forward(takt_step *step, const struct takt_weights *weights);
+void takt_bitnet_forward(takt_step *step, const struct takt_weights *weights);
+
+/* Whether a model's projections are ternary, and where their magnitudes are. */
+typedef enum takt_ternary {
+    TAKT_NOT_TERNARY,
+    TAKT_TERNARY_IN_WEIGHTS,
+    TAKT_TERNARY_MULTIPLIED, /* By a weight_scale tensor. */
+    TAKT_TERNARY_DIVIDED,
+} takt_ternary;
 
 typedef struct takt_sampling_defaults {
     float temperature;
@@ -41,6 +52,7 @@ typedef struct takt_config {
     takt_shape shape;
     size_t trained_context;
     bool tied_head; /* The output head is the embedding. */
+    takt_ternary ternary;
     float rope_base;
     /* RoPE scaling, as GGUF keeps it: each pair's frequency is divided by both of these. */
     float rope_linear_factor;

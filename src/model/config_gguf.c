@@ -128,11 +128,27 @@ static takt_status read_sampling(const takt_gguf *gguf, takt_sampling_defaults *
     return get_float(gguf, "general.sampling.penalty_repeat", &sampling->repetition_penalty, error);
 }
 
+/* Earlier reproductions of BitNet share its name but use SiLU, and no key gives the activation.
+ * They all have Llama 2's tokenizer. */
+static takt_status refuse_early_bitnet(takt_source *source, takt_error *error) {
+    takt_text tokenizer = {0};
+    TAKT_TRY(takt_gguf_get_string(&source->gguf, "tokenizer.ggml.model", &source->arena, &tokenizer,
+                                  error));
+    if (takt_text_is(tokenizer, "llama"))
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s is an early reproduction of BitNet, with SiLU; takt runs b1.58 2B4T",
+                         source->path);
+    return TAKT_OK;
+}
+
 takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt_error *error) {
     takt_text name = takt_text_of("");
     TAKT_TRY(
         takt_gguf_get_string(&source->gguf, "general.architecture", &source->arena, &name, error));
-    TAKT_TRY(takt_architecture_find(name.bytes, source->path, &config->architecture, error));
+    TAKT_TRY(takt_architecture_find(name.bytes, source, &config->architecture, error));
+    if (takt_text_is(name, "bitnet"))
+        TAKT_TRY(refuse_early_bitnet(source, error));
+    config->ternary = config->architecture->is_bitnet ? TAKT_TERNARY_IN_WEIGHTS : TAKT_NOT_TERNARY;
     TAKT_TRY(takt_source_open_tensors(source, error));
     TAKT_TRY(read_shape(source, config, error));
     TAKT_TRY(read_rope(source, config, error));

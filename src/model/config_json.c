@@ -108,33 +108,70 @@ static takt_status read_rope(members *top, const char *folder, takt_config *conf
     return check_members(&rope, folder, "config.json", error);
 }
 
-static takt_status refuse_variants(members *top, const char *folder, takt_error *error) {
-    const char *activation = string_member(top, "hidden_act", "silu");
-    if (strcmp(activation, "silu") != 0)
+static takt_status refuse_variants(members *top, const char *folder, const takt_config *config,
+                                   takt_error *error) {
+    const char *activation = string_member(top, "hidden_act", config->architecture->activation);
+    if (strcmp(activation, config->architecture->activation) != 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s uses the activation \"%.40s\", which takt does not run", folder,
                          activation);
     if (bool_member(top, "use_sliding_window", false))
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s uses sliding-window attention, which takt does not run", folder);
-
-    members quantization = {json_object_get(top->object, "quantization_config")};
-    if (json_is_object(quantization.object))
-        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s is quantised with \"%.40s\"; use its float weights, or a GGUF file",
-                         folder, string_member(&quantization, "quant_method", "another tool"));
     return TAKT_OK;
 }
 
-static takt_status read_model(const json_t *root, const char *folder, takt_config *config,
+static takt_status read_ternary(members *quantization, const char *folder, takt_config *config,
+                                takt_error *error) {
+    const json_t *float_modules = json_object_get(quantization->object, "modules_to_not_convert");
+    for (size_t i = 0; i < json_array_size(float_modules); i++) {
+        const char *module = json_string_value(json_array_get(float_modules, i));
+        if (!module || strcmp(module, "lm_head") != 0)
+            return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                             "%s keeps some of its projections as floats, which takt does not run",
+                             folder);
+    }
+    const char *layer = string_member(quantization, "linear_class", "bitlinear");
+    const char *mode = string_member(quantization, "quantization_mode", "offline");
+    if (strcmp(layer, "bitlinear") == 0)
+        config->ternary = TAKT_TERNARY_DIVIDED;
+    else if (strcmp(layer, "autobitlinear") != 0)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s uses the linear_class \"%.40s\", which takt does not run", folder, layer);
+    else if (strcmp(mode, "online") == 0)
+        config->ternary = TAKT_TERNARY_IN_WEIGHTS;
+    else
+        config->ternary = TAKT_TERNARY_MULTIPLIED;
+    return check_members(quantization, folder, "config.json", error);
+}
+
+static takt_status read_quantization(const json_t *root, const char *folder, takt_config *config,
+                                     takt_error *error) {
+    members quantization = {json_object_get(root, "quantization_config")};
+    const char *method = string_member(&quantization, "quant_method", "another tool");
+    if (strcmp(method, "bitnet") == 0)
+        return read_ternary(&quantization, folder, config, error);
+    if (json_is_object(quantization.object))
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s is quantised with \"%.40s\"; use its float weights, or a GGUF file",
+                         folder, method);
+    if (config->architecture->is_bitnet)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s is a BitNet, but config.json has no quantization_config", folder);
+    return TAKT_OK;
+}
+
+static takt_status read_model(const json_t *root, const takt_source *source, takt_config *config,
                               takt_error *error) {
+    const char *folder = source->path;
     if (!root)
         return takt_fail(error, TAKT_ERR_IO, "%s is not a model's folder: it has no config.json",
                          folder);
     members top = {root};
-    TAKT_TRY(takt_architecture_find(string_member(&top, "model_type", ""), folder,
+    TAKT_TRY(takt_architecture_find(string_member(&top, "model_type", ""), source,
                                     &config->architecture, error));
-    TAKT_TRY(refuse_variants(&top, folder, error));
+    TAKT_TRY(refuse_variants(&top, folder, config, error));
+    TAKT_TRY(read_quantization(root, folder, config, error));
 
     takt_shape *shape = &config->shape;
     shape->layers = size_member(&top, "num_hidden_layers", 0);
@@ -170,7 +207,7 @@ takt_status takt_config_read_json(takt_source *source, takt_config *config, takt
     takt_budget *budget = source->arena.budget;
     takt_json json;
     TAKT_TRY(takt_json_load_optional(&json, source->path, "config.json", budget, error));
-    takt_status status = read_model(json.root, source->path, config, error);
+    takt_status status = read_model(json.root, source, config, error);
     takt_json_free(&json);
     TAKT_TRY(status);
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/ternary.h"
+
 size_t takt_widest_row(const takt_shape *shape) {
     return takt_max(shape->width, takt_max(shape->ffn_width, shape->heads * shape->head_size));
 }
@@ -20,8 +22,10 @@ takt_status takt_converter_start(takt_converter *converter, takt_arena *arena, t
     converter->source_row = (uint8_t *)(buffers + widest);
     converter->row = (uint8_t *)(buffers + 2 * widest);
 
-    for (size_t i = 0; i < model->tensor_count; i++)
-        converter->total_bytes += takt_source_tensor_bytes(model->tensors[i].source);
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        const takt_source_tensor *source = model->tensors[i].source;
+        converter->total_bytes += source->rows * takt_row_bytes(source->type, source->columns);
+    }
     return TAKT_OK;
 }
 
@@ -61,34 +65,80 @@ static bool all_within(const float *values, size_t count, float most) {
     return !outside;
 }
 
+static takt_status read_row(takt_converter *converter, const takt_source_tensor *source,
+                            size_t index, takt_error *error) {
+    const size_t bytes = takt_row_bytes(source->type, source->columns);
+    return takt_file_read(source->file, source->offset + index * bytes, converter->source_row,
+                          bytes, error);
+}
+
+takt_status takt_read_floats(takt_converter *converter, const takt_source_tensor *source,
+                             size_t index, takt_error *error) {
+    TAKT_TRY(read_row(converter, source, index, error));
+    takt_row_to_floats(source->type, converter->source_row, source->columns, converter->values);
+    if (!all_within(converter->values, source->columns, TAKT_LARGEST_WEIGHT))
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s is damaged: tensor %s holds a value that is huge or not a number",
+                         source->file->path, source->name);
+    return TAKT_OK;
+}
+
+/* Whether the nonzero values of each block have one size. */
+static bool is_ternary(const float *values, size_t count, size_t block_columns) {
+    float block_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        const float size = fabsf(values[i]);
+        if (i % block_columns == 0 || block_size == 0)
+            block_size = size;
+        if (size != 0 && size != block_size)
+            return false;
+    }
+    return true;
+}
+
+static takt_status convert_matrix_row(takt_converter *converter, const takt_tensor *tensor,
+                                      const takt_weight_type *type, size_t index,
+                                      takt_error *error) {
+    const takt_source_tensor *source = tensor->source;
+    float *values = converter->values;
+    if (takt_has_magnitude(tensor)) {
+        TAKT_TRY(takt_ternary_read_levels(converter, tensor, index, error));
+        for (size_t i = 0; i < source->columns && type->id != TAKT_TYPE_I2_S; i++)
+            values[i] *= converter->magnitude;
+    } else {
+        TAKT_TRY(takt_read_floats(converter, source, index, error));
+    }
+    if (type->id == TAKT_TYPE_TQ2_0 && !is_ternary(values, source->columns, type->block_columns))
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s: tensor %s is not ternary, so tq2_0 would ruin it",
+                         source->file->path, source->name);
+    takt_row_from_floats(type, values, source->columns, converter->row);
+    return TAKT_OK;
+}
+
+static takt_status convert_vector(takt_converter *converter, const takt_tensor *tensor,
+                                  takt_error *error) {
+    TAKT_TRY(takt_read_floats(converter, tensor->source, 0, error));
+    float *vector = (float *)converter->row;
+    for (size_t i = 0; i < tensor->source->columns; i++)
+        vector[i] = converter->values[source_output(converter, tensor, i)];
+    return TAKT_OK;
+}
+
 takt_status takt_convert_row(takt_converter *converter, const takt_tensor *tensor,
                              const takt_weight_type *type, size_t index, const uint8_t **row,
                              takt_error *error) {
     const takt_source_tensor *source = tensor->source;
-    const size_t bytes = takt_row_bytes(source->type, source->columns);
-    const size_t source_index = tensor->is_matrix ? source_output(converter, tensor, index) : 0;
-    TAKT_TRY(takt_file_read(source->file, source->offset + source_index * bytes,
-                            converter->source_row, bytes, error));
-    TAKT_TRY(report_progress(converter, bytes, error));
-    *row = converter->source_row;
-    if (tensor->is_matrix && type == source->type)
-        return TAKT_OK;
-
-    /* The largest half: beyond it no f16 weight and no block's scale is safe. */
-    const float most = 65504;
-    takt_row_to_floats(source->type, converter->source_row, source->columns, converter->values);
-    if (!all_within(converter->values, source->columns, most))
-        return takt_fail(error, TAKT_ERR_FORMAT,
-                         "%s is damaged: tensor %s holds a value that is huge or not a number",
-                         source->file->path, source->name);
-
+    TAKT_TRY(report_progress(converter, takt_row_bytes(source->type, source->columns), error));
     *row = converter->row;
-    if (tensor->is_matrix) {
-        takt_row_from_floats(type, converter->values, source->columns, converter->row);
-        return TAKT_OK;
-    }
-    float *vector = (float *)converter->row;
-    for (size_t i = 0; i < source->columns; i++)
-        vector[i] = converter->values[source_output(converter, tensor, i)];
-    return TAKT_OK;
+    if (!tensor->is_matrix)
+        return convert_vector(converter, tensor, error);
+
+    if (index == 0 && takt_has_magnitude(tensor))
+        TAKT_TRY(takt_ternary_begin(converter, tensor, error));
+    const size_t source_index = source_output(converter, tensor, index);
+    if (type != source->type)
+        return convert_matrix_row(converter, tensor, type, source_index, error);
+    *row = converter->source_row;
+    return read_row(converter, source, source_index, error);
 }

@@ -40,6 +40,10 @@ static takt_status write_tensor(takt_converter *converter, const takt_tensor *te
         TAKT_TRY(takt_convert_row(converter, tensor, type, index, &row, error));
         takt_gguf_put_bytes(writer, row, takt_row_bytes(type, tensor->source->columns));
     }
+    if (type->id == TAKT_TYPE_I2_S) {
+        const float tail[8] = {converter->magnitude};
+        takt_gguf_put_bytes(writer, tail, sizeof tail);
+    }
     takt_gguf_put_padding(writer);
     return TAKT_OK;
 }
@@ -54,7 +58,7 @@ static takt_status write_tensors(takt_converter *converter, takt_gguf_writer *wr
         const takt_source_tensor *source = tensor->source;
         const takt_weight_type *type = takt_recipe_type(converter->recipe, config, tensor);
         takt_gguf_put_tensor(writer, takt_tensor_gguf_name(tensor).text, type->id, source->rows,
-                             source->columns, source->rows * takt_row_bytes(type, source->columns));
+                             source->columns, takt_tensor_bytes(type, source->rows, source->columns));
     }
     if (config->has_rope_factors)
         takt_gguf_put_tensor(writer, "rope_freqs.weight", TAKT_TYPE_F32, 1, pairs,

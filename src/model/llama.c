@@ -2,7 +2,7 @@
  * of Q and K instead. */
 #include "model/weights.h"
 
-static void attend(takt_step *s, const takt_layer *w, size_t layer) {
+void takt_llama_attend(takt_step *s, const takt_layer *w, size_t layer) {
     takt_rmsnorm(s, s->normed, s->x, w->attention_norm);
     takt_matmul_qkv(s, s->normed, &w->q, &w->k, &w->v);
     if (w->q_norm) {
@@ -20,20 +20,18 @@ static void attend(takt_step *s, const takt_layer *w, size_t layer) {
         takt_drop_unread_rows(s);
 
     takt_attention(s, layer, s->mixed, s->q);
-    takt_matmul_add(s, s->x, s->mixed, &w->attention_out);
 }
 
-static void feed_forward(takt_step *s, const takt_layer *w) {
-    takt_rmsnorm(s, s->normed, s->x, w->ffn_norm);
-    takt_matmul_swiglu(s, s->hidden, s->normed, &w->gate, &w->up);
-    takt_matmul_add(s, s->x, s->hidden, &w->down);
-}
+void takt_llama_forward(takt_step *s, const takt_weights *weights) {
+    takt_embed(s, s->x, &weights->embedding);
+    for (size_t layer = 0; layer < s->shape.layers; layer++) {
+        const takt_layer *w = &weights->layers[layer];
+        takt_llama_attend(s, w, layer);
+        takt_matmul_add(s, s->x, s->mixed, &w->attention_out);
 
-void takt_llama_forward(takt_step *step, const takt_weights *weights) {
-    takt_embed(step, step->x, &weights->embedding);
-    for (size_t layer = 0; layer < step->shape.layers; layer++) {
-        attend(step, &weights->layers[layer], layer);
-        feed_forward(step, &weights->layers[layer]);
+        takt_rmsnorm(s, s->normed, s->x, w->ffn_norm);
+        takt_matmul_gated(s, s->hidden, s->normed, &w->gate, &w->up, TAKT_SILU);
+        takt_matmul_add(s, s->x, s->hidden, &w->down);
     }
-    takt_rmsnorm(step, step->normed, step->x, weights->final_norm);
+    takt_rmsnorm(s, s->normed, s->x, weights->final_norm);
 }

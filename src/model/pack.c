@@ -48,6 +48,8 @@ static takt_status pack_tensor(takt_converter *converter, const takt_tensor *ten
                 takt_row_pack(type, row, columns, i, unit);
             else
                 memcpy(unit, row, columns * sizeof(float));
+            if (type->id == TAKT_TYPE_I2_S)
+                memcpy(unit + i * sizeof(float), &converter->magnitude, sizeof(float));
         }
         TAKT_TRY(takt_packed_append(writer, unit, unit_bytes(tensor, type), error));
     }
@@ -76,8 +78,13 @@ void takt_attach_weights(const takt_description *model, const takt_recipe *recip
         const takt_weight_type *type = takt_recipe_type(recipe, &model->config, tensor);
         void *place = takt_tensor_place(tensor, weights);
         if (tensor->is_matrix)
-            *(takt_matrix *)place =
-                (takt_matrix){type->form, source->rows, source->columns, packed};
+            *(takt_matrix *)place = (takt_matrix){
+                .form = type->form,
+                .rows = source->rows,
+                .columns = source->columns,
+                .tiles = packed,
+                .one_input_scale = tensor->is_ternary || type->form == TAKT_FORM_TERNARY,
+            };
         else if (tensor->is_bias)
             ((takt_matrix *)place)->bias = (const float *)packed;
         else

@@ -1,5 +1,7 @@
 #include "model/recipe.h"
 
+#include "model/ternary.h"
+
 static const takt_recipe default_recipe = {
     "default", 7, true, TAKT_TYPE_Q8_0, TAKT_TYPE_Q8_0, TAKT_TYPE_Q8_0,
 };
@@ -10,6 +12,7 @@ static const takt_recipe recipes[] = {
     {"q8_0", 7, false, TAKT_TYPE_Q8_0, TAKT_TYPE_Q8_0, TAKT_TYPE_Q8_0},
     {"q4_k_m", 15, false, TAKT_TYPE_Q4_K, TAKT_TYPE_Q6_K, TAKT_TYPE_Q6_K},
     {"q4_0", 2, false, TAKT_TYPE_Q4_0, TAKT_TYPE_Q6_K, TAKT_TYPE_Q4_0},
+    {"tq2_0", 37, false, TAKT_TYPE_TQ2_0, TAKT_TYPE_Q6_K, TAKT_TYPE_TQ2_0},
 };
 
 takt_status takt_recipe_find(const char *name, const takt_recipe **recipe, takt_error *error) {
@@ -39,6 +42,7 @@ static bool is_sensitive(const takt_tensor *tensor, size_t layers) {
 static takt_type_id with_small_blocks(takt_type_id type) {
     switch (type) {
     case TAKT_TYPE_Q6_K:
+    case TAKT_TYPE_TQ2_0:
         return TAKT_TYPE_Q8_0;
     case TAKT_TYPE_Q4_K:
         return TAKT_TYPE_Q5_0;
@@ -52,11 +56,16 @@ const takt_weight_type *takt_recipe_type(const takt_recipe *recipe, const takt_c
     const takt_source_tensor *source = tensor->source;
     if (!tensor->is_matrix)
         return takt_weight_type_of(TAKT_TYPE_F32);
+    /* Ternary weights are kept whole and small, unless another ternary type is asked for. */
+    const bool wants_ternary = recipe->body == TAKT_TYPE_TQ2_0;
+    if (tensor->is_ternary && !wants_ternary)
+        return takt_has_magnitude(tensor) ? takt_weight_type_of(TAKT_TYPE_I2_S) : source->type;
     if (recipe->keeps_quantized && !takt_type_is_float(source->type))
         return source->type;
 
     takt_type_id type = recipe->body;
-    if (tensor->role == (config->tied_head ? TAKT_ROLE_EMBEDDING : TAKT_ROLE_HEAD))
+    const bool is_embedding = tensor->role == TAKT_ROLE_EMBEDDING;
+    if (tensor->role == TAKT_ROLE_HEAD || (is_embedding && (config->tied_head || wants_ternary)))
         type = recipe->head;
     else if (is_sensitive(tensor, config->shape.layers))
         type = recipe->sensitive;

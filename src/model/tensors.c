@@ -20,10 +20,12 @@ static const struct role {
     {"attn_v", "self_attn.v_proj", KV_WIDTH, WIDTH, IN_LAYER(v)},
     {"attn_q_norm", "self_attn.q_norm", ONE, HEAD_SIZE, IN_LAYER(q_norm)},
     {"attn_k_norm", "self_attn.k_norm", ONE, HEAD_SIZE, IN_LAYER(k_norm)},
+    {"attn_sub_norm", "self_attn.attn_sub_norm", ONE, Q_WIDTH, IN_LAYER(attention_sub_norm)},
     {"attn_output", "self_attn.o_proj", WIDTH, Q_WIDTH, IN_LAYER(attention_out)},
     {"ffn_norm", "post_attention_layernorm", ONE, WIDTH, IN_LAYER(ffn_norm)},
     {"ffn_gate", "mlp.gate_proj", FFN_WIDTH, WIDTH, IN_LAYER(gate)},
     {"ffn_up", "mlp.up_proj", FFN_WIDTH, WIDTH, IN_LAYER(up)},
+    {"ffn_sub_norm", "mlp.ffn_sub_norm", ONE, FFN_WIDTH, IN_LAYER(ffn_sub_norm)},
     {"ffn_down", "mlp.down_proj", WIDTH, FFN_WIDTH, IN_LAYER(down)},
     {"output_norm", "model.norm", ONE, WIDTH, IN_MODEL(final_norm)},
     {"output", "lm_head", VOCABULARY, WIDTH, IN_MODEL(head)},
@@ -47,10 +49,13 @@ static size_t size_of(extent which, const takt_shape *shape) {
     return sizes[which];
 }
 
-static takt_tensor_name name_of(const takt_tensor *tensor, bool in_gguf) {
+static const char *ending_of(const takt_tensor *tensor) {
+    return tensor->is_bias ? "bias" : "weight";
+}
+
+static takt_tensor_name name_of(const takt_tensor *tensor, bool in_gguf, const char *ending) {
     const struct role *role = &roles[tensor->role];
     const char *stem = in_gguf ? role->gguf_name : role->safetensors_name;
-    const char *ending = tensor->is_bias ? "bias" : "weight";
     takt_tensor_name name;
     if (is_in_layer(tensor->role))
         snprintf(name.text, sizeof name.text, "%s.%zu.%s.%s", in_gguf ? "blk" : "model.layers",
@@ -61,7 +66,7 @@ static takt_tensor_name name_of(const takt_tensor *tensor, bool in_gguf) {
 }
 
 takt_tensor_name takt_tensor_gguf_name(const takt_tensor *tensor) {
-    return name_of(tensor, true);
+    return name_of(tensor, true, ending_of(tensor));
 }
 
 void *takt_tensor_place(const takt_tensor *tensor, takt_weights *weights) {
@@ -72,19 +77,52 @@ void *takt_tensor_place(const takt_tensor *tensor, takt_weights *weights) {
 static bool has_role(const takt_config *config, takt_tensor_role role) {
     if (role == TAKT_ROLE_Q_NORM || role == TAKT_ROLE_K_NORM)
         return config->architecture->has_head_norms;
+    if (role == TAKT_ROLE_ATTENTION_SUB_NORM || role == TAKT_ROLE_FFN_SUB_NORM)
+        return config->architecture->is_bitnet;
     return role != TAKT_ROLE_HEAD || !config->tied_head;
+}
+
+static bool has_scales(const takt_config *config) {
+    return config->ternary == TAKT_TERNARY_MULTIPLIED || config->ternary == TAKT_TERNARY_DIVIDED;
+}
+
+static bool is_readable(const takt_description *model, const takt_tensor *tensor) {
+    const takt_weight_type *type = tensor->source->type;
+    if (type == &takt_packed_ternary_type)
+        return tensor->is_ternary && has_scales(&model->config);
+    return type && (tensor->is_matrix || type->id != TAKT_TYPE_I2_S);
+}
+
+static takt_status complete_ternary(const takt_description *model, takt_tensor *tensor,
+                                    takt_error *error) {
+    const size_t group = takt_forms[TAKT_FORM_TERNARY].group_columns;
+    if (tensor->source->columns % group != 0)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s: the ternary tensor %s has rows of %zu; takt needs a multiple of %zu",
+                         model->source.path, tensor->source->name, tensor->source->columns, group);
+    if (!has_scales(&model->config))
+        return TAKT_OK;
+    const takt_tensor_name name = name_of(tensor, false, "weight_scale");
+    const takt_source_tensor *scale = takt_source_find(&model->source, name.text);
+    if (!scale || !scale->type || !takt_type_is_float(scale->type) ||
+        scale->rows * scale->columns != 1)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the tensor %s, of one float",
+                         model->source.path, name.text);
+    tensor->scale = scale;
+    return TAKT_OK;
 }
 
 static takt_status add_tensor(takt_description *model, takt_tensor tensor, bool required,
                               takt_error *error) {
     const takt_source *source = &model->source;
-    const takt_tensor_name name = name_of(&tensor, source->is_gguf);
+    const takt_tensor_name name = name_of(&tensor, source->is_gguf, ending_of(&tensor));
     const takt_source_tensor *found = takt_source_find(source, name.text);
     if (!found && required)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the tensor %s", source->path, name.text);
     if (!found)
         return TAKT_OK;
-    if (!found->type)
+    tensor.source = found;
+    if (!is_readable(model, &tensor))
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s: tensor %s has the type %.40s, which takt does not read", source->path,
                          name.text, found->type_name);
@@ -99,7 +137,8 @@ static takt_status add_tensor(takt_description *model, takt_tensor tensor, bool 
                          "it %zu x %zu",
                          source->path, name.text, found->rows, found->columns, rows, columns);
 
-    tensor.source = found;
+    if (tensor.is_ternary)
+        TAKT_TRY(complete_ternary(model, &tensor, error));
     model->tensors[model->tensor_count++] = tensor;
     return TAKT_OK;
 }
@@ -110,12 +149,18 @@ static takt_status add_roles(takt_description *model, size_t layer, takt_tensor_
         if (!has_role(&model->config, role))
             continue;
         const bool is_matrix = roles[role].rows != ONE;
-        const takt_tensor weight = {.role = role, .layer = layer, .is_matrix = is_matrix};
+        const bool is_projection = is_matrix && is_in_layer(role);
+        const takt_tensor weight = {
+            .role = role,
+            .layer = layer,
+            .is_matrix = is_matrix,
+            .is_ternary = is_projection && model->config.ternary != TAKT_NOT_TERNARY,
+        };
         TAKT_TRY(add_tensor(model, weight, true, error));
 
         const takt_tensor bias = {.role = role, .layer = layer, .is_bias = true};
         const bool is_qkv = role >= TAKT_ROLE_Q && role <= TAKT_ROLE_V;
-        if (is_matrix && is_in_layer(role))
+        if (is_projection && !weight.is_ternary)
             TAKT_TRY(
                 add_tensor(model, bias, is_qkv && model->config.architecture->has_qkv_bias, error));
     }
@@ -134,8 +179,12 @@ static takt_status refuse_unused(takt_description *model, takt_error *error) {
     bool *used = takt_arena_alloc(&source->arena, source->tensor_count, sizeof *used);
     if (!used)
         return takt_fail_memory(error, "reading the model's header");
-    for (size_t i = 0; i < model->tensor_count; i++)
-        used[model->tensors[i].source - source->tensors] = true;
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        const takt_tensor *tensor = &model->tensors[i];
+        used[tensor->source - source->tensors] = true;
+        if (tensor->scale)
+            used[tensor->scale - source->tensors] = true;
+    }
     for (size_t i = 0; i < source->tensor_count; i++)
         if (!used[i] && !is_redundant(&model->config, source->tensors[i].name))
             return takt_fail(error, TAKT_ERR_FORMAT,

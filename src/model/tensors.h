@@ -13,10 +13,12 @@ typedef enum takt_tensor_role {
     TAKT_ROLE_V,
     TAKT_ROLE_Q_NORM,
     TAKT_ROLE_K_NORM,
+    TAKT_ROLE_ATTENTION_SUB_NORM,
     TAKT_ROLE_ATTENTION_OUT,
     TAKT_ROLE_FFN_NORM,
     TAKT_ROLE_GATE,
     TAKT_ROLE_UP,
+    TAKT_ROLE_FFN_SUB_NORM,
     TAKT_ROLE_DOWN,
     /* The model has one of each of these, not one a layer. */
     TAKT_ROLE_FINAL_NORM,
@@ -31,6 +33,8 @@ typedef struct takt_tensor {
     size_t layer;
     bool is_bias;
     bool is_matrix; /* Otherwise a vector, which is always kept as floats. */
+    bool is_ternary; /* A projection of a ternary model. */
+    const takt_source_tensor *scale; /* Its weight_scale, if it has one. */
 } takt_tensor;
 
 /* A source, understood. */

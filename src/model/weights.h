@@ -11,10 +11,12 @@ typedef struct takt_layer {
     takt_matrix v;
     const float *q_norm; /* Both NULL, or neither. */
     const float *k_norm;
+    const float *attention_sub_norm;
     takt_matrix attention_out;
     const float *ffn_norm;
     takt_matrix gate;
     takt_matrix up;
+    const float *ffn_sub_norm;
     takt_matrix down;
 } takt_layer;
 
@@ -24,5 +26,8 @@ typedef struct takt_weights {
     const float *final_norm;
     takt_matrix head;
 } takt_weights;
+
+/* A layer's attention, from the step's `x` to its `mixed`, as many architectures have it. */
+void takt_llama_attend(takt_step *step, const takt_layer *weights, size_t layer);
 
 #endif

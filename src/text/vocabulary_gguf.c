@@ -5,6 +5,7 @@
 
 #include "text/splitter.h"
 
+#define ARCHITECTURE_KEY "general.architecture"
 #define MODEL_KEY    "tokenizer.ggml.model"
 #define PRE_KEY      "tokenizer.ggml.pre"
 #define TOKENS_KEY   "tokenizer.ggml.tokens"
@@ -15,8 +16,26 @@
 
 /* The values that are read into memory. */
 static const char *const loaded_keys[] = {
-    MODEL_KEY, PRE_KEY, TOKENS_KEY, TYPES_KEY, SCORES_KEY, MERGES_KEY, TEMPLATE_KEY,
+    ARCHITECTURE_KEY, MODEL_KEY, PRE_KEY, TOKENS_KEY, TYPES_KEY, SCORES_KEY, MERGES_KEY, TEMPLATE_KEY,
 };
+
+/* The official GGUF of BitNet b1.58 names no pre-tokenizer, and carries an earlier model's template,
+ * which drops system messages and ends the text after the prompt. */
+static const char bitnet_splitter[] = "llama-bpe";
+static const char stale_bitnet_template_mark[] = "BITNETAssistant";
+static const char bitnet_template[] =
+    "{% for turn in messages %}"
+    "{{ turn.role | capitalize }}: {{ turn.content | trim }}<|eot_id|>"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}Assistant: {% endif %}";
+
+static takt_status ask_if_bitnet(takt_vocabulary *vocabulary, const takt_gguf *gguf, bool *is_bitnet,
+                                 takt_error *error) {
+    takt_text name = takt_text_of("");
+    TAKT_TRY(takt_gguf_get_string(gguf, ARCHITECTURE_KEY, &vocabulary->arena, &name, error));
+    *is_bitnet = strncmp(name.bytes, "bitnet", strlen("bitnet")) == 0;
+    return TAKT_OK;
+}
 
 /* An absent value is an empty one. */
 static takt_gguf_value value_of(const takt_gguf *gguf, const char *key) {
@@ -59,16 +78,16 @@ takt_status takt_vocabulary_measure_gguf(const takt_gguf *gguf, takt_vocabulary_
     bounds->tokens = tokens.count;
     bounds->token_bytes = tokens.size - takt_min(tokens.size, tokens.count * sizeof(uint64_t));
     bounds->merges = value_of(gguf, MERGES_KEY).count;
-    bounds->template_bytes = value_of(gguf, TEMPLATE_KEY).size;
+    bounds->template_bytes = takt_max(value_of(gguf, TEMPLATE_KEY).size, sizeof bitnet_template);
     bounds->read_bytes = (bounds->tokens + bounds->merges) * sizeof(takt_text);
     for (size_t i = 0; i < TAKT_COUNT(loaded_keys); i++)
         bounds->read_bytes += value_of(gguf, loaded_keys[i]).size;
     return count_added_tokens(gguf, &bounds->added_tokens, error);
 }
 
-static takt_status read_splitter(takt_vocabulary *vocabulary, const takt_gguf *gguf,
+static takt_status read_splitter(takt_vocabulary *vocabulary, const takt_gguf *gguf, bool is_bitnet,
                                  takt_error *error) {
-    takt_text name = {0};
+    takt_text name = takt_text_of(is_bitnet ? bitnet_splitter : "");
     TAKT_TRY(takt_gguf_get_string(gguf, PRE_KEY, &vocabulary->arena, &name, error));
     if (name.size == 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
@@ -97,7 +116,7 @@ static takt_status refuse_if_set(const takt_gguf *gguf, const char *key, takt_er
                      gguf->file->path, key);
 }
 
-static takt_status read_rules(takt_vocabulary *vocabulary, const takt_gguf *gguf,
+static takt_status read_rules(takt_vocabulary *vocabulary, const takt_gguf *gguf, bool is_bitnet,
                               takt_error *error) {
     static const char space_prefix_key[] = "tokenizer.ggml.add_space_prefix";
     takt_text model = {0};
@@ -107,7 +126,7 @@ static takt_status read_rules(takt_vocabulary *vocabulary, const takt_gguf *gguf
                          vocabulary->path);
     if (takt_text_is(model, "gpt2")) {
         vocabulary->rules.byte_level = true;
-        TAKT_TRY(read_splitter(vocabulary, gguf, error));
+        TAKT_TRY(read_splitter(vocabulary, gguf, is_bitnet, error));
         TAKT_TRY(refuse_if_set(gguf, space_prefix_key, error));
     } else if (takt_text_is(model, "llama")) {
         vocabulary->rules = (takt_bpe_rules){
@@ -268,7 +287,9 @@ takt_status takt_vocabulary_read_gguf(takt_vocabulary *vocabulary, const takt_gg
                                       takt_error *error) {
     takt_arena *arena = &vocabulary->arena;
     TAKT_TRY(check_sizes(gguf, error));
-    TAKT_TRY(read_rules(vocabulary, gguf, error));
+    bool is_bitnet = false;
+    TAKT_TRY(ask_if_bitnet(vocabulary, gguf, &is_bitnet, error));
+    TAKT_TRY(read_rules(vocabulary, gguf, is_bitnet, error));
     TAKT_TRY(takt_vocabulary_reserve(vocabulary, value_of(gguf, TOKENS_KEY).count,
                                      value_of(gguf, MERGES_KEY).count, error));
     TAKT_TRY(takt_gguf_get_strings(gguf, TOKENS_KEY, arena, &vocabulary->spellings,
@@ -277,5 +298,10 @@ takt_status takt_vocabulary_read_gguf(takt_vocabulary *vocabulary, const takt_gg
     TAKT_TRY(vocabulary->rules.scored ? read_scores(vocabulary, gguf, error)
                                       : read_merges(vocabulary, gguf, error));
     TAKT_TRY(read_roles(vocabulary, gguf, error));
-    return takt_gguf_get_string(gguf, TEMPLATE_KEY, arena, &vocabulary->chat_template, error);
+
+    takt_text *template = &vocabulary->chat_template;
+    TAKT_TRY(takt_gguf_get_string(gguf, TEMPLATE_KEY, arena, template, error));
+    if (is_bitnet && (template->size == 0 || strstr(template->bytes, stale_bitnet_template_mark)))
+        *template = takt_text_of(bitnet_template);
+    return TAKT_OK;
 }

@@ -13,7 +13,10 @@ enum {
     MOST_COLUMNS = 1024,
     MOST_BLOCKS = MOST_COLUMNS / TAKT_BLOCK_COLUMNS,
     MOST_TILES = 7,
-    MOST_INPUTS = 48,
+    MOST_INPUTS = 70, /* More than a kernel takes in one batch. */
+    TIMED_INPUTS = 48,
+    /* Not a power of two, which would put every input in one set of the cache. */
+    VALUES_STRIDE = MOST_COLUMNS + 16,
     TILE_STRIDE = MOST_COLUMNS * TAKT_TILE_ROWS * 2,
     OUTPUT_STRIDE = (MOST_TILES + 1) * TAKT_TILE_ROWS,
 };
@@ -22,14 +25,14 @@ enum {
 typedef enum pattern { RANDOM, ALL_ONES, LOWEST_SIGNED, HIGHEST_SIGNED, PATTERNS } pattern;
 
 static random_state chance = {2026};
-static uint8_t tiles[MOST_TILES * TILE_STRIDE];
-static float values[MOST_INPUTS * MOST_COLUMNS];
+static _Alignas(64) uint8_t tiles[MOST_TILES * TILE_STRIDE];
+static float values[MOST_INPUTS * VALUES_STRIDE];
 static takt_input_block blocks[MOST_INPUTS * MOST_BLOCKS];
 
 /* All that a kernel may write. Comparing the whole of it also finds stray writes. */
 typedef struct outputs {
     float floats[MOST_INPUTS * OUTPUT_STRIDE];
-    takt_input_block blocks[MOST_BLOCKS];
+    takt_input_block blocks[2 * MOST_BLOCKS];
     uint16_t halves[MOST_COLUMNS];
     float scalars[2];
 } outputs;
@@ -70,21 +73,24 @@ static void fill_tile(uint8_t *tile, takt_form_id id, size_t columns, pattern co
         tile[i] = codes == RANDOM ? (uint8_t)random_bits(&chance) : bytes[codes];
     if (form->bits == 16)
         fill_halves(tile, size / 2, id);
-    for (size_t at = 0; at < size && !takt_form_is_dense(form); at += takt_group_bytes(form))
-        fill_halves(tile + at, takt_subscales_offset(form) / 2, id);
+    if (form->scales_rows)
+        fill_values((float *)tile, TAKT_TILE_ROWS, 2);
+    for (size_t group = 0; group < columns / form->group_columns && takt_codes_offset(form); group++)
+        fill_halves(tile + takt_group_offset(form, group), takt_subscales_offset(form) / 2, id);
 }
 
 static void prepare_product(const trial *sizes, pattern codes) {
     for (size_t tile = 0; tile < sizes->tile_count; tile++)
         fill_tile(tiles + tile * TILE_STRIDE, sizes->form, sizes->columns, codes);
-    const size_t span = takt_forms[sizes->form].group_columns;
+    const takt_form *form = &takt_forms[sizes->form];
+    const size_t span = form->scales_rows ? sizes->columns : form->group_columns;
     const size_t count = takt_round_up(sizes->columns, span);
     for (size_t input = 0; input < sizes->input_count; input++) {
-        float *row = values + input * MOST_COLUMNS;
+        float *row = values + input * VALUES_STRIDE;
         fill_values(row, count, 3);
         for (size_t i = 0; i < count && codes != RANDOM; i++)
-            row[i] = input % 2 ? 3.0F : -3.0F;
-        takt_kernels_reference.quantize(row, count, span, blocks + input * MOST_BLOCKS);
+            row[i] = (input + sizes->accumulate) % 2 ? 3.0F : -3.0F;
+        takt_kernels_reference.quantize(row, count, span, blocks + input, sizes->input_count);
     }
 }
 
@@ -96,8 +102,9 @@ static void call_multiply(const takt_kernels *kernels, const trial *sizes, outpu
         .tile_stride = TILE_STRIDE,
         .tile_count = sizes->tile_count,
         .columns = sizes->columns,
-        .inputs = dense ? (const void *)values : blocks,
-        .input_stride = dense ? MOST_COLUMNS * sizeof(float) : MOST_BLOCKS * sizeof blocks[0],
+        .values = values,
+        .blocks = blocks,
+        .input_stride = dense ? VALUES_STRIDE : sizes->input_count,
         .input_count = sizes->input_count,
         .outputs = out->floats,
         .output_stride = OUTPUT_STRIDE,
@@ -107,7 +114,7 @@ static void call_multiply(const takt_kernels *kernels, const trial *sizes, outpu
 }
 
 static void call_quantize(const takt_kernels *kernels, const trial *sizes, outputs *out) {
-    kernels->quantize(values, sizes->columns, sizes->span, out->blocks);
+    kernels->quantize(values, sizes->columns, sizes->span, out->blocks, 2);
 }
 
 static void call_round_to_f16(const takt_kernels *kernels, const trial *sizes, outputs *out) {
@@ -127,32 +134,32 @@ static void call_exponentiate(const takt_kernels *kernels, const trial *sizes, o
     out->scalars[0] = kernels->exponentiate(out->floats, sizes->columns, &out->scalars[1]);
 }
 
-static bool agrees(const takt_kernels *kernels, kernel_call call, const trial *sizes) {
+static bool agrees(const takt_isa *isa, kernel_call call, const trial *sizes) {
     static outputs expected;
     static outputs actual;
     fill_values(expected.floats, TAKT_COUNT(expected.floats), 10);
     actual = expected;
-    call(&takt_kernels_reference, sizes, &expected);
-    call(kernels, sizes, &actual);
+    call(isa->reference, sizes, &expected);
+    call(isa->kernels, sizes, &actual);
     return memcmp((const uint8_t *)&expected, (const uint8_t *)&actual, sizeof actual) == 0;
 }
 
-/* Every input count from 1 to 33, so that each patch shape and each remainder runs. */
-static bool product_agrees(const takt_kernels *kernels, takt_form_id id) {
+/* Every input count from 1 to 33, so that each patch shape and each remainder runs; then the most. */
+static bool product_agrees(const takt_isa *isa, takt_form_id id) {
     const takt_form *form = &takt_forms[id];
-    for (size_t inputs = 1; inputs <= 33; inputs++) {
+    for (size_t inputs = 1; inputs <= 34; inputs++) {
         const size_t groups = 1 + random_below(&chance, 3);
         const trial sizes = {
             .form = id,
             .columns = takt_form_is_dense(form) ? 1 + random_below(&chance, 70)
                                                 : groups * form->group_columns,
             .tile_count = inputs <= 8 ? MOST_TILES : 1 + random_below(&chance, 3),
-            .input_count = inputs,
+            .input_count = inputs <= 33 ? inputs : MOST_INPUTS,
             .accumulate = random_below(&chance, 2),
         };
-        for (pattern codes = RANDOM; codes < (inputs % 8 == 2 ? PATTERNS : ALL_ONES); codes++) {
+        for (pattern codes = RANDOM; codes < (inputs % 8 == 1 ? PATTERNS : ALL_ONES); codes++) {
             prepare_product(&sizes, codes);
-            if (!agrees(kernels, call_multiply, &sizes))
+            if (!agrees(isa, call_multiply, &sizes))
                 return false;
         }
     }
@@ -173,7 +180,7 @@ static const vector_kernel vector_kernels[] = {
     {"exponentiate", call_exponentiate, {-INFINITY, -0.0F, 1e30F}},
 };
 
-static bool vector_kernel_agrees(const takt_kernels *kernels, const vector_kernel *kernel) {
+static bool vector_kernel_agrees(const takt_isa *isa, const vector_kernel *kernel) {
     static const float magnitudes[] = {0, 1e-38F, 1e-6F, 1, 30, 127, 1e4F};
     for (size_t round = 0; round < 4 * 4 * TAKT_COUNT(magnitudes); round++) {
         trial sizes = {.span = (size_t)TAKT_BLOCK_COLUMNS << round % 4};
@@ -184,7 +191,7 @@ static bool vector_kernel_agrees(const takt_kernels *kernels, const vector_kerne
             values[i] = i % 32 == 0 ? 127 : truncf(values[i] * 2) / 2;
         if (round / 4 % 4 < TAKT_COUNT(kernel->odd_values))
             values[random_below(&chance, sizes.columns)] = kernel->odd_values[round / 4 % 4];
-        if (!agrees(kernels, kernel->call, &sizes))
+        if (!agrees(isa, kernel->call, &sizes))
             return false;
     }
     return true;
@@ -206,14 +213,14 @@ static double rate(const takt_kernels *kernels, kernel_call call, const trial *s
 }
 
 static void time_product(const takt_kernels *kernels, takt_form_id form) {
-    static const size_t input_counts[] = {1, 4, 8, MOST_INPUTS};
+    static const size_t input_counts[] = {1, 2, 8, TIMED_INPUTS};
     for (size_t i = 0; i < TAKT_COUNT(input_counts); i++) {
         const trial sizes = {form, MOST_COLUMNS, .tile_count = 4, .input_count = input_counts[i]};
         const size_t work = sizes.columns * sizes.tile_count * TAKT_TILE_ROWS * sizes.input_count;
         prepare_product(&sizes, RANDOM);
         printf(" %7.1f", rate(kernels, call_multiply, &sizes, work));
     }
-    printf("  G multiply-adds/s with 1, 4, 8 and %d inputs", MOST_INPUTS);
+    printf("  G multiply-adds/s with 1, 2, 8 and %d inputs", TIMED_INPUTS);
 }
 
 static void time_vector_kernel(const takt_kernels *kernels, const vector_kernel *kernel) {
@@ -231,16 +238,17 @@ static void report(const takt_kernels *kernels, const char *name, bool same) {
     failed += !same;
 }
 
-static void check_isa(const takt_kernels *kernels, bool timing) {
+static void check_isa(const takt_isa *isa, bool timing) {
+    const takt_kernels *kernels = isa->kernels;
     for (takt_form_id form = 0; form < TAKT_FORM_COUNT; form++) {
-        report(kernels, takt_forms[form].name, product_agrees(kernels, form));
+        report(kernels, takt_forms[form].name, product_agrees(isa, form));
         if (timing)
             time_product(kernels, form);
         putchar('\n');
     }
     for (size_t i = 0; i < TAKT_COUNT(vector_kernels); i++) {
         const vector_kernel *kernel = &vector_kernels[i];
-        report(kernels, kernel->name, vector_kernel_agrees(kernels, kernel));
+        report(kernels, kernel->name, vector_kernel_agrees(isa, kernel));
         if (timing)
             time_vector_kernel(kernels, kernel);
         putchar('\n');
@@ -260,10 +268,10 @@ int main(int argc, char **argv) {
     size_t skipped = 0;
     for (size_t i = 0; i < takt_isa_count; i++) {
         const takt_isa *isa = &takt_isas[i];
-        if (isa->kernels == &takt_kernels_reference || (only && isa->kernels != only))
+        if (isa->kernels == isa->reference || (only && isa->kernels != only))
             continue;
         if (isa->runs_here()) {
-            check_isa(isa->kernels, timing);
+            check_isa(isa, timing);
         } else {
             printf("%-8s skipped: this CPU lacks %s\n", isa->kernels->name, isa->needs);
             skipped += TAKT_FORM_COUNT + TAKT_COUNT(vector_kernels);

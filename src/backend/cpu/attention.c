@@ -121,9 +121,10 @@ static void gather_queries(const queries *own) {
         for (size_t i = 0; i < head_size; i++)
             values[i] = head[i] * factor;
         memset(values + head_size, 0, (stride - head_size) * sizeof(float));
+        if (step->kv.key_form == TAKT_FORM_Q8)
+            step->kernels->quantize(values, stride, TAKT_BLOCK_COLUMNS, own->blocks + query,
+                                    own->count);
     }
-    if (step->kv.key_form == TAKT_FORM_Q8)
-        step->kernels->quantize(own->values, own->count * stride, TAKT_BLOCK_COLUMNS, own->blocks);
 }
 
 /* The keys of one of the sequence's pages. Past its last page, that page again. */
@@ -145,15 +146,15 @@ static void score_span(const queries *own, size_t first, size_t span) {
         .form = step->kv.key_form,
         .tile_stride = step->kv.key_tile_bytes,
         .columns = step->shape.head_size,
-        .inputs = own->values + first * stride,
-        .input_stride = stride * sizeof(float),
+        .values = own->values + first * stride,
+        .blocks = own->blocks + first,
+        .input_stride = stride,
         .input_count = own->count - first,
         .output_stride = SCORES_STRIDE,
     };
     if (product.form == TAKT_FORM_Q8) {
         product.columns = stride;
-        product.inputs = own->blocks + first * stride / TAKT_BLOCK_COLUMNS;
-        product.input_stride = stride / TAKT_BLOCK_COLUMNS * sizeof(takt_input_block);
+        product.input_stride = own->count;
     }
 
     const size_t end = visible(own, own->count - 1, span);
@@ -204,7 +205,7 @@ static void mix_values(const queries *own, size_t first, size_t count, size_t sp
         .form = step->kv.value_form,
         .tile_stride = step->kv.value_tile_bytes,
         .tile_count = step->shape.head_size / TAKT_TILE_ROWS,
-        .input_stride = SCORES_STRIDE * sizeof(float),
+        .input_stride = SCORES_STRIDE,
         .input_count = count,
         .output_stride = result_floats(&step->shape),
     };
@@ -217,7 +218,7 @@ static void mix_values(const queries *own, size_t first, size_t count, size_t sp
         const uint8_t *next =
             start + product.columns < end ? page_values(own, page + 1) : page_keys(own, page + 1);
         product.tiles = page_values(own, page) + column * column_bytes;
-        product.inputs = own->scores + first * SCORES_STRIDE + start;
+        product.values = own->scores + first * SCORES_STRIDE + start;
         product.accumulate = start > 0;
         product.lookahead = (size_t)(next - product.tiles);
         step->kernels->multiply(&product);

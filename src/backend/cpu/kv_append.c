@@ -45,7 +45,7 @@ static size_t quantize_head(const takt_step *step, const float *head, bool one_s
     float padded[TAKT_MAX_HEAD_SIZE];
     memcpy(padded, head, head_size * sizeof(float));
     memset(padded + head_size, 0, (count - head_size) * sizeof(float));
-    step->kernels->quantize(padded, count, one_scale ? count : TAKT_BLOCK_COLUMNS, blocks);
+    step->kernels->quantize(padded, count, one_scale ? count : TAKT_BLOCK_COLUMNS, blocks, 1);
     return count / TAKT_BLOCK_COLUMNS;
 }
 
@@ -57,7 +57,7 @@ static void append_q8(const takt_step *step, slot at, const float *key, const fl
         takt_group group;
         group.scale = takt_f16_from_float(blocks[i].scale);
         memcpy(group.codes, blocks[i].codes, TAKT_BLOCK_COLUMNS);
-        takt_group_put(form, &group, at.key_row, at.key_tile + i * takt_group_bytes(form));
+        takt_group_put(form, &group, at.key_row, at.key_tile + takt_group_offset(form, i));
     }
 
     quantize_head(step, value, true, blocks);

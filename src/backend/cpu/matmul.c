@@ -5,7 +5,6 @@ enum {
     /* Small, so that threads finish together. Dense kernels need more rows in flight. */
     CODED_PIECE_ROWS = 2 * TAKT_TILE_ROWS,
     DENSE_PIECE_ROWS = 4 * TAKT_TILE_ROWS,
-    LOOKAHEAD_BYTES = 2048,
     MOST_MATRICES = 3,
 };
 
@@ -23,11 +22,14 @@ typedef struct matmul_job {
     size_t count;
     const takt_matrix *matrices[MOST_MATRICES];
     takt_vectors outs[MOST_MATRICES];
+    takt_activation activation;
 } matmul_job;
 
 static size_t input_span(const takt_matrix *matrix) {
     const takt_form *form = &takt_forms[matrix->form];
-    return takt_form_is_dense(form) ? 0 : form->group_columns;
+    if (takt_form_is_dense(form))
+        return 0;
+    return matrix->one_input_scale ? matrix->columns : form->group_columns;
 }
 
 static size_t piece_rows(const matmul_job *job) {
@@ -38,16 +40,11 @@ static size_t piece_count(const matmul_job *job, size_t index) {
     return takt_divide_up(job->matrices[index]->rows, piece_rows(job));
 }
 
-static size_t input_blocks(const matmul_job *job) {
-    return takt_divide_up(job->in.width, TAKT_BLOCK_COLUMNS);
-}
-
 static void quantize_row(const void *argument, size_t row, size_t thread) {
     (void)thread;
     const matmul_job *job = argument;
-    const size_t blocks = input_blocks(job);
-    job->step->kernels->quantize(takt_vector(job->in, row), blocks * TAKT_BLOCK_COLUMNS, job->span,
-                                 job->step->quantized + row * blocks);
+    job->step->kernels->quantize(takt_vector(job->in, row), job->in.width, job->span,
+                                 job->step->quantized + row, job->row_count);
 }
 
 static void run(matmul_job *job, size_t pieces, takt_task task) {
@@ -65,25 +62,21 @@ static size_t multiply_piece(const matmul_job *job, const takt_matrix *matrix, s
     const size_t rows =
         takt_round_up(takt_min(piece_rows(job), matrix->rows - first_row), TAKT_TILE_ROWS);
     const size_t tile_bytes = takt_tile_bytes(&takt_forms[matrix->form], matrix->columns);
-    takt_product product = {
+    const takt_product product = {
         .form = matrix->form,
         .tiles = matrix->tiles + first_row / TAKT_TILE_ROWS * tile_bytes,
         .tile_stride = tile_bytes,
         .tile_count = rows / TAKT_TILE_ROWS,
         .columns = matrix->columns,
-        .inputs = job->in.values,
-        .input_stride = job->in.stride * sizeof(float),
+        .values = job->in.values,
+        .blocks = job->step->quantized,
+        .input_stride = job->span ? job->row_count : job->in.stride,
         .input_count = job->row_count,
         .outputs = out.values,
         .output_stride = out.stride,
         .accumulate = job->accumulate,
-        .lookahead = LOOKAHEAD_BYTES,
+        .lookahead = TAKT_LOOKAHEAD_BYTES,
     };
-    if (job->span) {
-        product.columns = input_blocks(job) * TAKT_BLOCK_COLUMNS;
-        product.inputs = job->step->quantized;
-        product.input_stride = input_blocks(job) * sizeof(takt_input_block);
-    }
     job->step->kernels->multiply(&product);
 
     for (size_t row = 0; row < job->row_count && matrix->bias; row++)
@@ -140,8 +133,15 @@ void takt_matmul_logits(takt_step *step, takt_vectors in, size_t first_row, size
     multiply_all((matmul_job){step, in, row_count}, 1, &head, &step->logits);
 }
 
+static void gate_by_squared_relu(float *restrict up, const float *restrict gate, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const float positive = gate[i] < 0 ? 0 : gate[i];
+        up[i] *= positive * positive;
+    }
+}
+
 /* The job's first matrix is the gate. With a second, that is `up`; else `out` holds it already. */
-static void run_swiglu_piece(const void *argument, size_t piece, size_t thread) {
+static void run_gated_piece(const void *argument, size_t piece, size_t thread) {
     const matmul_job *job = argument;
     const takt_vectors gate = {takt_thread_scratch(job->step, thread), 0, piece_rows(job)};
     const takt_vectors out = piece_of(job, job->outs[0], piece);
@@ -150,16 +150,28 @@ static void run_swiglu_piece(const void *argument, size_t piece, size_t thread) 
         multiply_piece(job, job->matrices[1], piece, out);
     for (size_t row = 0; row < job->row_count; row++) {
         float *up = takt_vector(out, row);
-        job->step->kernels->swiglu(up, takt_vector(gate, row), up, count);
+        if (job->activation == TAKT_SILU)
+            job->step->kernels->swiglu(up, takt_vector(gate, row), up, count);
+        else
+            gate_by_squared_relu(up, takt_vector(gate, row), count);
     }
 }
 
-void takt_matmul_swiglu(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
-                        const takt_matrix *up) {
-    matmul_job job = {step, in, step->row_count, input_span(gate), false, 2, {gate, up}, {out}};
+void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
+                       const takt_matrix *up, takt_activation activation) {
+    matmul_job job = {
+        .step = step,
+        .in = in,
+        .row_count = step->row_count,
+        .span = input_span(gate),
+        .count = 2,
+        .matrices = {gate, up},
+        .outs = {out},
+        .activation = activation,
+    };
     if (input_span(up) != job.span) {
         multiply_all(job, 1, &up, &out);
         job.count = 1;
     }
-    run(&job, piece_count(&job, 0), run_swiglu_piece);
+    run(&job, piece_count(&job, 0), run_gated_piece);
 }

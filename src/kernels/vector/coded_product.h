@@ -1,20 +1,34 @@
 /* Quantised inputs times a coded form.
  *
- * The multiply takes codes as they are stored, unsigned. What that adds to a sum, offset times the
- * sum of the inputs, is taken off again in integers. */
+ * The multiply takes codes as they are stored, unsigned. What that adds to a sum, the offset times
+ * the sum of the inputs, is taken off before the sum starts.
+ *
+ * A lone input waits on memory, and takes codes straight from the tile. For several, each group is
+ * unpacked once into the first-level cache, and they pass over it a patch at a time. */
 #ifndef TAKT_KERNELS_VECTOR_CODED_PRODUCT_H
 #define TAKT_KERNELS_VECTOR_CODED_PRODUCT_H
 
-#include "kernels/vector/patch.h"
+#include "kernels/vector/unpack.h"
 
-/* One group of a patch, and its integer sums. */
-typedef struct group_sums {
-    size_t tile_offset;
-    size_t first_block;
-    ints subscales[TAKT_SUBSCALES][MAX_SLICES]; /* Each in both halves of its lane. */
-    patch_ints levels;                          /* Of level * input. */
-    patch_ints shares;                          /* Of the minimum's share * input. */
-} group_sums;
+enum { BATCH_INPUTS = 64 };
+
+/* One group of some tiles, and the inputs that meet it. */
+typedef struct meeting {
+    const takt_form *form;
+    const takt_product *product;
+    patch at;
+    bool lone;
+    size_t group;
+    const group_weights *weights;
+    const takt_input_block *blocks; /* The first input's first block of the group. */
+} meeting;
+
+typedef ints patch_ints[MAX_INPUTS][CODED_SLICES];
+typedef floats input_sums[CODED_SLICES];
+
+TAKT_INLINE const takt_input_block *input_block(meeting m, size_t input, size_t block) {
+    return &m.blocks[block * m.product->input_stride + input];
+}
 
 TAKT_INLINE ints splat_four_bytes(const void *bytes) {
     int32_t word;
@@ -22,239 +36,283 @@ TAKT_INLINE ints splat_four_bytes(const void *bytes) {
     return ints_splat(word);
 }
 
-TAKT_INLINE ints splat_pair(int value) {
-    const int16_t pair[2] = {(int16_t)value, (int16_t)value};
-    return splat_four_bytes(pair);
+TAKT_INLINE ints input_quad(meeting m, size_t input, size_t block, size_t quad) {
+    return splat_four_bytes(&input_block(m, input, block)->codes[quad * TAKT_QUAD_COLUMNS]);
 }
 
-/* Takes a quad's `bits` out of their plane, and leaves them at bit `to` of each byte. */
-TAKT_INLINE ints unpack_field(const uint8_t *planes, size_t bits, size_t quad, size_t to) {
-    ints plane = ints_load(planes + quad * bits / 8 * TAKT_PLANE_BYTES);
-    if (bits == 8)
-        return plane;
-    const size_t from = quad * bits % 8;
-    if (from > to)
-        plane = ints_shift_right(plane, (int)(from - to));
-    if (from < to)
-        plane = ints_shift_left(plane, (int)(to - from));
-    return ints_and(plane, ints_splat((int)(((1U << bits) - 1) << to) * 0x01010101));
+TAKT_INLINE ints pair_sums(meeting m, size_t input, size_t block, size_t part) {
+    return splat_four_bytes(input_block(m, input, block)->pair_sums[part]);
 }
 
-/* One of the `quad_count` quads that start at `planes`. */
-TAKT_INLINE ints unpack_quad(const uint8_t *planes, size_t quad_count, size_t bits, size_t quad) {
-    const size_t low_bits = takt_low_bits(bits);
-    const ints low = unpack_field(planes, low_bits, quad, 0);
-    if (bits == low_bits)
-        return low;
-    const uint8_t *high_planes = planes + quad_count * low_bits / 8 * TAKT_PLANE_BYTES;
-    return ints_or(low, unpack_field(high_planes, bits - low_bits, quad, low_bits));
+TAKT_INLINE ints tile_codes(meeting m, size_t slice, size_t block, size_t quad) {
+    const uint8_t *tile = slice_tile(m.product, m.at, slice);
+    return unpack_codes(m.form, tile + block_offset(m.form, m.group, block), slice, quad);
 }
 
-TAKT_INLINE ints unpack_codes(const takt_form *form, const uint8_t *block, size_t quad) {
-    if (form->levels == TAKT_LEVELS_SIGN)
-        return unpack_field(block, 1, quad, 1);
-    const ints codes = unpack_quad(block, TAKT_BLOCK_QUADS, form->bits, quad);
-    return form->levels == TAKT_LEVELS_TABLE ? ints_look_up(takt_level_table, codes) : codes;
+TAKT_INLINE void prefetch_block(meeting m, size_t block) {
+    if (m.lone)
+        prefetch_tiles(m.product, m.at, block_offset(m.form, m.group, block),
+                       takt_block_bytes(m.form));
 }
 
-TAKT_INLINE const uint8_t *slice_group(const takt_product *product, patch at, size_t slice,
-                                       const group_sums *group) {
-    return slice_tile(product, at, slice) + group->tile_offset;
-}
-
-TAKT_INLINE const takt_input_block *input_block(const takt_product *product, patch at, size_t input,
-                                                size_t block) {
-    const takt_input_block *blocks = patch_input(product, at, input);
-    return &blocks[block];
-}
-
-TAKT_INLINE void unpack_subscales(const takt_form *form, const takt_product *product, patch at,
-                                  group_sums *group) {
+TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
+    const signed_block *unpacked = m.weights->signed_levels;
+    prefetch_block(m, 0);
+    FOR_EACH_INPUT (m.at) {
+        const ints sums = pair_sums(m, input, 0, TAKT_WHOLE_BLOCK);
+        FOR_EACH_SLICE (m.at)
+            levels[input][slice] = signed_dots_start(m.lone ? NULL : &unpacked[slice], sums);
+    }
     TAKT_UNROLL
-    for (size_t slice = 0; slice < at.slices; slice++) {
-        const uint8_t *planes = slice_group(product, at, slice, group) +
-                                takt_subscales_offset(form) + slice_row(slice) * TAKT_QUAD_COLUMNS;
-        TAKT_UNROLL
-        for (size_t i = 0; i < TAKT_SUBSCALES; i++) {
-            const ints quad = unpack_quad(planes, TAKT_SUBSCALES / 4, form->subscale_bits, i / 4);
-            group->subscales[i][slice] = ints_byte_as_pair(quad, (int)(i % 4));
+    for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad++) {
+        FOR_EACH_SLICE (m.at) {
+            FOR_EACH_INPUT (m.at) {
+                const ints four = input_quad(m, input, 0, quad);
+                ints sum = levels[input][slice];
+                sum = m.lone ? signed_dots_add(sum, tile_codes(m, slice, 0, quad), four)
+                             : signed_block_add(sum, &unpacked[slice], quad, four);
+                TAKT_PIN_TO_REGISTER(sum);
+                levels[input][slice] = sum;
+            }
         }
     }
 }
 
-TAKT_INLINE bool has_signed_levels(const takt_form *form) {
-    return form->levels == TAKT_LEVELS_SIGNED || form->levels == TAKT_LEVELS_TABLE;
-}
-
-/* The quads of a run are summed in `dots`: as many as share a subscale and cannot overflow. */
+/* A run is the quads that one `dots` sums: they share a subscale, and their total fits. The sums on
+ * the way there may wrap around. */
 TAKT_INLINE size_t run_quads(const takt_form *form) {
-    if (has_signed_levels(form))
-        return TAKT_BLOCK_QUADS;
     const size_t largest_code = form->levels == TAKT_LEVELS_SIGN ? 2 : (1U << form->bits) - 1;
-    size_t quads = takt_min(form->group_columns, 128) / TAKT_QUAD_COLUMNS;
+    const size_t largest_level = takt_max((size_t)form->offset, largest_code - (size_t)form->offset);
+    size_t quads = takt_min(form->group_columns / TAKT_QUAD_COLUMNS, LONGEST_RUN_QUADS);
     if (form->subscale_bits)
         quads = form->subscale_bits == 8 ? TAKT_BLOCK_QUADS / 2 : TAKT_BLOCK_QUADS;
-    TAKT_UNROLL
-    for (int halvings = 0; halvings < 2; halvings++)
-        quads /= quads * 2 * largest_code * 127 > DOTS_LIMIT ? 2 : 1;
-    return quads;
+    return quads * 2 * largest_level * 127 > DOTS_LIMIT ? quads / 2 : quads;
 }
 
-/* `quad` counts from the start of `block`, and may run on into later blocks. */
-TAKT_INLINE void add_quad(const takt_form *form, const takt_product *product, patch at,
-                          const group_sums *group, size_t block, size_t quad, patch_ints dots) {
-    block += quad / TAKT_BLOCK_QUADS;
-    quad %= TAKT_BLOCK_QUADS;
-    const size_t block_offset = takt_codes_offset(form) + block * takt_block_bytes(form);
-    ints codes[MAX_SLICES];
+TAKT_INLINE size_t run_blocks(const takt_form *form) {
+    return takt_divide_up(run_quads(form), TAKT_BLOCK_QUADS);
+}
+
+TAKT_INLINE ints start_run(meeting m, size_t input, size_t block, size_t first_quad) {
+    if (m.form->offset == 0)
+        return ints_splat(0);
+    const size_t part = run_quads(m.form) < TAKT_BLOCK_QUADS ? first_quad / 4 : TAKT_WHOLE_BLOCK;
+    ints sums = pair_sums(m, input, block, part);
     TAKT_UNROLL
-    for (size_t slice = 0; slice < at.slices; slice++) {
-        const uint8_t *planes = slice_group(product, at, slice, group) + block_offset;
-        codes[slice] = unpack_codes(form, planes + slice_row(slice) * TAKT_QUAD_COLUMNS, quad);
+    for (size_t i = 1; i < run_blocks(m.form); i++)
+        sums = pairs_add(sums, pair_sums(m, input, block + i, part));
+    return dots_start(sums, m.form->offset);
+}
+
+TAKT_INLINE void add_quad(meeting m, size_t block, size_t quad, patch_ints dots) {
+    ints codes[CODED_SLICES];
+    FOR_EACH_SLICE (m.at) {
+        codes[slice] = m.lone ? tile_codes(m, slice, block, quad)
+                              : m.weights->codes[block * TAKT_BLOCK_QUADS + quad][slice];
     }
-    TAKT_UNROLL
-    for (size_t input = 0; input < at.inputs; input++) {
-        const takt_input_block *values =
-            input_block(product, at, input, group->first_block + block);
-        const ints four = splat_four_bytes(&values->codes[quad * TAKT_QUAD_COLUMNS]);
-        TAKT_UNROLL
-        for (size_t slice = 0; slice < at.slices; slice++) {
-            ints sum = has_signed_levels(form)
-                           ? signed_dots_add(dots[input][slice], codes[slice], four)
-                           : dots_add(dots[input][slice], codes[slice], four);
-            TAKT_KEEP_IN_ORDER(sum);
+    FOR_EACH_INPUT (m.at) {
+        const ints four = input_quad(m, input, block, quad);
+        FOR_EACH_SLICE (m.at) {
+            ints sum = dots_add(dots[input][slice], codes[slice], four);
+            TAKT_PIN_TO_REGISTER(sum);
             dots[input][slice] = sum;
         }
     }
 }
 
-TAKT_INLINE ints run_total(const takt_form *form, const group_sums *group, size_t slice,
-                           size_t block, size_t first_quad, ints dots) {
-    if (has_signed_levels(form))
-        return dots;
-    if (form->subscale_bits == 8)
-        return dots_times(dots, group->subscales[2 * block + first_quad / 4][slice]);
-    if (form->subscale_bits == 6)
-        return dots_times(dots, group->subscales[block][slice]);
+TAKT_INLINE ints run_total(meeting m, size_t slice, size_t block, size_t first_quad, ints dots) {
+    if (m.form->subscale_bits == 8)
+        return dots_times(dots, m.weights->subscales[2 * block + first_quad / 4][slice]);
+    if (m.form->subscale_bits == 6)
+        return dots_times(dots, m.weights->subscales[block][slice]);
     return dots_total(dots);
 }
 
-TAKT_INLINE void clear_sums(patch at, patch_ints sums) {
-    TAKT_UNROLL
-    for (size_t input = 0; input < at.inputs; input++) {
-        TAKT_UNROLL
-        for (size_t slice = 0; slice < at.slices; slice++)
-            sums[input][slice] = ints_splat(0);
-    }
-}
-
-TAKT_INLINE void add_run(const takt_form *form, const takt_product *product, patch at,
-                         group_sums *group, size_t block, size_t first_quad) {
+TAKT_INLINE void add_run(meeting m, size_t block, size_t first_quad, patch_ints levels) {
     patch_ints dots;
-    clear_sums(at, dots);
+    FOR_EACH_INPUT (m.at) {
+        const ints start = start_run(m, input, block, first_quad);
+        FOR_EACH_SLICE (m.at)
+            dots[input][slice] = start;
+    }
     TAKT_UNROLL
-    for (size_t quad = 0; quad < run_quads(form); quad++)
-        add_quad(form, product, at, group, block, first_quad + quad, dots);
-
-    TAKT_UNROLL
-    for (size_t input = 0; input < at.inputs; input++) {
-        TAKT_UNROLL
-        for (size_t slice = 0; slice < at.slices; slice++) {
-            const ints total = run_total(form, group, slice, block, first_quad, dots[input][slice]);
-            group->levels[input][slice] = ints_add(group->levels[input][slice], total);
+    for (size_t quad = first_quad; quad < first_quad + run_quads(m.form); quad++) {
+        if (quad % TAKT_BLOCK_QUADS == 0)
+            prefetch_block(m, block + quad / TAKT_BLOCK_QUADS);
+        add_quad(m, block + quad / TAKT_BLOCK_QUADS, quad % TAKT_BLOCK_QUADS, dots);
+    }
+    FOR_EACH_INPUT (m.at) {
+        FOR_EACH_SLICE (m.at) {
+            const ints total = run_total(m, slice, block, first_quad, dots[input][slice]);
+            levels[input][slice] = ints_add(levels[input][slice], total);
         }
     }
 }
 
-/* What each half of a block's inputs is multiplied by, to take the offset off or for the share. */
-TAKT_INLINE ints half_sum_factors(const takt_form *form, const group_sums *group, size_t slice,
-                                  size_t block) {
-    if (form->subscale_bits == 6)
-        return group->subscales[TAKT_SUBSCALES / 2 + block][slice];
-    if (form->subscale_bits == 8) {
-        const ints first = ints_shift_right(group->subscales[2 * block][slice], 16);
-        const ints second = ints_shift_left(group->subscales[2 * block + 1][slice], 16);
-        return pairs_multiply(ints_or(first, second), splat_pair(-form->offset));
-    }
-    if (form->has_minimum)
-        return splat_pair(1);
-    return splat_pair(has_signed_levels(form) ? -SIGNED_DOTS_OFFSET : -form->offset);
-}
-
-/* The part of a block's sums that needs only the sums of its inputs. */
-TAKT_INLINE void add_half_sums(const takt_form *form, const takt_product *product, patch at,
-                               group_sums *group, size_t block) {
-    if (has_signed_levels(form) && SIGNED_DOTS_OFFSET == 0)
+/* The sums of level * input. */
+TAKT_INLINE void sum_levels(meeting m, patch_ints levels) {
+    if (has_signed_levels(m.form)) {
+        sum_signed_block(m, levels);
         return;
-    TAKT_UNROLL
-    for (size_t input = 0; input < at.inputs; input++) {
-        const takt_input_block *values =
-            input_block(product, at, input, group->first_block + block);
-        const ints half_sums = splat_four_bytes(values->half_sums);
-        ints *sums = form->has_minimum ? group->shares[input] : group->levels[input];
+    }
+    FOR_EACH_INPUT (m.at) {
+        FOR_EACH_SLICE (m.at)
+            levels[input][slice] = ints_splat(0);
+    }
+    TAKT_KEEP_LOOP
+    for (size_t block = 0; block < takt_group_blocks(m.form); block += run_blocks(m.form)) {
         TAKT_UNROLL
-        for (size_t slice = 0; slice < at.slices; slice++) {
-            const ints factors = half_sum_factors(form, group, slice, block);
-            sums[slice] = ints_add(sums[slice], ints_dot_pairs(half_sums, factors));
+        for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad += run_quads(m.form))
+            add_run(m, block, quad, levels);
+    }
+}
+
+/* The sums of the minimum's share * input, which need only the sums of the inputs. */
+TAKT_INLINE void sum_shares(meeting m, patch_ints shares) {
+    TAKT_UNROLL
+    for (size_t block = 0; block < takt_group_blocks(m.form); block++) {
+        FOR_EACH_INPUT (m.at) {
+            const ints sums = pair_sums(m, input, block, TAKT_WHOLE_BLOCK);
+            FOR_EACH_SLICE (m.at) {
+                const ints share = m.form->subscale_bits
+                                       ? m.weights->subscales[TAKT_SUBSCALES / 2 + block][slice]
+                                       : ints_splat(0x00010001);
+                ints sum = ints_dot_pairs(sums, share);
+                if (block > 0) {
+                    sum = ints_add(sum, shares[input][slice]);
+                    TAKT_PIN_TO_REGISTER(sum);
+                }
+                shares[input][slice] = sum;
+            }
         }
     }
 }
 
-TAKT_INLINE void sum_group(const takt_form *form, const takt_product *product, patch at,
-                           group_sums *group) {
-    /* The loop's body is a block or a run, whichever is longer. */
-    const size_t stride = takt_divide_up(run_quads(form), TAKT_BLOCK_QUADS);
-    const size_t stride_bytes = stride * takt_block_bytes(form);
-    prefetch_tiles(product, at, group->tile_offset, takt_codes_offset(form));
-    if (form->subscale_bits)
-        unpack_subscales(form, product, at, group);
-    clear_sums(at, group->levels);
-    clear_sums(at, group->shares);
-
-    _Pragma("GCC unroll 1") for (size_t block = 0; block < form->group_columns / TAKT_BLOCK_COLUMNS;
-                                 block += stride) {
-        const size_t offset = takt_codes_offset(form) + block * takt_block_bytes(form);
-        prefetch_tiles(product, at, group->tile_offset + offset, stride_bytes);
-        TAKT_UNROLL
-        for (size_t quad = 0; quad < stride * TAKT_BLOCK_QUADS; quad += run_quads(form))
-            add_run(form, product, at, group, block, quad);
-        TAKT_UNROLL
-        for (size_t i = 0; i < stride; i++)
-            add_half_sums(form, product, at, group, block + i);
-    }
+TAKT_INLINE floats add_scaled(floats sum, ints integers, floats scales, float input_scale) {
+    const floats both_scales = floats_multiply(scales, floats_splat(input_scale));
+    return floats_fma(floats_of_ints(integers), both_scales, sum);
 }
 
-/* sums += integers * (the halves at `scales_offset` * the inputs' scale) */
-TAKT_INLINE void add_scaled(const takt_product *product, patch at, const group_sums *group,
-                            size_t scales_offset, patch_ints integers, patch_floats sums) {
-    TAKT_UNROLL
-    for (size_t slice = 0; slice < at.slices; slice++) {
-        const uint8_t *halves = slice_group(product, at, slice, group) + scales_offset;
-        const floats scales = floats_load_f16(halves + 2 * slice_row(slice));
-        TAKT_UNROLL
-        for (size_t input = 0; input < at.inputs; input++) {
-            const float input_scale = input_block(product, at, input, group->first_block)->scale;
-            sums[input][slice] =
-                floats_fma(floats_of_ints(integers[input][slice]),
-                           floats_multiply(scales, floats_splat(input_scale)), sums[input][slice]);
+/* For a form that scales rows, `sums` hold the bits of integers until the end. */
+TAKT_INLINE void add_integers(meeting m, patch_ints integers, const floats *scales,
+                              input_sums *sums) {
+    FOR_EACH_INPUT (m.at) {
+        const float input_scale = input_block(m, input, 0)->scale;
+        FOR_EACH_SLICE (m.at) {
+            floats *sum = &sums[input][slice];
+            if (m.form->scales_rows)
+                *sum = floats_of_bits(ints_add(bits_of_floats(*sum), integers[input][slice]));
+            else
+                *sum = add_scaled(*sum, integers[input][slice], scales[slice], input_scale);
         }
     }
 }
 
-TAKT_INLINE void multiply_coded_patch(const takt_form *form, const takt_product *product,
-                                      patch at) {
-    patch_floats sums;
-    begin_sums(product, at, sums);
-    for (size_t index = 0; index < product->columns / form->group_columns; index++) {
-        group_sums group;
-        group.tile_offset = index * takt_group_bytes(form);
-        group.first_block = index * (form->group_columns / TAKT_BLOCK_COLUMNS);
-        sum_group(form, product, at, &group);
-        add_scaled(product, at, &group, 0, group.levels, sums);
-        if (form->has_minimum)
-            add_scaled(product, at, &group, TAKT_SCALES_BYTES, group.shares, sums);
+TAKT_INLINE void add_group(meeting m, input_sums *sums) {
+    patch_ints integers;
+    sum_levels(m, integers);
+    add_integers(m, integers, m.weights->scales, sums);
+    if (m.form->has_minimum) {
+        sum_shares(m, integers);
+        add_integers(m, integers, m.weights->minimums, sums);
     }
-    store_sums(product, at, sums);
+}
+
+TAKT_INLINE void begin_sums(meeting m, size_t input, input_sums sums) {
+    FOR_EACH_SLICE (m.at) {
+        sums[slice] =
+            m.form->scales_rows ? floats_splat(0) : first_sum(m.product, m.at, input, slice);
+    }
+}
+
+TAKT_INLINE void store_sums(meeting m, size_t input, const input_sums sums) {
+    FOR_EACH_SLICE (m.at) {
+        floats sum = sums[slice];
+        if (m.form->scales_rows) {
+            const float *scales = (const float *)slice_tile(m.product, m.at, slice);
+            sum = add_scaled(first_sum(m.product, m.at, input, slice), bits_of_floats(sum),
+                             floats_load(scales + slice_row(slice)), m.product->blocks[input].scale);
+        }
+        floats_store(patch_output(m.product, m.at, input, slice), sum);
+    }
+}
+
+TAKT_INLINE const takt_input_block *group_blocks(meeting m, size_t input) {
+    const size_t block = m.group * takt_group_blocks(m.form);
+    return &m.product->blocks[block * m.product->input_stride + input];
+}
+
+TAKT_INLINE void multiply_lone_input(const takt_form *form, const takt_product *product,
+                                     size_t tile) {
+    group_weights weights;
+    meeting m = {form, product, {tile, TILE_SLICES, 1}, .lone = true, .weights = &weights};
+    input_sums sums;
+    begin_sums(m, 0, sums);
+    for (; m.group < product->columns / form->group_columns; m.group++) {
+        unpack_scales(form, product, m.at, m.group, &weights);
+        m.blocks = group_blocks(m, 0);
+        add_group(m, &sums);
+    }
+    store_sums(m, 0, sums);
+}
+
+/* A form whose group has several runs keeps two sets of sums in registers. */
+TAKT_INLINE size_t patch_inputs(const takt_form *form) {
+    if (has_signed_levels(form))
+        return SIGNED_INPUTS;
+    const bool one_run = run_quads(form) * TAKT_QUAD_COLUMNS == form->group_columns;
+    return one_run ? ONE_RUN_INPUTS : MANY_RUN_INPUTS;
+}
+
+/* At most BATCH_INPUTS inputs, from `first`. */
+TAKT_INLINE void multiply_batch(const takt_form *form, const takt_product *product, patch at,
+                                size_t first, size_t count) {
+    group_weights weights;
+    meeting m = {form, product, at, .weights = &weights};
+    input_sums sums[BATCH_INPUTS];
+    for (size_t input = 0; input < count; input++)
+        begin_sums(m, first + input, sums[input]);
+
+    for (; m.group < product->columns / form->group_columns; m.group++) {
+        unpack_scales(form, product, at, m.group, &weights);
+        unpack_blocks(form, product, at, m.group, &weights);
+        size_t input = 0;
+        for (m.at.inputs = patch_inputs(form); input + m.at.inputs <= count; input += m.at.inputs) {
+            TAKT_PIN_TO_MEMORY(weights);
+            m.blocks = group_blocks(m, first + input);
+            add_group(m, &sums[input]);
+        }
+        TAKT_KEEP_LOOP
+        for (m.at.inputs = 1; input < count; input++) {
+            TAKT_PIN_TO_MEMORY(weights);
+            m.blocks = group_blocks(m, first + input);
+            add_group(m, &sums[input]);
+        }
+    }
+    for (size_t input = 0; input < count; input++)
+        store_sums(m, first + input, sums[input]);
+}
+
+TAKT_INLINE void multiply_several_inputs(const takt_form *form, const takt_product *product,
+                                         patch at) {
+    for (size_t first = 0; first < product->input_count; first += BATCH_INPUTS)
+        multiply_batch(form, product, at, first,
+                       takt_min(BATCH_INPUTS, product->input_count - first));
+}
+
+TAKT_INLINE void multiply_coded(const takt_form *form, const takt_product *given) {
+    /* A copy, which the compiler knows that no store can change. */
+    const takt_product product = *given;
+    size_t tile = 0;
+    if (product.input_count == 1) {
+        for (; tile < product.tile_count; tile++)
+            multiply_lone_input(form, &product, tile);
+        return;
+    }
+    for (; CODED_TILES > 1 && tile + CODED_TILES <= product.tile_count; tile += CODED_TILES)
+        multiply_several_inputs(form, &product, (patch){tile, CODED_SLICES});
+    for (; tile < product.tile_count; tile++)
+        multiply_several_inputs(form, &product, (patch){tile, TILE_SLICES});
 }
 
 #endif

@@ -4,6 +4,10 @@
 #ifndef TAKT_KERNELS_VECTOR_INLINE_H
 #define TAKT_KERNELS_VECTOR_INLINE_H
 
+#include "kernels/kernels.h"
+
+#define TAKT_KEEP_LOOP _Pragma("GCC unroll 1")
+
 /* Forms and block shapes reach a kernel as constants. Inlining and unrolling turn its small arrays
  * into registers, and remove the branches for other forms. Sanitized builds do without both, as
  * they would take many minutes to compile. */
@@ -15,10 +19,22 @@
 #define TAKT_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-/* Pins a running sum to a register. Otherwise the compiler turns a chain of integer additions into
- * a tree, whose branches it has to spill. */
+/* Makes the compiler hold a vector in a register here, and forget how it came about. Otherwise it
+ * turns a chain of integer additions into a tree, whose branches it has to spill. */
 #if defined(__x86_64__)
-#define TAKT_KEEP_IN_ORDER(sum) __asm__("" : "+v"(sum))
+#define TAKT_PIN_TO_REGISTER(vector) __asm__ volatile("" : "+v"(vector))
 #endif
+
+/* Makes it read an object from memory after this point, and not crowd the registers with it. */
+#define TAKT_PIN_TO_MEMORY(object) __asm__ volatile("" : "+m"(object))
+
+/* Prefetches `size` bytes that lie `lookahead` beyond `bytes`. */
+TAKT_INLINE void prefetch(const uint8_t *bytes, size_t lookahead, size_t size) {
+    /* An integer, since the address may lie outside any object. */
+    const uintptr_t ahead = (uintptr_t)bytes + lookahead;
+    TAKT_UNROLL
+    for (size_t line = 0; line < size; line += 64)
+        __builtin_prefetch((void *)(ahead + line)); // NOLINT(*-no-int-to-ptr)
+}
 
 #endif

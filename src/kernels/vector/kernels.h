@@ -1,4 +1,4 @@
-/* Every kernel but the products, and the table that an instruction set exports. */
+/* Every kernel but the products, which this includes. */
 #ifndef TAKT_KERNELS_VECTOR_KERNELS_H
 #define TAKT_KERNELS_VECTOR_KERNELS_H
 
@@ -44,21 +44,28 @@ TAKT_INLINE float largest_magnitude(const float *values, size_t count) {
     return takt_float_of_bits((uint32_t)ints_largest(largest));
 }
 
-static void quantize(const float *values, size_t count, size_t span, takt_input_block *blocks) {
+TAKT_INLINE void round_block(const float *values, floats factor, takt_input_block *block) {
+    const sixteen_bytes first = round_to_bytes(values, factor);
+    const sixteen_bytes last = round_to_bytes(values + 16, factor);
+    memcpy(block->codes, &first, sizeof first);
+    memcpy(block->codes + 16, &last, sizeof last);
+    store_pair_sums(first, last, block);
+}
+
+static void quantize(const float *values, size_t count, size_t span, takt_input_block *blocks,
+                     size_t stride) {
     for (size_t start = 0; start < count; start += span) {
         const float largest = largest_magnitude(values + start, span);
         const bool usable = largest >= TAKT_LEAST_QUANTIZED && largest <= FLT_MAX;
         const float scale = largest / 127;
         const floats factor = floats_splat(127 / largest);
         for (size_t first = start; first < start + span; first += TAKT_BLOCK_COLUMNS) {
-            takt_input_block *block = blocks++;
-            if (!usable) {
-                *block = (takt_input_block){.scale = scale};
-                continue;
-            }
+            takt_input_block *block = &blocks[first / TAKT_BLOCK_COLUMNS * stride];
+            if (usable)
+                round_block(values + first, factor, block);
+            else
+                *block = (takt_input_block){0};
             block->scale = scale;
-            block->half_sums[0] = round_16_to_bytes(values + first, factor, block->codes);
-            block->half_sums[1] = round_16_to_bytes(values + first + 16, factor, block->codes + 16);
         }
     }
 }
@@ -115,15 +122,31 @@ static float exponentiate(float *scores, size_t count, float *largest) {
     return fold(sums);
 }
 
-#define TAKT_VECTOR_KERNELS(isa_name)                                                              \
-    {                                                                                              \
-        .name = (isa_name),                                                                        \
-        .multiply = multiply,                                                                      \
-        .quantize = quantize,                                                                      \
-        .round_to_f16 = round_to_f16,                                                              \
-        .rmsnorm = rmsnorm,                                                                        \
-        .swiglu = swiglu,                                                                          \
-        .exponentiate = exponentiate,                                                              \
+static uint32_t read_through(const uint8_t *bytes, size_t size) {
+    ints seen = ints_splat(0);
+    for (size_t line = 0; line < size; line += TAKT_PLANE_BYTES) {
+        prefetch(bytes + line, TAKT_LOOKAHEAD_BYTES, TAKT_PLANE_BYTES);
+        TAKT_UNROLL
+        for (size_t i = 0; i < TAKT_PLANE_BYTES; i += sizeof(ints))
+            seen = ints_or(seen, ints_load(bytes + line + i));
     }
+    return (uint32_t)ints_largest(seen);
+}
+
+static uint32_t multiply_flat_out(const uint8_t *bytes, size_t multiply_adds) {
+    enum { CHAINS = 12 };
+    ints codes = ints_load(bytes);
+    ints dots[CHAINS] = {0};
+    for (size_t done = 0; done < multiply_adds; done += CHAINS * sizeof(ints)) {
+        TAKT_UNROLL
+        for (size_t i = 0; i < CHAINS; i++) {
+            TAKT_PIN_TO_REGISTER(codes);
+            dots[i] = dots_add(dots[i], codes, codes);
+        }
+    }
+    for (size_t i = 0; i < CHAINS; i++)
+        codes = ints_or(codes, dots[i]);
+    return (uint32_t)ints_largest(codes);
+}
 
 #endif

@@ -7,13 +7,9 @@ enum { TILE_SLICES = TAKT_TILE_ROWS / LANES, MAX_SLICES = 8, MAX_INPUTS = 8 };
 
 typedef struct patch {
     size_t first_tile;
-    size_t first_input;
     size_t slices; /* These two are constants wherever a patch is computed. */
     size_t inputs;
 } patch;
-
-typedef floats patch_floats[MAX_INPUTS][MAX_SLICES];
-typedef ints patch_ints[MAX_INPUTS][MAX_SLICES];
 
 /* The first of a slice's rows within its tile. */
 TAKT_INLINE size_t slice_row(size_t slice) {
@@ -24,45 +20,25 @@ TAKT_INLINE const uint8_t *slice_tile(const takt_product *product, patch at, siz
     return product->tiles + (at.first_tile + slice / TILE_SLICES) * product->tile_stride;
 }
 
-TAKT_INLINE const void *patch_input(const takt_product *product, patch at, size_t input) {
-    return (const uint8_t *)product->inputs + (at.first_input + input) * product->input_stride;
-}
-
 TAKT_INLINE float *patch_output(const takt_product *product, patch at, size_t input, size_t slice) {
-    float *outputs = product->outputs + (at.first_input + input) * product->output_stride;
+    float *outputs = product->outputs + input * product->output_stride;
     return outputs + at.first_tile * TAKT_TILE_ROWS + slice * LANES;
 }
 
-TAKT_INLINE void begin_sums(const takt_product *product, patch at, patch_floats sums) {
-    TAKT_UNROLL
-    for (size_t input = 0; input < at.inputs; input++) {
-        TAKT_UNROLL
-        for (size_t slice = 0; slice < at.slices; slice++)
-            sums[input][slice] = product->accumulate
-                                     ? floats_load(patch_output(product, at, input, slice))
-                                     : floats_splat(0);
-    }
-}
-
-TAKT_INLINE void store_sums(const takt_product *product, patch at, patch_floats sums) {
-    TAKT_UNROLL
-    for (size_t input = 0; input < at.inputs; input++) {
-        TAKT_UNROLL
-        for (size_t slice = 0; slice < at.slices; slice++)
-            floats_store(patch_output(product, at, input, slice), sums[input][slice]);
-    }
+TAKT_INLINE floats first_sum(const takt_product *product, patch at, size_t input, size_t slice) {
+    return product->accumulate ? floats_load(patch_output(product, at, input, slice))
+                               : floats_splat(0);
 }
 
 /* Prefetches what lies `lookahead` beyond some bytes of each of the patch's tiles. */
 TAKT_INLINE void prefetch_tiles(const takt_product *product, patch at, size_t offset, size_t size) {
     TAKT_UNROLL
-    for (size_t slice = 0; slice < at.slices; slice += TILE_SLICES) {
-        /* An integer, since the address may lie outside any object. */
-        const uintptr_t ahead = (uintptr_t)slice_tile(product, at, slice) + product->lookahead;
-        TAKT_UNROLL
-        for (size_t line = 0; line < size; line += 64)
-            __builtin_prefetch((void *)(ahead + offset + line)); // NOLINT(*-no-int-to-ptr)
-    }
+    for (size_t slice = 0; slice < at.slices; slice += TILE_SLICES)
+        prefetch(slice_tile(product, at, slice) + offset, product->lookahead, size);
 }
+
+/* Each of these is unrolled, so that its counters are constants. */
+#define FOR_EACH_SLICE(at) TAKT_UNROLL for (size_t slice = 0; slice < (at).slices; slice++)
+#define FOR_EACH_INPUT(at) TAKT_UNROLL for (size_t input = 0; input < (at).inputs; input++)
 
 #endif

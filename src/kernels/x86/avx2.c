@@ -1,37 +1,18 @@
 /* AVX2, with FMA and F16C: Haswell, Zen and later. */
 #include "kernels/x86/avx2_lanes.h"
 
-/* The most inputs, and vectors of sums, that a product keeps in the 16 registers. */
-enum { CODED_INPUTS = 4, CODED_SUMS = 8, DENSE_INPUTS = 6, DENSE_SUMS = 12 };
+#define bytes_abs       _mm256_abs_epi8
+#define bytes_copy_sign _mm256_sign_epi8     /* a, negated where b is negative */
+#define bytes_greater   _mm256_cmpgt_epi8    /* All ones where a > b. */
+#define bytes_dot_pairs _mm256_maddubs_epi16 /* Unsigned a times signed b, summed in twos. */
 
-/* A lane of `dots` is a pair of 16-bit sums, so it is emptied before they can pass this. */
-enum { DOTS_LIMIT = INT16_MAX };
+/* The shapes of patches, which must fit the 16 registers: a coded one's tiles and inputs, and the
+ * most inputs and vectors of sums in a dense one. */
+enum { CODED_TILES = 1, ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 2, SIGNED_INPUTS = 4 };
+enum { DENSE_INPUTS = 6, DENSE_SUMS = 12 };
 
-/* Adds the products of each lane's four unsigned codes and the four signed inputs. */
-TAKT_INLINE ints dots_add(ints dots, ints codes, ints inputs) {
-    return _mm256_add_epi16(dots, _mm256_maddubs_epi16(codes, inputs));
-}
-
-TAKT_INLINE ints dots_total(ints dots) {
-    return ints_dot_pairs(dots, _mm256_set1_epi16(1));
-}
-
-/* `factor` is in both halves of its lane. */
-TAKT_INLINE ints dots_times(ints dots, ints factor) {
-    return ints_dot_pairs(dots, factor);
-}
-
-/* What signed_dots_add() adds to every level. */
-enum { SIGNED_DOTS_OFFSET = 0 };
-
-/* The same for signed levels, into 32-bit sums. With the sign moved to the input, the multiply
- * cannot saturate: 2 * 128 * 127 fits. */
-TAKT_INLINE ints signed_dots_add(ints sums, ints levels, ints inputs) {
-    const ints pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8(levels), _mm256_sign_epi8(inputs, levels));
-    return ints_add(sums, dots_total(pairs));
-}
+#include "kernels/vector/narrow_dots.h"
 
 #include "kernels/vector/kernels.h"
 
-const takt_kernels takt_kernels_avx2 = TAKT_VECTOR_KERNELS("avx2");
+const takt_kernels takt_kernels_avx2 = TAKT_KERNELS_TABLE("avx2");

@@ -2,10 +2,7 @@
 #ifndef TAKT_KERNELS_X86_AVX2_LANES_H
 #define TAKT_KERNELS_X86_AVX2_LANES_H
 
-#include <immintrin.h>
-
-#include "kernels/kernels.h"
-#include "kernels/vector/inline.h"
+#include "kernels/x86/four_lanes.h"
 
 enum { LANES = 8 };
 typedef __m256 floats;
@@ -33,7 +30,11 @@ typedef __m256i ints; /* Each lane is a 32-bit integer, a pair of 16-bit ones, o
 #define ints_shift_left  _mm256_slli_epi32
 #define ints_shift_right _mm256_srli_epi32
 #define ints_dot_pairs   _mm256_madd_epi16 /* a.low * b.low + a.high * b.high */
-#define pairs_multiply   _mm256_mullo_epi16
+#define ints_xor         _mm256_xor_si256
+
+#define pairs_add         _mm256_add_epi16
+#define pairs_multiply    _mm256_mullo_epi16
+#define pairs_shift_right _mm256_srai_epi16 /* Keeps the sign. */
 
 TAKT_INLINE ints ints_load(const uint8_t *bytes) {
     return _mm256_loadu_si256((const __m256i *)bytes);
@@ -45,11 +46,10 @@ TAKT_INLINE ints ints_look_up(const int8_t table[16], ints indexes) {
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), indexes);
 }
 
-/* One signed byte of each lane, in both halves of that lane. */
-TAKT_INLINE ints ints_byte_as_pair(ints bytes, int byte) {
-    const __m128i lane_starts = _mm_setr_epi8(0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12);
-    const __m128i indexes = _mm_add_epi8(lane_starts, _mm_set1_epi8((char)byte));
-    return _mm256_srai_epi16(_mm256_shuffle_epi8(bytes, _mm256_set_m128i(indexes, indexes)), 8);
+/* Each byte of `choices` picks one of its lane's four bytes, or zero if it is 0x80. */
+TAKT_INLINE ints ints_pick_bytes(ints bytes, uint32_t choices) {
+    const ints indexes = _mm256_broadcastsi128_si256(lane_indexes(choices));
+    return _mm256_shuffle_epi8(bytes, indexes);
 }
 
 TAKT_INLINE floats floats_load_f16(const uint8_t *halves) {
@@ -71,36 +71,27 @@ TAKT_INLINE void floats_store_f16(uint16_t *halves, floats values) {
 
 /* The lanes' sum: the upper half is added to the lower until one is left. */
 TAKT_INLINE float floats_fold(floats values) {
-    __m128 sums = _mm_add_ps(_mm256_castps256_ps128(values), _mm256_extractf128_ps(values, 1));
-    sums = _mm_add_ps(sums, _mm_movehl_ps(sums, sums));
-    return _mm_cvtss_f32(_mm_add_ss(sums, _mm_movehdup_ps(sums)));
+    return fold_four(_mm_add_ps(_mm256_castps256_ps128(values), _mm256_extractf128_ps(values, 1)));
 }
 
 TAKT_INLINE float floats_largest(floats values) {
-    __m128 most = _mm_max_ps(_mm256_castps256_ps128(values), _mm256_extractf128_ps(values, 1));
-    most = _mm_max_ps(most, _mm_movehl_ps(most, most));
-    return _mm_cvtss_f32(_mm_max_ss(most, _mm_movehdup_ps(most)));
+    const __m128 upper = _mm256_extractf128_ps(values, 1);
+    return largest_of_four(_mm_max_ps(_mm256_castps256_ps128(values), upper));
 }
 
 TAKT_INLINE int32_t ints_largest(ints values) {
-    __m128i most =
-        _mm_max_epi32(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
-    most = _mm_max_epi32(most, _mm_unpackhi_epi64(most, most));
-    return _mm_cvtsi128_si32(_mm_max_epi32(most, _mm_srli_epi64(most, 32)));
+    const __m128i upper = _mm256_extracti128_si256(values, 1);
+    return largest_of_four_ints(_mm_max_epi32(_mm256_castsi256_si128(values), upper));
 }
 
-/* Rounds 16 values, each times `factor`, to bytes, with ties to even. Returns their sum. */
-TAKT_INLINE int16_t round_16_to_bytes(const float *values, floats factor, int8_t *codes) {
+/* Rounds 16 values, each times `factor`, with ties to even. */
+TAKT_INLINE sixteen_bytes round_to_bytes(const float *values, floats factor) {
     const ints low = _mm256_cvtps_epi32(floats_multiply(floats_load(values), factor));
     const ints high = _mm256_cvtps_epi32(floats_multiply(floats_load(values + LANES), factor));
     const ints words = _mm256_packs_epi32(low, high);
     const __m128i quads =
         _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
-    _mm_storeu_si128((__m128i *)codes, _mm_shuffle_epi32(quads, _MM_SHUFFLE(3, 1, 2, 0)));
-
-    /* The sum of absolute differences is for unsigned bytes, so 128 is lent to each. */
-    const __m128i sums = _mm_sad_epu8(_mm_xor_si128(quads, _mm_set1_epi8(-128)), (__m128i){0});
-    return (int16_t)(_mm_cvtsi128_si32(sums) + _mm_extract_epi16(sums, 4) - 16 * 128);
+    return _mm_shuffle_epi32(quads, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
 #endif

@@ -1,0 +1,1 @@
+target_sources(takt_cli PRIVATE speed.c)

@@ -1,0 +1,47 @@
+/* Dot products for CPUs whose dots_add() is one instruction, with 32-bit sums. narrow_dots.h says
+ * what each function does. */
+#ifndef TAKT_KERNELS_VECTOR_WIDE_DOTS_H
+#define TAKT_KERNELS_VECTOR_WIDE_DOTS_H
+
+/* A run is one chain of slow instructions. Short ones let the CPU work on several at once. */
+enum { DOTS_LIMIT = INT32_MAX, LONGEST_RUN_QUADS = TAKT_BLOCK_QUADS };
+
+TAKT_INLINE ints dots_start(ints pair_sums, int offset) {
+    return ints_dot_pairs(pair_sums, ints_splat((int)((uint16_t)-offset * 0x00010001U)));
+}
+
+TAKT_INLINE ints dots_times(ints dots, ints factor) {
+    return ints_multiply(dots, ints_high_halves(factor));
+}
+
+TAKT_INLINE ints dots_total(ints dots) {
+    return dots;
+}
+
+/* Nothing saturates, so a signed level is just a code with an offset of 128. */
+TAKT_INLINE ints code_of_level(ints levels) {
+    return ints_xor(levels, ints_splat((int)0x80808080));
+}
+
+TAKT_INLINE ints signed_dots_add(ints sums, ints levels, ints inputs) {
+    return dots_add(sums, code_of_level(levels), inputs);
+}
+
+typedef struct signed_block {
+    ints codes[TAKT_BLOCK_QUADS];
+} signed_block;
+
+TAKT_INLINE void signed_block_put(signed_block *block, size_t quad, ints levels) {
+    block->codes[quad] = code_of_level(levels);
+}
+
+TAKT_INLINE ints signed_dots_start(const signed_block *block, ints pair_sums) {
+    (void)block;
+    return dots_start(pair_sums, 128);
+}
+
+TAKT_INLINE ints signed_block_add(ints sums, const signed_block *block, size_t quad, ints inputs) {
+    return dots_add(sums, block->codes[quad], inputs);
+}
+
+#endif
