@@ -23,6 +23,7 @@ typedef struct takt_matrix {
     size_t rows;
     size_t columns;
     const uint8_t *tiles;
+    size_t tile_bytes;
     bool one_input_scale; /* For a row's whole input, not for each of the form's groups. */
     const float *bias;    /* Or NULL. */
 } takt_matrix;

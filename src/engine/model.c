@@ -74,7 +74,7 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     info->step_weight_bytes = model->plan.weight_bytes;
     if (!model->config.tied_head)
         info->step_weight_bytes -= takt_divide_up(embedding->rows, TAKT_TILE_ROWS) *
-                                   takt_tile_bytes(&takt_forms[embedding->form], embedding->columns);
+                                   embedding->tile_bytes;
     info->kv_token_bytes = model->step.kv.page_bytes / TAKT_PAGE_TOKENS;
     info->vocabulary_tokens = (uint32_t)model->config.shape.vocabulary;
     info->trained_context_tokens = (uint32_t)model->config.trained_context;

@@ -4,7 +4,8 @@
 
 enum {
     PASSES = 5,
-    READ_ITEM_BYTES = 256 * 1024,
+    /* Not a power of two, which would put the streams in the same sets of the caches. */
+    READ_ITEM_BYTES = 251 * TAKT_OS_PAGE_BYTES,
     MULTIPLY_ITEM = 16 * 1024 * 1024,
     MULTIPLY_ITEMS_PER_THREAD = 32,
 };

@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 /* Raise it whenever tiles change their layout, their order or their rounding. */
-enum { PACKED_VERSION = 1 };
+enum { PACKED_VERSION = 2 };
 
 typedef struct trailer {
     char magic[8];

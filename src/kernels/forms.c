@@ -2,55 +2,42 @@
 
 #include "kernels/scalar_math.h"
 
-/* Where some of a quad's bits lie, among planes that give `bits` to each code. */
-typedef struct field {
-    size_t offset;
-    size_t shift;
-    uint32_t mask;
-} field;
-
-static field field_of(size_t bits, size_t quad, size_t row) {
-    return (field){
-        .offset = quad * bits / 8 * TAKT_PLANE_BYTES + row * TAKT_QUAD_COLUMNS,
-        .shift = quad * bits % 8,
-        .mask = ((1U << bits) - 1) * 0x01010101U,
-    };
-}
-
-static uint32_t get_field(const uint8_t *planes, field at) {
-    uint32_t word;
-    memcpy(&word, planes + at.offset, sizeof word);
-    return word >> at.shift & at.mask;
-}
-
-static void put_field(uint8_t *planes, field at, uint32_t four_codes) {
-    uint32_t word;
-    memcpy(&word, planes + at.offset, sizeof word);
-    word = (word & ~(at.mask << at.shift)) | (four_codes & at.mask) << at.shift;
-    memcpy(planes + at.offset, &word, sizeof word);
+static uint32_t low_bits_of_bytes(uint32_t word, size_t width) {
+    return word & ((1U << width) - 1) * 0x01010101U;
 }
 
 static void put_codes(const uint8_t *codes, size_t count, size_t bits, size_t row,
                       uint8_t *planes) {
-    const size_t low_bits = takt_low_bits(bits);
-    uint8_t *high_planes = planes + TAKT_TILE_ROWS * count * low_bits / 8;
-    for (size_t quad = 0; quad < count / TAKT_QUAD_COLUMNS; quad++) {
+    const size_t quad_count = count / TAKT_QUAD_COLUMNS;
+    uint32_t words[TAKT_BLOCK_QUADS] = {0};
+    for (size_t quad = 0; quad < quad_count; quad++) {
         uint32_t four_codes;
         memcpy(&four_codes, codes + quad * TAKT_QUAD_COLUMNS, sizeof four_codes);
-        put_field(planes, field_of(low_bits, quad, row), four_codes);
-        if (bits > low_bits)
-            put_field(high_planes, field_of(bits - low_bits, quad, row), four_codes >> low_bits);
+        for (size_t i = 0; i < TAKT_MAX_FIELDS; i++) {
+            const takt_field at = takt_field_of(bits, quad_count, quad, i);
+            if (at.width == 0)
+                break;
+            words[at.plane] |= low_bits_of_bytes(four_codes >> at.to, at.width) << at.from;
+        }
     }
+    for (size_t plane = 0; plane < quad_count * bits / 8; plane++)
+        memcpy(planes + plane * TAKT_PLANE_BYTES + row * TAKT_QUAD_COLUMNS, &words[plane],
+               sizeof words[plane]);
 }
 
 static void get_codes(const uint8_t *planes, size_t count, size_t bits, size_t row,
                       uint8_t *codes) {
-    const size_t low_bits = takt_low_bits(bits);
-    const uint8_t *high_planes = planes + TAKT_TILE_ROWS * count * low_bits / 8;
-    for (size_t quad = 0; quad < count / TAKT_QUAD_COLUMNS; quad++) {
-        uint32_t four_codes = get_field(planes, field_of(low_bits, quad, row));
-        if (bits > low_bits)
-            four_codes |= get_field(high_planes, field_of(bits - low_bits, quad, row)) << low_bits;
+    const size_t quad_count = count / TAKT_QUAD_COLUMNS;
+    for (size_t quad = 0; quad < quad_count; quad++) {
+        uint32_t four_codes = 0;
+        for (size_t i = 0; i < TAKT_MAX_FIELDS; i++) {
+            const takt_field at = takt_field_of(bits, quad_count, quad, i);
+            if (at.width == 0)
+                break;
+            uint32_t word;
+            memcpy(&word, planes + at.plane * TAKT_PLANE_BYTES + row * sizeof word, sizeof word);
+            four_codes |= low_bits_of_bytes(word >> at.from, at.width) << at.to;
+        }
         memcpy(codes + quad * TAKT_QUAD_COLUMNS, &four_codes, sizeof four_codes);
     }
 }

@@ -11,9 +11,8 @@
  *   minimums    16 halves, if the form has them
  *   subscales   16 small integers for each row, if the form has them, stored as codes are
  *   codes       for each block of 32 columns, 8 quads
- * A quad is 4 consecutive codes of each row: 64 bytes, once unpacked. Quads of fewer than 8 bits
- * share a 64-byte plane, the first in the lowest bits. Codes of 5 or 6 bits keep their low 4 bits
- * in such planes, and the rest in planes that follow. A form that scales whole rows starts its tile
+ * A quad is 4 consecutive codes of each row: a plane of 64 bytes, once unpacked. takt_field_of()
+ * says how quads of fewer than 8 bits share planes. A form that scales whole rows starts its tile
  * with 16 floats, and its groups hold only codes. reference/definitions.h has the formulas. */
 #ifndef TAKT_KERNELS_FORMS_H
 #define TAKT_KERNELS_FORMS_H
@@ -103,9 +102,33 @@ static inline bool takt_form_is_dense(const takt_form *form) {
     return form->levels == TAKT_LEVELS_DENSE;
 }
 
-/* The bits of a code that go in the first planes. */
-static inline size_t takt_low_bits(size_t bits) {
-    return bits == 5 || bits == 6 ? 4 : bits;
+/* Some bits of a quad's codes: `width` of them, from bit `to`, kept at bit `from` of a plane. */
+typedef struct takt_field {
+    size_t plane;
+    size_t from;
+    size_t to;
+    size_t width; /* 0 if the quad has no such field. */
+} takt_field;
+
+enum { TAKT_MAX_FIELDS = 3 };
+
+/* Codes of 1, 2 or 4 bits fill a plane from its lowest bits. Those of 5 or 6 take a plane each,
+ * which leaves only a mask to apply, until the planes run out. The other quads are then spread, in
+ * order, over the bits that are left at the top. */
+static inline takt_field takt_field_of(size_t bits, size_t quad_count, size_t quad, size_t index) {
+    const size_t planes = quad_count * bits / 8;
+    const size_t whole_width = index == 0 ? bits : 0;
+    if ((bits & (bits - 1)) == 0)
+        return (takt_field){quad * bits / 8, quad * bits % 8, 0, whole_width};
+    if (quad < planes)
+        return (takt_field){quad, 0, 0, whole_width};
+
+    const size_t spare = 8 - bits;
+    const size_t start = (quad - planes) * bits;
+    const size_t plane = start / spare + index;
+    const size_t first = takt_max(start, plane * spare);
+    const size_t end = takt_max(first, takt_min(start + bits, (plane + 1) * spare));
+    return (takt_field){plane, bits + first % spare, first - start, end - first};
 }
 
 static inline size_t takt_subscales_offset(const takt_form *form) {

@@ -15,18 +15,19 @@ enum { TAKT_WHOLE_BLOCK = 2 };
 typedef struct takt_input_block {
     int8_t codes[TAKT_BLOCK_COLUMNS];
     float scale;
-    /* For the first 16 codes, the last 16, and all: the sum of every quad's first two codes, and
-     * the sum of its last two. Kernels take a form's offset off with them. */
-    int16_t pair_sums[TAKT_WHOLE_BLOCK + 1][2];
+    /* For the first 16 codes, the last 16, and all: minus the sum of every quad's first two codes,
+     * and the same of its last two. Kernels take a form's offset off with them. */
+    int16_t negated_sums[TAKT_WHOLE_BLOCK + 1][2];
 } takt_input_block;
 
 /* Below this, 127 / largest could overflow, and a span of inputs is taken as zero. */
 #define TAKT_LEAST_QUANTIZED 0x1p-100F
 
-/* How far ahead a stream of weights is best prefetched. */
-enum { TAKT_LOOKAHEAD_BYTES = 2048 };
+/* A core draws more from memory when it reads several distant streams than when it reads one. */
+enum { TAKT_READ_STREAMS = 4 };
 
-/* outputs[input][16 * tile + row] is the dot product of that row and that input. */
+/* outputs[input * output_stride + tile * output_tile_stride + row] is the dot product of that row
+ * and that input. */
 typedef struct takt_product {
     takt_form_id form;
     const uint8_t *tiles;
@@ -42,10 +43,11 @@ typedef struct takt_product {
     size_t input_count;
 
     float *outputs;
-    size_t output_stride; /* In floats. */
+    size_t output_stride; /* These two are in floats. */
+    size_t output_tile_stride;
     bool accumulate;      /* Each sum starts from its output, not from zero. */
 
-    /* Tiles are prefetched this many bytes ahead, modulo 2^64. It cannot change the result. */
+    /* How far ahead a kernel prefetches, if it does, modulo 2^64. It cannot change the result. */
     size_t lookahead;
 } takt_product;
 

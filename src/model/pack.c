@@ -83,6 +83,7 @@ void takt_attach_weights(const takt_description *model, const takt_recipe *recip
                 .rows = source->rows,
                 .columns = source->columns,
                 .tiles = packed,
+                .tile_bytes = unit_bytes(tensor, type),
                 .one_input_scale = tensor->is_ternary || type->form == TAKT_FORM_TERNARY,
             };
         else if (tensor->is_bias)

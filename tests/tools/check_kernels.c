@@ -14,11 +14,12 @@ enum {
     MOST_BLOCKS = MOST_COLUMNS / TAKT_BLOCK_COLUMNS,
     MOST_TILES = 7,
     MOST_INPUTS = 70, /* More than a kernel takes in one batch. */
-    TIMED_INPUTS = 48,
+    TIMED_INPUTS = 64,
     /* Not a power of two, which would put every input in one set of the cache. */
     VALUES_STRIDE = MOST_COLUMNS + 16,
-    TILE_STRIDE = MOST_COLUMNS * TAKT_TILE_ROWS * 2,
-    OUTPUT_STRIDE = (MOST_TILES + 1) * TAKT_TILE_ROWS,
+    TILE_STRIDE = MOST_COLUMNS * TAKT_TILE_ROWS * 2 + 1088,
+    OUTPUT_TILE_STRIDE = 2 * TAKT_TILE_ROWS,
+    OUTPUT_STRIDE = MOST_TILES * OUTPUT_TILE_STRIDE + TAKT_TILE_ROWS,
 };
 
 /* Random codes rarely add up to the most that they can, which is where narrow sums overflow. */
@@ -108,6 +109,7 @@ static void call_multiply(const takt_kernels *kernels, const trial *sizes, outpu
         .input_count = sizes->input_count,
         .outputs = out->floats,
         .output_stride = OUTPUT_STRIDE,
+        .output_tile_stride = OUTPUT_TILE_STRIDE,
         .accumulate = sizes->accumulate,
     };
     kernels->multiply(&product);
@@ -201,7 +203,7 @@ static bool vector_kernel_agrees(const takt_isa *isa, const vector_kernel *kerne
 static double rate(const takt_kernels *kernels, kernel_call call, const trial *sizes, size_t work) {
     static outputs out;
     double best = 0;
-    for (int run = 0; run < 5; run++) {
+    for (int run = 0; run < 15; run++) {
         const uint64_t start_ns = takt_os_now_ns();
         size_t calls = 0;
         for (; takt_os_now_ns() - start_ns < 2000000; calls += 8)
@@ -213,14 +215,14 @@ static double rate(const takt_kernels *kernels, kernel_call call, const trial *s
 }
 
 static void time_product(const takt_kernels *kernels, takt_form_id form) {
-    static const size_t input_counts[] = {1, 2, 8, TIMED_INPUTS};
+    static const size_t input_counts[] = {1, 4, 8, TIMED_INPUTS};
     for (size_t i = 0; i < TAKT_COUNT(input_counts); i++) {
         const trial sizes = {form, MOST_COLUMNS, .tile_count = 4, .input_count = input_counts[i]};
         const size_t work = sizes.columns * sizes.tile_count * TAKT_TILE_ROWS * sizes.input_count;
         prepare_product(&sizes, RANDOM);
         printf(" %7.1f", rate(kernels, call_multiply, &sizes, work));
     }
-    printf("  G multiply-adds/s with 1, 2, 8 and %d inputs", TIMED_INPUTS);
+    printf("  G multiply-adds/s with 1, 4, 8 and %d inputs", TIMED_INPUTS);
 }
 
 static void time_vector_kernel(const takt_kernels *kernels, const vector_kernel *kernel) {

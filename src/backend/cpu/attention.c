@@ -151,6 +151,7 @@ static void score_span(const queries *own, size_t first, size_t span) {
         .input_stride = stride,
         .input_count = own->count - first,
         .output_stride = SCORES_STRIDE,
+        .output_tile_stride = TAKT_TILE_ROWS,
     };
     if (product.form == TAKT_FORM_Q8) {
         product.columns = stride;
@@ -208,6 +209,7 @@ static void mix_values(const queries *own, size_t first, size_t count, size_t sp
         .input_stride = SCORES_STRIDE,
         .input_count = count,
         .output_stride = result_floats(&step->shape),
+        .output_tile_stride = TAKT_TILE_ROWS,
     };
     product.outputs = results + first * product.output_stride;
 

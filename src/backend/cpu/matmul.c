@@ -1,15 +1,22 @@
-/* Products with weights. Threads share out a matrix's rows, a piece at a time, and never a sum. */
+/* Products with weights. Threads share out a matrix's rows, and never a sum.
+ *
+ * Each thread has a region of each matrix, and works through it in pieces that an idle thread may
+ * take over. A piece's tiles lie far apart, and the next piece has the tile after each of them, so
+ * that a thread reads its region as a few long streams. */
 #include "backend/cpu/scratch.h"
 
 enum {
-    /* Small, so that threads finish together. Dense kernels need more rows in flight. */
-    CODED_PIECE_ROWS = 2 * TAKT_TILE_ROWS,
-    DENSE_PIECE_ROWS = 4 * TAKT_TILE_ROWS,
     MOST_MATRICES = 3,
+    PIECE_ROWS = TAKT_READ_STREAMS * TAKT_TILE_ROWS,
+    /* Beyond this many rows a step waits on arithmetic, not on memory. Pieces are then smaller, so
+     * that threads finish together, and a kernel reads one tile at a time. */
+    MOST_STREAMING_ROWS = 4,
+    SMALL_PIECE_TILES = 2,
+    LOOKAHEAD_BYTES = 2048,
 };
 
 size_t takt_matmul_thread_bytes(size_t most_rows) {
-    return most_rows * DENSE_PIECE_ROWS * sizeof(float);
+    return 2 * most_rows * PIECE_ROWS * sizeof(float);
 }
 
 /* Products that take the same input in the same form, and so run as one job. */
@@ -22,8 +29,22 @@ typedef struct matmul_job {
     size_t count;
     const takt_matrix *matrices[MOST_MATRICES];
     takt_vectors outs[MOST_MATRICES];
+
+    /* A gated job's one matrix is the gate. `up` is NULL if `outs` holds its product already. */
+    const takt_matrix *up;
     takt_activation activation;
+
+    uint32_t piece_tiles;
+    uint32_t pieces[MOST_MATRICES]; /* In a region of each matrix, and of all. */
+    uint32_t region_pieces;
 } matmul_job;
+
+typedef struct piece {
+    size_t matrix;
+    size_t first_tile;
+    size_t tile_step;
+    size_t tile_count;
+} piece;
 
 static size_t input_span(const takt_matrix *matrix) {
     const takt_form *form = &takt_forms[matrix->form];
@@ -32,12 +53,29 @@ static size_t input_span(const takt_matrix *matrix) {
     return matrix->one_input_scale ? matrix->columns : form->group_columns;
 }
 
-static size_t piece_rows(const matmul_job *job) {
-    return job->span ? CODED_PIECE_ROWS : DENSE_PIECE_ROWS;
+static bool is_streaming(const matmul_job *job) {
+    return job->row_count <= MOST_STREAMING_ROWS || job->span == 0;
 }
 
-static size_t piece_count(const matmul_job *job, size_t index) {
-    return takt_divide_up(job->matrices[index]->rows, piece_rows(job));
+static uint32_t tile_count(const takt_matrix *matrix) {
+    return (uint32_t)takt_divide_up(matrix->rows, TAKT_TILE_ROWS);
+}
+
+static piece piece_of(const matmul_job *job, size_t item) {
+    const uint32_t regions = (uint32_t)job->step->threads;
+    const uint32_t region = (uint32_t)item / job->region_pieces;
+    uint32_t index = (uint32_t)item % job->region_pieces;
+    size_t matrix = 0;
+    while (index >= job->pieces[matrix])
+        index -= job->pieces[matrix++];
+
+    const uint32_t first = tile_count(job->matrices[matrix]) * region / regions;
+    const uint32_t tiles = tile_count(job->matrices[matrix]) * (region + 1) / regions - first;
+    const uint32_t whole_pieces = tiles / job->piece_tiles;
+    if (index < whole_pieces && is_streaming(job))
+        return (piece){matrix, first + index, whole_pieces, job->piece_tiles};
+    const size_t done = takt_min((size_t)index * job->piece_tiles, tiles);
+    return (piece){matrix, first + done, 1, takt_min(job->piece_tiles, tiles - done)};
 }
 
 static void quantize_row(const void *argument, size_t row, size_t thread) {
@@ -47,70 +85,88 @@ static void quantize_row(const void *argument, size_t row, size_t thread) {
                                  job->step->quantized + row, job->row_count);
 }
 
-static void run(matmul_job *job, size_t pieces, takt_task task) {
+static void run(matmul_job *job, takt_task task) {
     if (job->row_count == 0)
         return;
+    const size_t regions = job->step->threads;
+    job->piece_tiles = is_streaming(job) ? TAKT_READ_STREAMS : SMALL_PIECE_TILES;
+    job->region_pieces = 0;
+    for (size_t i = 0; i < job->count; i++) {
+        const size_t tiles = tile_count(job->matrices[i]);
+        job->pieces[i] = (uint32_t)takt_divide_up(tiles, regions * job->piece_tiles);
+        job->region_pieces += job->pieces[i];
+    }
     if (job->span)
         takt_for_each_row(job->step, job->row_count, quantize_row, job);
-    takt_pool_run(job->step->pool, pieces, task, job);
+    takt_pool_run(job->step->pool, regions * job->region_pieces, task, job);
 }
 
-/* Returns the number of outputs, padding included, that it wrote for each row of the step. */
-static size_t multiply_piece(const matmul_job *job, const takt_matrix *matrix, size_t piece,
-                             takt_vectors out) {
-    const size_t first_row = piece * piece_rows(job);
-    const size_t rows =
-        takt_round_up(takt_min(piece_rows(job), matrix->rows - first_row), TAKT_TILE_ROWS);
-    const size_t tile_bytes = takt_tile_bytes(&takt_forms[matrix->form], matrix->columns);
+/* Where a piece's outputs are, for every row of the step. */
+typedef struct piece_outputs {
+    float *values;
+    size_t row_stride;
+    size_t tile_stride;
+} piece_outputs;
+
+static piece_outputs outputs_within(takt_vectors out, piece part) {
+    return (piece_outputs){out.values + part.first_tile * TAKT_TILE_ROWS, out.stride,
+                           part.tile_step * TAKT_TILE_ROWS};
+}
+
+static float *tile_outputs(piece_outputs outputs, size_t row, size_t tile) {
+    return outputs.values + row * outputs.row_stride + tile * outputs.tile_stride;
+}
+
+static void add_bias(const matmul_job *job, const float *bias, piece part, piece_outputs out) {
+    for (size_t tile = 0; tile < part.tile_count; tile++) {
+        const float *terms = bias + (part.first_tile + tile * part.tile_step) * TAKT_TILE_ROWS;
+        for (size_t row = 0; row < job->row_count; row++)
+            for (size_t i = 0; i < TAKT_TILE_ROWS; i++)
+                tile_outputs(out, row, tile)[i] += terms[i];
+    }
+}
+
+static void multiply_piece(const matmul_job *job, const takt_matrix *matrix, piece part,
+                           piece_outputs out) {
     const takt_product product = {
         .form = matrix->form,
-        .tiles = matrix->tiles + first_row / TAKT_TILE_ROWS * tile_bytes,
-        .tile_stride = tile_bytes,
-        .tile_count = rows / TAKT_TILE_ROWS,
+        .tiles = matrix->tiles + part.first_tile * matrix->tile_bytes,
+        .tile_stride = part.tile_step * matrix->tile_bytes,
+        .tile_count = part.tile_count,
         .columns = matrix->columns,
         .values = job->in.values,
         .blocks = job->step->quantized,
         .input_stride = job->span ? job->row_count : job->in.stride,
         .input_count = job->row_count,
         .outputs = out.values,
-        .output_stride = out.stride,
+        .output_stride = out.row_stride,
+        .output_tile_stride = out.tile_stride,
         .accumulate = job->accumulate,
-        .lookahead = TAKT_LOOKAHEAD_BYTES,
+        .lookahead = part.tile_step > 1 ? 0 : LOOKAHEAD_BYTES,
     };
     job->step->kernels->multiply(&product);
-
-    for (size_t row = 0; row < job->row_count && matrix->bias; row++)
-        for (size_t i = 0; i < rows; i++)
-            takt_vector(out, row)[i] += matrix->bias[first_row + i];
-    return rows;
+    if (matrix->bias)
+        add_bias(job, matrix->bias, part, out);
 }
 
-static takt_vectors piece_of(const matmul_job *job, takt_vectors out, size_t piece) {
-    out.values += piece * piece_rows(job);
-    return out;
-}
-
-static void run_piece(const void *argument, size_t piece, size_t thread) {
+static void run_piece(const void *argument, size_t item, size_t thread) {
     (void)thread;
     const matmul_job *job = argument;
-    size_t index = 0;
-    while (piece >= piece_count(job, index))
-        piece -= piece_count(job, index++);
-    multiply_piece(job, job->matrices[index], piece, piece_of(job, job->outs[index], piece));
+    const piece part = piece_of(job, item);
+    multiply_piece(job, job->matrices[part.matrix], part,
+                   outputs_within(job->outs[part.matrix], part));
 }
 
 /* Adjacent matrices share a job if they can. Files that mix types need more than one. */
 static void multiply_all(matmul_job job, size_t count, const takt_matrix *const *matrices,
                          const takt_vectors *outs) {
     for (size_t next = 0; next < count;) {
-        size_t pieces = 0;
         job.span = input_span(matrices[next]);
         for (job.count = 0; next < count && input_span(matrices[next]) == job.span; next++) {
             job.matrices[job.count] = matrices[next];
-            job.outs[job.count] = outs[next];
-            pieces += piece_count(&job, job.count++);
+            job.outs[job.count++] = outs[next];
         }
-        run(&job, pieces, run_piece);
+        run(&job, run_piece);
     }
 }
 
@@ -133,6 +189,13 @@ void takt_matmul_logits(takt_step *step, takt_vectors in, size_t first_row, size
     multiply_all((matmul_job){step, in, row_count}, 1, &head, &step->logits);
 }
 
+static void copy_outputs(const matmul_job *job, piece part, piece_outputs to, piece_outputs from) {
+    for (size_t row = 0; row < job->row_count; row++)
+        for (size_t tile = 0; tile < part.tile_count; tile++)
+            memcpy(tile_outputs(to, row, tile), tile_outputs(from, row, tile),
+                   TAKT_TILE_ROWS * sizeof(float));
+}
+
 static void gate_by_squared_relu(float *restrict up, const float *restrict gate, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const float positive = gate[i] < 0 ? 0 : gate[i];
@@ -140,21 +203,26 @@ static void gate_by_squared_relu(float *restrict up, const float *restrict gate,
     }
 }
 
-/* The job's first matrix is the gate. With a second, that is `up`; else `out` holds it already. */
-static void run_gated_piece(const void *argument, size_t piece, size_t thread) {
+static void run_gated_piece(const void *argument, size_t item, size_t thread) {
     const matmul_job *job = argument;
-    const takt_vectors gate = {takt_thread_scratch(job->step, thread), 0, piece_rows(job)};
-    const takt_vectors out = piece_of(job, job->outs[0], piece);
-    const size_t count = multiply_piece(job, job->matrices[0], piece, gate);
-    if (job->count == 2)
-        multiply_piece(job, job->matrices[1], piece, out);
-    for (size_t row = 0; row < job->row_count; row++) {
-        float *up = takt_vector(out, row);
-        if (job->activation == TAKT_SILU)
-            job->step->kernels->swiglu(up, takt_vector(gate, row), up, count);
-        else
-            gate_by_squared_relu(up, takt_vector(gate, row), count);
-    }
+    const piece part = piece_of(job, item);
+    const size_t width = part.tile_count * TAKT_TILE_ROWS;
+    const size_t count = job->row_count * width;
+    const piece_outputs out = outputs_within(job->outs[0], part);
+    const piece_outputs gate = {takt_thread_scratch(job->step, thread), width, TAKT_TILE_ROWS};
+    const piece_outputs up = {gate.values + count, width, TAKT_TILE_ROWS};
+
+    multiply_piece(job, job->matrices[0], part, gate);
+    if (job->up)
+        multiply_piece(job, job->up, part, up);
+    else
+        copy_outputs(job, part, up, out);
+
+    if (job->activation == TAKT_SILU)
+        job->step->kernels->swiglu(up.values, gate.values, up.values, count);
+    else
+        gate_by_squared_relu(up.values, gate.values, count);
+    copy_outputs(job, part, out, up);
 }
 
 void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
@@ -164,14 +232,15 @@ void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const
         .in = in,
         .row_count = step->row_count,
         .span = input_span(gate),
-        .count = 2,
-        .matrices = {gate, up},
+        .count = 1,
+        .matrices = {gate},
         .outs = {out},
+        .up = up,
         .activation = activation,
     };
     if (input_span(up) != job.span) {
         multiply_all(job, 1, &up, &out);
-        job.count = 1;
+        job.up = NULL;
     }
-    run(&job, piece_count(&job, 0), run_gated_piece);
+    run(&job, run_gated_piece);
 }

@@ -59,8 +59,7 @@ static void embed_row(const void *argument, size_t row, size_t thread) {
     const takt_step *step = job->step;
     const takt_matrix *table = job->table;
     const size_t token = (size_t)step->rows[row].token;
-    const size_t tile_bytes = takt_tile_bytes(&takt_forms[table->form], table->columns);
-    takt_tile_row_to_floats(table->form, table->tiles + token / TAKT_TILE_ROWS * tile_bytes,
+    takt_tile_row_to_floats(table->form, table->tiles + token / TAKT_TILE_ROWS * table->tile_bytes,
                             token % TAKT_TILE_ROWS, table->columns, takt_vector(job->out, row));
 
     const size_t pairs = step->shape.head_size / 2;

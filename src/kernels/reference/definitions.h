@@ -97,7 +97,8 @@ static void multiply_whole_row(const takt_product *product, const uint8_t *tile,
 static void multiply(const takt_product *product) {
     for (size_t row = 0; row < product->tile_count * TAKT_TILE_ROWS; row++) {
         const uint8_t *tile = product->tiles + row / TAKT_TILE_ROWS * product->tile_stride;
-        float *outputs = product->outputs + row;
+        float *outputs = product->outputs + row / TAKT_TILE_ROWS * product->output_tile_stride +
+ row % TAKT_TILE_ROWS;
         for (size_t input = 0; input < product->input_count && !product->accumulate; input++)
             outputs[input * product->output_stride] = 0;
 
@@ -120,12 +121,12 @@ static float largest_magnitude(const float *values, size_t count) {
     return takt_float_of_bits(largest);
 }
 
-static void sum_pairs(takt_input_block *block) {
+static void add_up_codes(takt_input_block *block) {
     for (size_t i = 0; i < TAKT_BLOCK_COLUMNS; i++) {
-        int16_t *of_half = &block->pair_sums[i / 16][i / 2 % 2];
-        int16_t *of_whole = &block->pair_sums[TAKT_WHOLE_BLOCK][i / 2 % 2];
-        *of_half = (int16_t)(*of_half + block->codes[i]);
-        *of_whole = (int16_t)(*of_whole + block->codes[i]);
+        int16_t *of_half = &block->negated_sums[i / 16][i / 2 % 2];
+        int16_t *of_whole = &block->negated_sums[TAKT_WHOLE_BLOCK][i / 2 % 2];
+        *of_half = (int16_t)(*of_half - block->codes[i]);
+        *of_whole = (int16_t)(*of_whole - block->codes[i]);
     }
 }
 
@@ -138,7 +139,7 @@ static void quantize(const float *values, size_t count, size_t span, takt_input_
             takt_input_block block = {.scale = largest / 127};
             for (size_t i = 0; i < TAKT_BLOCK_COLUMNS && usable; i++)
                 block.codes[i] = (int8_t)rintf(values[first + i] * (127 / largest));
-            sum_pairs(&block);
+            add_up_codes(&block);
             blocks[first / TAKT_BLOCK_COLUMNS * stride] = block;
         }
     }

@@ -90,7 +90,7 @@ TAKT_INLINE void multiply_dense(takt_form_id form, const takt_product *product) 
             part.input_count = takt_divide_up(product->input_count - input, passes - pass);
             part.values = product->values + input * product->input_stride;
             part.outputs = product->outputs + input * product->output_stride;
-            part.outputs += tile * TAKT_TILE_ROWS;
+            part.outputs += tile * product->output_tile_stride;
             TAKT_UNROLL
             for (size_t inputs = 1; inputs <= DENSE_INPUTS; inputs++)
                 if (part.input_count == inputs)

@@ -28,6 +28,9 @@
 /* Makes it read an object from memory after this point, and not crowd the registers with it. */
 #define TAKT_PIN_TO_MEMORY(object) __asm__ volatile("" : "+m"(object))
 
+/* Makes it load again whatever it has loaded so far. */
+#define TAKT_FORGET_LOADS() __asm__ volatile("" : : : "memory")
+
 /* Prefetches `size` bytes that lie `lookahead` beyond `bytes`. */
 TAKT_INLINE void prefetch(const uint8_t *bytes, size_t lookahead, size_t size) {
     /* An integer, since the address may lie outside any object. */

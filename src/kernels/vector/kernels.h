@@ -49,7 +49,7 @@ TAKT_INLINE void round_block(const float *values, floats factor, takt_input_bloc
     const sixteen_bytes last = round_to_bytes(values + 16, factor);
     memcpy(block->codes, &first, sizeof first);
     memcpy(block->codes + 16, &last, sizeof last);
-    store_pair_sums(first, last, block);
+    store_negated_sums(first, last, block);
 }
 
 static void quantize(const float *values, size_t count, size_t span, takt_input_block *blocks,
@@ -124,26 +124,34 @@ static float exponentiate(float *scores, size_t count, float *largest) {
 
 static uint32_t read_through(const uint8_t *bytes, size_t size) {
     ints seen = ints_splat(0);
-    for (size_t line = 0; line < size; line += TAKT_PLANE_BYTES) {
-        prefetch(bytes + line, TAKT_LOOKAHEAD_BYTES, TAKT_PLANE_BYTES);
+    const size_t stream_bytes = size / TAKT_READ_STREAMS;
+    for (size_t offset = 0; offset < stream_bytes; offset += TAKT_PLANE_BYTES) {
         TAKT_UNROLL
-        for (size_t i = 0; i < TAKT_PLANE_BYTES; i += sizeof(ints))
-            seen = ints_or(seen, ints_load(bytes + line + i));
+        for (size_t stream = 0; stream < TAKT_READ_STREAMS; stream++) {
+            const uint8_t *line = bytes + stream * stream_bytes + offset;
+            TAKT_UNROLL
+            for (size_t i = 0; i < TAKT_PLANE_BYTES; i += sizeof(ints))
+                seen = ints_or(seen, ints_load(line + i));
+        }
     }
     return (uint32_t)ints_largest(seen);
 }
 
 static uint32_t multiply_flat_out(const uint8_t *bytes, size_t multiply_adds) {
-    enum { CHAINS = 12 };
+    enum { CHAINS = 10 };
     ints codes = ints_load(bytes);
-    ints dots[CHAINS] = {0};
+    ints dots[CHAINS];
+    TAKT_UNROLL
+    for (size_t i = 0; i < CHAINS; i++)
+        dots[i] = codes;
     for (size_t done = 0; done < multiply_adds; done += CHAINS * sizeof(ints)) {
         TAKT_UNROLL
         for (size_t i = 0; i < CHAINS; i++) {
             TAKT_PIN_TO_REGISTER(codes);
-            dots[i] = dots_add(dots[i], codes, codes);
+            add_dots(&dots[i], codes, codes);
         }
     }
+    TAKT_UNROLL
     for (size_t i = 0; i < CHAINS; i++)
         codes = ints_or(codes, dots[i]);
     return (uint32_t)ints_largest(codes);

@@ -5,9 +5,9 @@
 
 enum { DOTS_LIMIT = INT16_MAX, LONGEST_RUN_QUADS = 32 };
 
-/* Starts from minus the offset times the inputs' sums. */
-TAKT_INLINE ints dots_start(ints pair_sums, int offset) {
-    return pairs_multiply(pair_sums, ints_splat((int)((uint16_t)-offset * 0x00010001U)));
+/* What cancels the codes' offset. */
+TAKT_INLINE ints dots_start(ints negated_sums, int offset) {
+    return pairs_multiply(negated_sums, ints_splat(offset * 0x00010001));
 }
 
 /* Adds the products of each lane's four unsigned codes and the four signed inputs. */
@@ -51,8 +51,8 @@ TAKT_INLINE void signed_block_put(signed_block *block, size_t quad, ints levels)
 }
 
 /* `block` is NULL for a sum of signed_dots_add(). */
-TAKT_INLINE ints signed_dots_start(const signed_block *block, ints pair_sums) {
-    (void)pair_sums;
+TAKT_INLINE ints signed_dots_start(const signed_block *block, ints negated_sums) {
+    (void)negated_sums;
     return block ? block->shortfall : ints_splat(0);
 }
 

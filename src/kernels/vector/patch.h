@@ -22,7 +22,8 @@ TAKT_INLINE const uint8_t *slice_tile(const takt_product *product, patch at, siz
 
 TAKT_INLINE float *patch_output(const takt_product *product, patch at, size_t input, size_t slice) {
     float *outputs = product->outputs + input * product->output_stride;
-    return outputs + at.first_tile * TAKT_TILE_ROWS + slice * LANES;
+    const size_t tile = at.first_tile + slice / TILE_SLICES;
+    return outputs + tile * product->output_tile_stride + slice_row(slice);
 }
 
 TAKT_INLINE floats first_sum(const takt_product *product, patch at, size_t input, size_t slice) {

@@ -6,8 +6,8 @@
 /* A run is one chain of slow instructions. Short ones let the CPU work on several at once. */
 enum { DOTS_LIMIT = INT32_MAX, LONGEST_RUN_QUADS = TAKT_BLOCK_QUADS };
 
-TAKT_INLINE ints dots_start(ints pair_sums, int offset) {
-    return ints_dot_pairs(pair_sums, ints_splat((int)((uint16_t)-offset * 0x00010001U)));
+TAKT_INLINE ints dots_start(ints negated_sums, int offset) {
+    return ints_dot_pairs(negated_sums, ints_splat(offset * 0x00010001));
 }
 
 TAKT_INLINE ints dots_times(ints dots, ints factor) {
@@ -35,9 +35,9 @@ TAKT_INLINE void signed_block_put(signed_block *block, size_t quad, ints levels)
     block->codes[quad] = code_of_level(levels);
 }
 
-TAKT_INLINE ints signed_dots_start(const signed_block *block, ints pair_sums) {
+TAKT_INLINE ints signed_dots_start(const signed_block *block, ints negated_sums) {
     (void)block;
-    return dots_start(pair_sums, 128);
+    return dots_start(negated_sums, 128);
 }
 
 TAKT_INLINE ints signed_block_add(ints sums, const signed_block *block, size_t quad, ints inputs) {

@@ -8,7 +8,8 @@
 
 /* The shapes of patches, which must fit the 16 registers: a coded one's tiles and inputs, and the
  * most inputs and vectors of sums in a dense one. */
-enum { CODED_TILES = 1, ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 2, SIGNED_INPUTS = 4 };
+enum { DIRECT_INPUTS = 4, CODED_TILES = 1 };
+enum { ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 4 };
 enum { DENSE_INPUTS = 6, DENSE_SUMS = 12 };
 
 #include "kernels/vector/narrow_dots.h"

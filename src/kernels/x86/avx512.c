@@ -24,6 +24,7 @@ typedef __m512i ints;
 #define ints_load      _mm512_loadu_si512
 #define ints_splat     _mm512_set1_epi32
 #define ints_add       _mm512_add_epi32
+#define ints_subtract _mm512_sub_epi32
 #define ints_max       _mm512_max_epi32
 #define ints_largest   _mm512_reduce_max_epi32
 #define ints_and       _mm512_and_si512
@@ -85,7 +86,8 @@ TAKT_INLINE sixteen_bytes round_to_bytes(const float *values, floats factor) {
     return _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(floats_multiply(floats_load(values), factor)));
 }
 
-enum { CODED_TILES = 2, ONE_RUN_INPUTS = 8, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 8 };
+enum { DIRECT_INPUTS = 4, CODED_TILES = 2 };
+enum { ONE_RUN_INPUTS = 8, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 8 };
 enum { DENSE_INPUTS = 6, DENSE_SUMS = 24 };
 
 #include "kernels/vector/wide_dots.h"

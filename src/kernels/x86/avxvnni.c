@@ -8,7 +8,8 @@ TAKT_INLINE ints ints_high_halves(ints pairs) {
     return _mm256_srai_epi32(pairs, 16);
 }
 
-enum { CODED_TILES = 1, ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 4 };
+enum { DIRECT_INPUTS = 4, CODED_TILES = 1 };
+enum { ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 4 };
 enum { DENSE_INPUTS = 6, DENSE_SUMS = 12 };
 
 #include "kernels/vector/wide_dots.h"

@@ -30,14 +30,15 @@ TAKT_INLINE __m128i lane_indexes(uint32_t choices) {
 }
 
 /* From a block's first 16 codes and its last. */
-TAKT_INLINE void store_pair_sums(sixteen_bytes first, sixteen_bytes last, takt_input_block *block) {
+TAKT_INLINE void store_negated_sums(sixteen_bytes first, sixteen_bytes last, takt_input_block *block) {
     first = _mm_maddubs_epi16(_mm_set1_epi8(1), first);
     last = _mm_maddubs_epi16(_mm_set1_epi8(1), last);
     __m128i sums = _mm_add_epi16(_mm_unpacklo_epi32(first, last), _mm_unpackhi_epi32(first, last));
     sums = _mm_add_epi16(sums, _mm_unpackhi_epi64(sums, sums));
-    _mm_storel_epi64((__m128i *)block->pair_sums, sums);
+    sums = _mm_sub_epi16(_mm_setzero_si128(), sums);
+    _mm_storel_epi64((__m128i *)block->negated_sums, sums);
     const int32_t whole = _mm_cvtsi128_si32(_mm_add_epi16(sums, _mm_srli_epi64(sums, 32)));
-    memcpy(block->pair_sums[TAKT_WHOLE_BLOCK], &whole, sizeof whole);
+    memcpy(block->negated_sums[TAKT_WHOLE_BLOCK], &whole, sizeof whole);
 }
 
 #endif

@@ -24,6 +24,7 @@ typedef __m128i ints;
 
 #define ints_splat       _mm_set1_epi32
 #define ints_add         _mm_add_epi32
+#define ints_subtract _mm_sub_epi32
 #define ints_max         _mm_max_epi32
 #define ints_largest     largest_of_four_ints
 #define ints_and         _mm_and_si128
@@ -100,7 +101,8 @@ TAKT_INLINE sixteen_bytes round_to_bytes(const float *values, floats factor) {
     return _mm_packs_epi16(round_to_pairs(values, factor), round_to_pairs(values + 8, factor));
 }
 
-enum { CODED_TILES = 1, ONE_RUN_INPUTS = 2, MANY_RUN_INPUTS = 2, SIGNED_INPUTS = 2 };
+enum { DIRECT_INPUTS = 2, CODED_TILES = 1 };
+enum { ONE_RUN_INPUTS = 2, MANY_RUN_INPUTS = 2, SIGNED_INPUTS = 2 };
 enum { DENSE_INPUTS = 3, DENSE_SUMS = 8 };
 
 #include "kernels/vector/narrow_dots.h"

@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Writes an F16 GGUF file with random weights, in the exact shape of a real model.
+
+It generates noise, so it serves for speed and memory and never for quality.
+"""
+
+import argparse
+import itertools
+import math
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+SPREAD = 0.02
+
+
+@dataclass(frozen=True)
+class Shape:
+    architecture: str
+    layers: int
+    width: int
+    ffn_width: int
+    heads: int
+    kv_heads: int
+    head_size: int
+    vocabulary: int
+    context: int
+
+
+# All of them use the embedding as their output head.
+SHAPES = {
+    "smollm2-135m": Shape("llama", 30, 576, 1536, 9, 3, 64, 49152, 8192),
+    "qwen3-0.6b": Shape("qwen3", 28, 1024, 3072, 16, 8, 128, 151936, 40960),
+    "bitnet-2b": Shape("bitnet-b1.58", 30, 2560, 6912, 20, 5, 128, 128256, 4096),
+}
+
+
+def tensor_sizes(shape: Shape) -> Iterator[tuple[str, tuple[int, ...]]]:
+    q_width = shape.heads * shape.head_size
+    kv_width = shape.kv_heads * shape.head_size
+    layer: dict[str, tuple[int, ...]] = {
+        "attn_norm": (shape.width,),
+        "attn_q": (q_width, shape.width),
+        "attn_k": (kv_width, shape.width),
+        "attn_v": (kv_width, shape.width),
+        "attn_output": (shape.width, q_width),
+        "ffn_norm": (shape.width,),
+        "ffn_gate": (shape.ffn_width, shape.width),
+        "ffn_up": (shape.ffn_width, shape.width),
+        "ffn_down": (shape.width, shape.ffn_width),
+    }
+    if shape.architecture == "qwen3":
+        layer |= {"attn_q_norm": (shape.head_size,), "attn_k_norm": (shape.head_size,)}
+    if shape.architecture == "bitnet-b1.58":
+        layer |= {"attn_sub_norm": (q_width,), "ffn_sub_norm": (shape.ffn_width,)}
+
+    yield "token_embd.weight", (shape.vocabulary, shape.width)
+    yield "output_norm.weight", (shape.width,)
+    for index in range(shape.layers):
+        for name, size in layer.items():
+            yield f"blk.{index}.{name}.weight", size
+
+
+def random_values(
+    random: np.random.Generator, size: tuple[int, ...], ternary: bool
+) -> NDArray[np.floating]:
+    if len(size) == 1:
+        return np.ones(size, np.float32)
+    if ternary:
+        levels = np.array([-SPREAD, 0, SPREAD], np.float16)
+        return levels[random.integers(0, 3, size, np.uint8)]
+    return (random.standard_normal(size, np.float32) * SPREAD).astype(np.float16)
+
+
+def words() -> Iterator[str]:
+    for length in itertools.count(1):
+        for letters in itertools.product(string.ascii_lowercase, repeat=length):
+            yield "\u2581" + "".join(letters)
+            yield "".join(letters)
+
+
+def add_tokenizer(writer: gguf.GGUFWriter, size: int) -> None:
+    kinds = [gguf.TokenType.UNKNOWN] + [gguf.TokenType.CONTROL] * 2 + [gguf.TokenType.BYTE] * 256
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "\u2581"]
+    tokens += itertools.islice(words(), size - len(tokens))
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(tokens)
+    writer.add_token_scores([-float(rank) for rank in range(size)])
+    writer.add_token_types(kinds + [gguf.TokenType.NORMAL] * (size - len(kinds)))
+    writer.add_bos_token_id(1)
+    writer.add_eos_token_id(2)
+
+
+def add_configuration(writer: gguf.GGUFWriter, shape: Shape) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
+    writer.add_block_count(shape.layers)
+    writer.add_context_length(shape.context)
+    writer.add_embedding_length(shape.width)
+    writer.add_feed_forward_length(shape.ffn_width)
+    writer.add_head_count(shape.heads)
+    writer.add_head_count_kv(shape.kv_heads)
+    writer.add_key_length(shape.head_size)
+    writer.add_value_length(shape.head_size)
+    writer.add_rope_dimension_count(shape.head_size)
+    writer.add_rope_freq_base(5e5)
+    writer.add_layer_norm_rms_eps(1e-5)
+    writer.add_vocab_size(shape.vocabulary)
+
+
+def write_model(shape: Shape, path: str) -> None:
+    writer = gguf.GGUFWriter(path, shape.architecture)
+    add_configuration(writer, shape)
+    add_tokenizer(writer, shape.vocabulary)
+
+    # Tensors are declared first and then streamed, so that only one is in memory at a time.
+    for name, size in tensor_sizes(shape):
+        kind = np.dtype(np.float32 if len(size) == 1 else np.float16)
+        writer.add_tensor_info(name, size, kind, math.prod(size) * kind.itemsize)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    random = np.random.default_rng(0)
+    for name, size in tensor_sizes(shape):
+        ternary = shape.architecture == "bitnet-b1.58" and name.startswith("blk.")
+        writer.write_tensor_data(random_values(random, size, ternary))
+    writer.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shape", choices=SHAPES)
+    parser.add_argument("output")
+    arguments = parser.parse_args()
+    write_model(SHAPES[arguments.shape], arguments.output)
+
+
+if __name__ == "__main__":
+    main()
