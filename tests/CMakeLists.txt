@@ -18,3 +18,11 @@ foreach(source ${tool_sources})
     target_link_libraries(${name} PRIVATE takt_core)
 endforeach()
 add_test(NAME check_kernels COMMAND check_kernels --no-timing)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_library(emulated_vnni OBJECT ../src/kernels/x86/avxvnni.c)
+    target_include_directories(emulated_vnni PRIVATE ../include ../src)
+    target_compile_options(emulated_vnni PRIVATE -O1 -mavx2 -mfma -mf16c
+                           -include ${CMAKE_CURRENT_SOURCE_DIR}/emulated_vnni.h)
+    target_link_libraries(check_kernels PRIVATE emulated_vnni)
+endif()

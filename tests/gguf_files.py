@@ -8,6 +8,17 @@ from toy_model import END, START, TOKENIZER
 F32 = gguf.GGMLQuantizationType.F32
 
 
+class RawTensor:
+    """The bytes and shape of a tensor whose type the package does not know."""
+
+    def __init__(self, data, shape):
+        self.data = np.frombuffer(data, np.int8)
+        self.shape = shape
+
+    def tobytes(self):
+        return self.data.tobytes()
+
+
 def with_adjacent_pairs(weights, heads):
     """Row i of a head goes to 2i, and row i + size / 2 to 2i + 1."""
     halves = weights.reshape(heads, 2, -1, *weights.shape[1:])
@@ -25,6 +36,10 @@ def gguf_tensors(model):
             values = with_adjacent_pairs(values, config.num_attention_heads)
         if config.model_type == "llama" and "k_proj" in name:
             values = with_adjacent_pairs(values, config.num_key_value_heads)
+        # The package knows BitNet's sub-norms by the names of its early reproductions.
+        name = name.replace("attn_sub_norm", "inner_attn_ln").replace(
+            "ffn_sub_norm", "ffn_layernorm"
+        )
         yield names.get_name(name, try_suffixes=(".weight", ".bias")), parameter, values
 
 
@@ -56,15 +71,18 @@ def add_tokenizer(writer):
     writer.add_add_bos_token(True)
 
 
-def write_gguf(model, path, encode=None, change=None, **options):
+def write_gguf(model, path, encode=None, change=None, architecture=None, **options):
     """`encode(name, values)` gives a matrix's bytes and type; `change(writer)` comes last."""
     config = model.config
-    writer = gguf.GGUFWriter(path, config.model_type, **options)
+    writer = gguf.GGUFWriter(path, architecture or config.model_type, **options)
     add_configuration(writer, config)
     add_tokenizer(writer)
     for name, _, values in gguf_tensors(model):
         data, kind = encode(name, values) if encode and values.ndim == 2 else (values, F32)
-        writer.add_tensor(name, np.ascontiguousarray(data), raw_dtype=kind)
+        if isinstance(data, RawTensor):
+            writer.add_tensor(name, data.data, raw_shape=data.shape, raw_dtype=kind)
+        else:
+            writer.add_tensor(name, np.ascontiguousarray(data), raw_dtype=kind)
 
     if config.rope_parameters["rope_type"] == "llama3":
         exponents = np.arange(0, config.head_dim, 2) / config.head_dim

@@ -51,8 +51,11 @@ def make_model(kind):
     model_type, changes = KINDS[kind]
     torch.manual_seed(len(kind))
     config = transformers.AutoConfig.for_model(model_type, **{**SMALL, **changes})
-    model = transformers.AutoModelForCausalLM.from_config(config).eval()
-    # The usual start leaves norms at one, biases at zero and attention flat, which hides faults.
+    return randomize(transformers.AutoModelForCausalLM.from_config(config).eval())
+
+
+def randomize(model):
+    """The usual start leaves norms at one, biases at zero and attention flat, and hides faults."""
     for name, parameter in model.named_parameters():
         if "norm" in name:
             parameter.data.uniform_(0.5, 1.5)

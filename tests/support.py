@@ -54,10 +54,14 @@ def refusal(*arguments, status=1, **options):
 
 
 def isas_here():
-    """The vector kernels that this CPU runs, by the system's word rather than takt's."""
-    needs = {
+    """The vector kernels that this CPU runs, by the system's word, under each one's reference."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    fused = {
         "avx2": {"avx2", "fma", "f16c"},
+        "avxvnni": {"avx2", "avx_vnni"},
         "avx512": {"avx512f", "avx512bw", "avx512vl", "avx512_vnni"},
     }
-    flags = set(Path("/proc/cpuinfo").read_text().split())
-    return [isa for isa, needed in needs.items() if needed <= flags] or ["reference"]
+    return {
+        "reference": [isa for isa, needed in fused.items() if needed <= flags],
+        "reference-nofma": ["sse4"] if "sse4_2" in flags else [],
+    }

@@ -16,6 +16,13 @@ def outcome(model, prompt, *options):
     return result["logits_hash"], result["tokens"]
 
 
+def assert_one_outcome(fixed, threads_and_chunks):
+    for reference, isas in isas_here().items():
+        expected = outcome(*fixed, "--isa", reference)
+        for isa, (threads, chunk) in itertools.product(isas or [reference], threads_and_chunks):
+            assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected
+
+
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     kinds = ("qwen2", "qwen3", "odd-sizes", "wide")
@@ -34,10 +41,8 @@ def models(tmp_path_factory):
 )
 def test_kernels_threads_and_chunks_change_no_bits(models, kind, weights, kv):
     fixed = (models[kind], PROMPT, "--max-tokens", 12, "--weights", weights, "--kv", kv)
-    expected = outcome(*fixed, "--isa", "reference", "--threads", 2)
     settings = zip(itertools.cycle([1, 2, 3, 7]), [1, 2, 5, 16, 33, 64, 100, 1024], strict=False)
-    for isa, (threads, chunk) in itertools.product(isas_here(), settings):
-        assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected
+    assert_one_outcome(fixed, list(settings))
 
 
 def test_the_hash_covers_the_logits(models):
@@ -51,6 +56,15 @@ def test_the_hash_covers_the_logits(models):
 def test_real_weights_have_one_hash(real_model, weights, kv):
     prompt = "The conveyor stopped at 06:40 because"
     fixed = (real_model, prompt, "--raw", "--max-tokens", 4, "--weights", weights, "--kv", kv)
-    expected = outcome(*fixed, "--isa", "reference")
-    for isa, (threads, chunk) in itertools.product(isas_here(), [(1, 64), (2, 1), (3, 5)]):
-        assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected
+    assert_one_outcome(fixed, [(1, 64), (2, 1), (3, 5)])
+
+
+def test_cpus_without_fma_stay_close_to_the_others(models):
+    def first_logprobs(isa):
+        options = ("--weights", "f16", "--max-tokens", 1, "--logprobs", 20, "--isa", isa)
+        top = takt_json("run", models["qwen3"], PROMPT, *options)["logprobs"][0]["top"]
+        return [alternative["logprob"] for alternative in top]
+
+    fused, unfused = first_logprobs("reference"), first_logprobs("reference-nofma")
+    assert fused != unfused
+    assert fused == pytest.approx(unfused, abs=2e-3)

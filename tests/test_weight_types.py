@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 import torch
 from gguf import GGMLQuantizationType as Type
-from gguf_files import gguf_tensors, write_gguf
+from gguf_files import RawTensor, gguf_tensors, write_gguf
 from oracle import expected_logits, make_model, mean_kl, random_tokens, save_model, takt_logits
-from support import takt
+from support import refusal, takt
 
 TOKENS = random_tokens(70)
+
+# Newer than the package.
+Q2_0 = 42
 
 # Where each type's blocks keep their halves, and the largest weight for a scale of one.
 HALVES = {
@@ -25,12 +28,14 @@ HALVES = {
     Type.TQ1_0: ([52], 1),
     Type.TQ2_0: ([64], 2),
     Type.Q1_0: ([0], 1),
+    Q2_0: ([0], 2),
 }
+SIZES = {**gguf.GGML_QUANT_SIZES, Q2_0: (64, 18)}
 
 
 def random_blocks(kind, shape, random):
     """Every bit random but for the scales, so that each field of the layout is exercised."""
-    columns, size = gguf.GGML_QUANT_SIZES[kind]
+    columns, size = SIZES[kind]
     blocks = random.integers(0, 256, (shape[0], shape[1] // columns, size), np.uint8)
     offsets, largest = HALVES[kind]
     for offset in offsets:
@@ -40,12 +45,13 @@ def random_blocks(kind, shape, random):
 
 
 def dequantize(data, kind):
-    if kind != Type.Q1_0:
+    if kind not in (Type.Q1_0, Q2_0):
         return gguf.dequantize(data, kind)
     blocks = data.reshape(-1, 18)
     scales = blocks[:, :2].copy().view(np.float16).astype(np.float32)
-    bits = np.unpackbits(blocks[:, 2:], axis=1, bitorder="little")
-    return (np.where(bits, scales, -scales)).reshape(len(data), -1)
+    bits = np.unpackbits(blocks[:, 2:], axis=1, bitorder="little").astype(np.float32)
+    levels = 2 * bits - 1 if kind == Type.Q1_0 else bits[:, 0::2] + 2 * bits[:, 1::2] - 1
+    return (levels * scales).reshape(len(data), -1)
 
 
 def write_random_weights(model, path, kinds):
@@ -55,8 +61,9 @@ def write_random_weights(model, path, kinds):
     for name, parameter, values in gguf_tensors(model):
         if values.ndim == 2:
             kind = kinds[len(encoded) % len(kinds)]
-            encoded[name] = (random_blocks(kind, values.shape, random), kind)
-            parameter.data = torch.from_numpy(dequantize(*encoded[name]))
+            blocks = random_blocks(kind, values.shape, random)
+            encoded[name] = (RawTensor(blocks.tobytes(), values.shape), kind)
+            parameter.data = torch.from_numpy(dequantize(blocks, kind))
     return write_gguf(model, path, lambda name, _: encoded[name])
 
 
@@ -65,7 +72,9 @@ def read_weights(path):
 
 
 @pytest.mark.parametrize(
-    "kinds", [[kind] for kind in HALVES] + [list(HALVES)], ids=[*(k.name for k in HALVES), "mixed"]
+    "kinds",
+    [[kind] for kind in HALVES] + [list(HALVES)],
+    ids=[*(getattr(kind, "name", "Q2_0") for kind in HALVES), "mixed"],
 )
 def test_each_type_runs_and_unpacks_without_loss(kinds, tmp_path):
     model = make_model("wide")
@@ -107,3 +116,11 @@ def test_q4_k_m_keeps_more_bits_where_they_matter(tmp_path):
     written = read_weights(tmp_path / "model.gguf")
     finer = {name for name, tensor in written.items() if tensor.tensor_type == Type.Q6_K}
     assert finer == {"output.weight", "blk.1.attn_v.weight", "blk.1.ffn_down.weight"}
+
+
+def test_the_early_layout_that_took_the_number_of_q2_0_is_named(tmp_path):
+    def encode(_, values):
+        return RawTensor(bytes(values.size // 128 * 34), values.shape), Q2_0
+
+    path = write_gguf(make_model("wide"), tmp_path / "model.gguf", encode)
+    assert "early layout of Q2_0" in refusal("run", path, "hi", "--raw")

@@ -36,7 +36,8 @@ void takt_parking_observe(takt_parking *parking, uint64_t now_ns, uint64_t elaps
     /* A single window may be a passing disturbance. */
     if (is_crowded && parking->was_crowded) {
         parking->working = whole_cores;
-        parking->pause_ns = takt_min(takt_max(2 * parking->pause_ns, LEAST_PAUSE_NS), MOST_PAUSE_NS);
+        parking->pause_ns =
+            takt_min(takt_max(2 * parking->pause_ns, LEAST_PAUSE_NS), MOST_PAUSE_NS);
         parking->retry_at_ns = now_ns + parking->pause_ns;
     } else if (!is_crowded && parking->working == parking->threads) {
         parking->pause_ns = 0;

@@ -28,14 +28,6 @@ size_t bench_context_tokens(const bench_measure *decode, size_t decode_tokens) {
     return decode->prompt_tokens + head_start + decode_tokens + 1;
 }
 
-takt_status bench_begin_round(bench_run *run, takt_error *error) {
-    takt_rates_init(&run->rates, sizeof run->rates);
-    TAKT_TRY(takt_model_measure_rates(run->model, &run->rates, error));
-    add_sample(&run->read_rates, run->rates.read_bytes_per_second);
-    add_sample(&run->multiply_rates, run->rates.multiply_adds_per_second);
-    return TAKT_OK;
-}
-
 /* Each prompt starts with another token than the last few, so none of it is kept from them. */
 static takt_status submit(bench_run *run, size_t prompt_tokens, uint32_t max_tokens,
                           takt_request **request, takt_error *error) {
@@ -94,6 +86,8 @@ static void add_measure(const bench_run *run, bench_measure *measure, double mil
                         double read_bytes, double multiply_adds) {
     const double seconds = milliseconds / 1e3;
     add_sample(&measure->milliseconds, milliseconds);
+    add_sample(&measure->read_rate, run->rates.read_bytes_per_second);
+    add_sample(&measure->multiply_rate, run->rates.multiply_adds_per_second);
     add_sample(&measure->read_share, read_bytes / seconds / run->rates.read_bytes_per_second);
     add_sample(&measure->multiply_share,
                multiply_adds / seconds / run->rates.multiply_adds_per_second);
@@ -101,6 +95,9 @@ static void add_measure(const bench_run *run, bench_measure *measure, double mil
 
 takt_status bench_sample(bench_run *run, bench_measure *prefill, bench_measure *decode,
                          takt_error *error) {
+    takt_rates_init(&run->rates, sizeof run->rates);
+    TAKT_TRY(takt_model_measure_rates(run->model, &run->rates, error));
+
     takt_request *requests[BENCH_MAX_ROWS] = {0};
     takt_result result = {0};
     const takt_status status = run_streams(run, decode, requests, &result, error);
@@ -115,7 +112,8 @@ takt_status bench_sample(bench_run *run, bench_measure *prefill, bench_measure *
     const double rows = (double)decode->rows;
     const double mean_depth = prompt + (double)(run->decode_tokens + 1) / 2;
     add_measure(run, decode, result.decode_ms / (double)run->decode_tokens,
-                (double)model->step_weight_bytes + rows * mean_depth * (double)model->kv_token_bytes,
+                (double)model->step_weight_bytes +
+                    rows * mean_depth * (double)model->kv_token_bytes,
                 rows * (double)(model->layer_weights + model->head_weights));
     if (prefill)
         add_measure(run, prefill, result.prefill_ms, (double)model->step_weight_bytes,

@@ -10,7 +10,7 @@ enum { BENCH_MAX_ROUNDS = 99, BENCH_MAX_ROWS = 16 };
 /* One figure, over the rounds. */
 typedef struct bench_samples {
     size_t count;
-    double values[2 * BENCH_MAX_ROUNDS]; /* The rates are taken for each of two loads. */
+    double values[BENCH_MAX_ROUNDS];
 } bench_samples;
 
 typedef struct bench_summary {
@@ -21,27 +21,24 @@ typedef struct bench_summary {
 
 bench_summary bench_summarize(bench_samples samples);
 
-/* A prefill or a decoding step. A share is of the rate that was measured in the same round. */
+/* A prefill or a decoding step. A share is of the rate that was measured just before. */
 typedef struct bench_measure {
     size_t prompt_tokens; /* Of each stream. */
     size_t rows;          /* 0 for a prefill. */
     bench_samples milliseconds;
     bench_samples read_share;
     bench_samples multiply_share;
+    bench_samples read_rate;
+    bench_samples multiply_rate;
 } bench_measure;
 
 typedef struct bench_run {
     takt_model *model;
     size_t decode_tokens;
     bool (*is_stopped)(void); /* Asked ten times a second. */
-    takt_rates rates; /* Of this round. */
-    bench_samples read_rates;
-    bench_samples multiply_rates;
+    takt_rates rates;         /* Of the sample at hand. */
     uint32_t prompts_made;
 } bench_run;
-
-/* Measures the machine's rates. */
-takt_status bench_begin_round(bench_run *run, takt_error *error);
 
 /* Runs `decode->rows` streams from fresh prompts of `decode->prompt_tokens`, and adds a sample to
  * `decode`. With one stream, `prefill` may be given for a sample too. */

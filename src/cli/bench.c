@@ -13,13 +13,13 @@ static const cli_option prompt_option = {
     "prompt-tokens", "N",        "A prompt length; may be repeated (default: 256 and 2048)",
     CLI_INTEGER,     .least = 2, .most = TAKT_MAX_CONTEXT / 2};
 static const cli_option decode_option = {
-    "decode-tokens", "N", "Steps in each timing of decoding (default: 32)",
-    CLI_INTEGER, .least = 1, .most = 4096};
+    "decode-tokens", "N",        "Steps in each timing of decoding (default: 32)",
+    CLI_INTEGER,     .least = 1, .most = 4096};
 static const cli_option rows_option = {
-    "rows", "N", "Time steps of 2, 4, 8... rows, up to N (default: 16)",
+    "rows",      "N",        "Time steps of 2, 4, 8... rows, up to N (default: 16)",
     CLI_INTEGER, .least = 1, .most = BENCH_MAX_ROWS};
 static const cli_option rounds_option = {
-    "rounds", "N", "How often to take each figure (default: 3)",
+    "rounds",    "N",        "How often to take each figure (default: 3)",
     CLI_INTEGER, .least = 1, .most = BENCH_MAX_ROUNDS};
 
 typedef struct speed_job {
@@ -80,7 +80,6 @@ static takt_status load_for(speed_job *job, size_t first, takt_error *error) {
 static takt_status take_measures(speed_job *job, size_t first, takt_error *error) {
     TAKT_TRY(load_for(job, first, error));
     for (size_t round = 0; round < job->rounds; round++) {
-        TAKT_TRY(bench_begin_round(&job->run, error));
         for (size_t i = first; i < job->count; i++) {
             bench_measure *prefill = job->measures[i].rows == 0 ? &job->measures[i++] : NULL;
             TAKT_TRY(bench_sample(&job->run, prefill, &job->measures[i], error));
@@ -106,22 +105,30 @@ static double tokens_per_second(const bench_measure *measure, double millisecond
     return 1e3 * (double)(measure->rows ? measure->rows : measure->prompt_tokens) / milliseconds;
 }
 
+static double median(bench_samples samples) {
+    return bench_summarize(samples).median;
+}
+
+static void print_json_measure(const bench_measure *measure) {
+    const bench_summary ms = bench_summarize(measure->milliseconds);
+    printf("{\"kind\": \"%s\", \"prompt_tokens\": %zu, \"streams\": %zu, ",
+           measure->rows ? "decode" : "prefill", measure->prompt_tokens,
+           takt_max(measure->rows, 1));
+    printf("\"ms\": %.6g, \"least_ms\": %.6g, \"most_ms\": %.6g, \"tokens_per_second\": %.6g, ",
+           ms.median, ms.least, ms.most, tokens_per_second(measure, ms.median));
+    printf("\"read_share\": %.4g, \"read_bytes_per_second\": %.0f, ", median(measure->read_share),
+           median(measure->read_rate));
+    printf("\"multiply_share\": %.4g, \"multiply_adds_per_second\": %.0f}",
+           median(measure->multiply_share), median(measure->multiply_rate));
+}
+
 static void print_json(const speed_job *job) {
     const takt_runtime_info *runtime = takt_runtime_get_info(job->session.runtime);
-    printf("{\"isa\": \"%s\", \"threads\": %u, \"rounds\": %zu, \"read_bytes_per_second\": %.0f, "
-           "\"multiply_adds_per_second\": %.0f, \"measures\": [",
-           runtime->isa, runtime->threads, job->rounds, bench_summarize(job->run.read_rates).median,
-           bench_summarize(job->run.multiply_rates).median);
+    printf("{\"isa\": \"%s\", \"threads\": %u, \"rounds\": %zu, \"measures\": [", runtime->isa,
+           runtime->threads, job->rounds);
     for (size_t i = 0; i < job->count; i++) {
-        const bench_measure *measure = &job->measures[i];
-        const bench_summary ms = bench_summarize(measure->milliseconds);
-        printf("%s{\"kind\": \"%s\", \"prompt_tokens\": %zu, \"streams\": %zu, \"ms\": %.6g, "
-               "\"least_ms\": %.6g, \"most_ms\": %.6g, \"tokens_per_second\": %.6g, "
-               "\"read_share\": %.4g, \"multiply_share\": %.4g}",
-               i ? ", " : "", measure->rows ? "decode" : "prefill", measure->prompt_tokens,
-               takt_max(measure->rows, 1), ms.median, ms.least, ms.most,
-               tokens_per_second(measure, ms.median), bench_summarize(measure->read_share).median,
-               bench_summarize(measure->multiply_share).median);
+        fputs(i > 0 ? ", " : "", stdout);
+        print_json_measure(&job->measures[i]);
     }
     printf("]}\n");
 }
@@ -136,19 +143,15 @@ static void print_row(const bench_measure *measure) {
         snprintf(label, sizeof label, "step of %zu row%s", measure->rows,
                  measure->rows == 1 ? "" : "s");
     const bench_summary ms = bench_summarize(measure->milliseconds);
-    printf("%-22s %9.1f %10.2f %10.2f %10.2f %6.0f%% %8.0f%%\n", label,
+    printf("%-22s %9.1f %9.2f %9.2f %9.2f %4.0f%% of %5.1f GB/s %4.0f%% of %4.0f G/s\n", label,
            tokens_per_second(measure, ms.median), ms.median, ms.least, ms.most,
-           100 * bench_summarize(measure->read_share).median,
-           100 * bench_summarize(measure->multiply_share).median);
+           100 * median(measure->read_share), median(measure->read_rate) / 1e9,
+           100 * median(measure->multiply_share), median(measure->multiply_rate) / 1e9);
 }
 
 static void print_table(const speed_job *job) {
-    printf("The machine reads %.1f GB/s and does %.0f G multiply-adds/s. Medians of %zu round%s:\n\n",
-           bench_summarize(job->run.read_rates).median / 1e9,
-           bench_summarize(job->run.multiply_rates).median / 1e9, job->rounds,
-           job->rounds == 1 ? "" : "s");
-    printf("%-22s %9s %10s %10s %10s %7s %9s\n", "", "tokens/s", "ms", "least", "most", "read",
-           "multiply");
+    printf("%-22s %9s %9s %9s %9s %19s %17s\n", "", "tokens/s", "median ms", "least", "most",
+           "reading", "multiply-adds");
     for (size_t i = 0; i < job->count; i++)
         print_row(&job->measures[i]);
 }
@@ -186,11 +189,11 @@ const cli_command cli_bench_command = {
     .summary = "Measure a model's speed against the machine's limits",
     .description =
         "Times prefill, decoding after each prompt, and steps of several streams with empty\n"
-        "contexts. Each round first measures how fast the same threads can read memory and\n"
-        "multiply bytes, and each figure is also given as a share of those two rates.\n",
-    .options = (const cli_option *const[]){&prompt_option, &decode_option, &rows_option,
-                                           &rounds_option, CLI_MODEL_OPTIONS, &cli_json_option,
-                                           &cli_quiet_option, NULL},
+        "contexts. Before each timing it measures how fast the same threads can read memory and\n"
+        "multiply bytes, and gives the figure as a share of those two rates too.\n",
+    .options =
+        (const cli_option *const[]){&prompt_option, &decode_option, &rows_option, &rounds_option,
+                                    CLI_MODEL_OPTIONS, &cli_json_option, &cli_quiet_option, NULL},
     .examples = "  takt bench speed HuggingFaceTB/SmolLM2-360M-Instruct\n"
                 "  takt bench speed model.gguf --prompt-tokens 512 --rows 4 --kv q8 --json\n",
     .run = bench_command,

@@ -26,7 +26,8 @@ const cli_option cli_threads_option = {
     "threads",   "N",        "Threads that compute (default: one for each core)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_THREADS};
 const cli_option cli_weights_option = {
-    "weights", "TYPE", "f16, bf16, q8_0, q4_k_m, q4_0 or tq2_0 (default: q8_0 for floats)", CLI_STRING};
+    "weights", "TYPE", "f16, bf16, q8_0, q4_k_m, q4_0 or tq2_0 (default: q8_0 for floats)",
+    CLI_STRING};
 const cli_option cli_kv_option = {
     "kv", "TYPE", "How keys and values are stored: f16 (default) or q8", CLI_STRING};
 const cli_option cli_isa_option = {

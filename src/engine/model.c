@@ -73,8 +73,8 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     info->head_weights = embedding->rows * embedding->columns;
     info->step_weight_bytes = model->plan.weight_bytes;
     if (!model->config.tied_head)
-        info->step_weight_bytes -= takt_divide_up(embedding->rows, TAKT_TILE_ROWS) *
-                                   embedding->tile_bytes;
+        info->step_weight_bytes -=
+            takt_divide_up(embedding->rows, TAKT_TILE_ROWS) * embedding->tile_bytes;
     info->kv_token_bytes = model->step.kv.page_bytes / TAKT_PAGE_TOKENS;
     info->vocabulary_tokens = (uint32_t)model->config.shape.vocabulary;
     info->trained_context_tokens = (uint32_t)model->config.trained_context;

@@ -3,7 +3,7 @@
 #include "engine/options.h"
 
 enum {
-    PASSES = 5,
+    PASSES = 3,
     /* Not a power of two, which would put the streams in the same sets of the caches. */
     READ_ITEM_BYTES = 251 * TAKT_OS_PAGE_BYTES,
     MULTIPLY_ITEM = 16 * 1024 * 1024,

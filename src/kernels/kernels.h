@@ -45,7 +45,7 @@ typedef struct takt_product {
     float *outputs;
     size_t output_stride; /* These two are in floats. */
     size_t output_tile_stride;
-    bool accumulate;      /* Each sum starts from its output, not from zero. */
+    bool accumulate; /* Each sum starts from its output, not from zero. */
 
     /* How far ahead a kernel prefetches, if it does, modulo 2^64. It cannot change the result. */
     size_t lookahead;

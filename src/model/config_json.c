@@ -137,7 +137,8 @@ static takt_status read_ternary(members *quantization, const char *folder, takt_
         config->ternary = TAKT_TERNARY_DIVIDED;
     else if (strcmp(layer, "autobitlinear") != 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s uses the linear_class \"%.40s\", which takt does not run", folder, layer);
+                         "%s uses the linear_class \"%.40s\", which takt does not run", folder,
+                         layer);
     else if (strcmp(mode, "online") == 0)
         config->ternary = TAKT_TERNARY_IN_WEIGHTS;
     else

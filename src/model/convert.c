@@ -110,8 +110,8 @@ static takt_status convert_matrix_row(takt_converter *converter, const takt_tens
     }
     if (type->id == TAKT_TYPE_TQ2_0 && !is_ternary(values, source->columns, type->block_columns))
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s: tensor %s is not ternary, so tq2_0 would ruin it",
-                         source->file->path, source->name);
+                         "%s: tensor %s is not ternary, so tq2_0 would ruin it", source->file->path,
+                         source->name);
     takt_row_from_floats(type, values, source->columns, converter->row);
     return TAKT_OK;
 }

@@ -58,7 +58,8 @@ static takt_status write_tensors(takt_converter *converter, takt_gguf_writer *wr
         const takt_source_tensor *source = tensor->source;
         const takt_weight_type *type = takt_recipe_type(converter->recipe, config, tensor);
         takt_gguf_put_tensor(writer, takt_tensor_gguf_name(tensor).text, type->id, source->rows,
-                             source->columns, takt_tensor_bytes(type, source->rows, source->columns));
+                             source->columns,
+                             takt_tensor_bytes(type, source->rows, source->columns));
     }
     if (config->has_rope_factors)
         takt_gguf_put_tensor(writer, "rope_freqs.weight", TAKT_TYPE_F32, 1, pairs,

@@ -32,8 +32,8 @@ typedef struct takt_tensor {
     takt_tensor_role role;
     size_t layer;
     bool is_bias;
-    bool is_matrix; /* Otherwise a vector, which is always kept as floats. */
-    bool is_ternary; /* A projection of a ternary model. */
+    bool is_matrix;                  /* Otherwise a vector, which is always kept as floats. */
+    bool is_ternary;                 /* A projection of a ternary model. */
     const takt_source_tensor *scale; /* Its weight_scale, if it has one. */
 } takt_tensor;
 

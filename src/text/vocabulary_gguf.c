@@ -6,21 +6,22 @@
 #include "text/splitter.h"
 
 #define ARCHITECTURE_KEY "general.architecture"
-#define MODEL_KEY    "tokenizer.ggml.model"
-#define PRE_KEY      "tokenizer.ggml.pre"
-#define TOKENS_KEY   "tokenizer.ggml.tokens"
-#define TYPES_KEY    "tokenizer.ggml.token_type"
-#define SCORES_KEY   "tokenizer.ggml.scores"
-#define MERGES_KEY   "tokenizer.ggml.merges"
-#define TEMPLATE_KEY "tokenizer.chat_template"
+#define MODEL_KEY        "tokenizer.ggml.model"
+#define PRE_KEY          "tokenizer.ggml.pre"
+#define TOKENS_KEY       "tokenizer.ggml.tokens"
+#define TYPES_KEY        "tokenizer.ggml.token_type"
+#define SCORES_KEY       "tokenizer.ggml.scores"
+#define MERGES_KEY       "tokenizer.ggml.merges"
+#define TEMPLATE_KEY     "tokenizer.chat_template"
 
 /* The values that are read into memory. */
 static const char *const loaded_keys[] = {
-    ARCHITECTURE_KEY, MODEL_KEY, PRE_KEY, TOKENS_KEY, TYPES_KEY, SCORES_KEY, MERGES_KEY, TEMPLATE_KEY,
+    ARCHITECTURE_KEY, MODEL_KEY,  PRE_KEY,    TOKENS_KEY,
+    TYPES_KEY,        SCORES_KEY, MERGES_KEY, TEMPLATE_KEY,
 };
 
-/* The official GGUF of BitNet b1.58 names no pre-tokenizer, and carries an earlier model's template,
- * which drops system messages and ends the text after the prompt. */
+/* The official GGUF of BitNet b1.58 names no pre-tokenizer, and carries an earlier model's
+ * template, which drops system messages and ends the text after the prompt. */
 static const char bitnet_splitter[] = "llama-bpe";
 static const char stale_bitnet_template_mark[] = "BITNETAssistant";
 static const char bitnet_template[] =
@@ -29,8 +30,8 @@ static const char bitnet_template[] =
     "{% endfor %}"
     "{% if add_generation_prompt %}Assistant: {% endif %}";
 
-static takt_status ask_if_bitnet(takt_vocabulary *vocabulary, const takt_gguf *gguf, bool *is_bitnet,
-                                 takt_error *error) {
+static takt_status ask_if_bitnet(takt_vocabulary *vocabulary, const takt_gguf *gguf,
+                                 bool *is_bitnet, takt_error *error) {
     takt_text name = takt_text_of("");
     TAKT_TRY(takt_gguf_get_string(gguf, ARCHITECTURE_KEY, &vocabulary->arena, &name, error));
     *is_bitnet = strncmp(name.bytes, "bitnet", strlen("bitnet")) == 0;

@@ -76,7 +76,8 @@ static void fill_tile(uint8_t *tile, takt_form_id id, size_t columns, pattern co
         fill_halves(tile, size / 2, id);
     if (form->scales_rows)
         fill_values((float *)tile, TAKT_TILE_ROWS, 2);
-    for (size_t group = 0; group < columns / form->group_columns && takt_codes_offset(form); group++)
+    for (size_t group = 0; group < columns / form->group_columns && takt_codes_offset(form);
+         group++)
         fill_halves(tile + takt_group_offset(form, group), takt_subscales_offset(form) / 2, id);
 }
 
@@ -146,7 +147,8 @@ static bool agrees(const takt_isa *isa, kernel_call call, const trial *sizes) {
     return memcmp((const uint8_t *)&expected, (const uint8_t *)&actual, sizeof actual) == 0;
 }
 
-/* Every input count from 1 to 33, so that each patch shape and each remainder runs; then the most. */
+/* Every input count from 1 to 33, so that each patch shape and each remainder runs; then the most.
+ */
 static bool product_agrees(const takt_isa *isa, takt_form_id id) {
     const takt_form *form = &takt_forms[id];
     for (size_t inputs = 1; inputs <= 34; inputs++) {
@@ -257,6 +259,20 @@ static void check_isa(const takt_isa *isa, bool timing) {
     }
 }
 
+/* Where AVX-VNNI cannot run, all but its one new instruction can: see emulated_vnni.h. */
+static void check_emulated_vnni(void) {
+#if defined(__x86_64__)
+    extern const takt_kernels takt_kernels_emulated_vnni;
+    const takt_kernels *unused = NULL;
+    if (takt_kernels_choose("avxvnni", &unused, NULL) == TAKT_OK ||
+        takt_kernels_choose("avx2", &unused, NULL) != TAKT_OK)
+        return;
+    takt_kernels kernels = takt_kernels_emulated_vnni;
+    kernels.name = "avxvnni (emulated)";
+    check_isa(&(takt_isa){&kernels, &takt_kernels_reference}, false);
+#endif
+}
+
 int main(int argc, char **argv) {
     const bool timing = argc < 2 || strcmp(argv[1], "--no-timing") != 0;
     const char *named = argv[timing ? 1 : 2];
@@ -279,6 +295,8 @@ int main(int argc, char **argv) {
             skipped += TAKT_FORM_COUNT + TAKT_COUNT(vector_kernels);
         }
     }
+    if (!only)
+        check_emulated_vnni();
     printf("kernels: %zu passed, %zu failed, %zu skipped\n", passed, failed, skipped);
     return failed > 0;
 }

@@ -9,9 +9,10 @@ enum { MOST_ITEMS = 100 };
 /* Plain integers, so that ThreadSanitizer sees any item that two threads run. */
 static int runs[MOST_ITEMS];
 
+/* Workers are parked for the last jobs, so a run by one of them does not count. */
 static void count_run(const void *job, size_t item, size_t thread) {
-    (void)thread;
-    runs[item] += *(const int *)job;
+    const int number = *(const int *)job;
+    runs[item] += thread > 0 && number > 2501 ? 0 : number;
 }
 
 static void every_item_runs_once(void **state) {
@@ -25,6 +26,14 @@ static void every_item_runs_once(void **state) {
             /* Long enough for the workers to fall asleep. */
             if (job % 500 == 0)
                 usleep(5000);
+            /* A stretch that is spent asleep looks like a crowded machine, and parks workers. */
+            if (job == 1100 || job == 1101 || job == 2500 || job == 2501) {
+                takt_pool_begin_stretch(pool);
+                usleep(35000);
+                takt_pool_end_stretch(pool);
+            }
+            if (job == 2000)
+                takt_pool_unpark(pool);
             const size_t items = random_below(&chance, MOST_ITEMS);
             memset(runs, 0, sizeof runs);
             takt_pool_run(pool, items, count_run, &job);

@@ -96,6 +96,24 @@ static void a_cancelled_request_ends_and_says_so(void **state) {
     takt_model_free(model);
 }
 
+static void rates_are_measured_only_while_nothing_runs(void **state) {
+    (void)state;
+    takt_model *model = load_tiny_model(2, 1, TAKT_KV_F16);
+    const takt_request_options options = tiny_request("pump", 100);
+    const takt_result alone = finish(submit(model, &options));
+
+    takt_rates rates;
+    takt_rates_init(&rates, sizeof rates);
+    takt_request *request = submit(model, &options);
+    const takt_status meanwhile = takt_model_measure_rates(model, &rates, NULL);
+    assert_true(meanwhile == TAKT_OK || meanwhile == TAKT_ERR_BUSY);
+    assert_int_equal(finish(request).logits_hash, alone.logits_hash);
+
+    assert_int_equal(takt_model_measure_rates(model, &rates, NULL), TAKT_OK);
+    assert_true(rates.read_bytes_per_second > 0 && rates.multiply_adds_per_second > 0);
+    takt_model_free(model);
+}
+
 static void handles_may_be_freed_in_any_order(void **state) {
     (void)state;
     takt_model *model = load_tiny_model(2, 2, TAKT_KV_F16);
@@ -226,6 +244,7 @@ int main(void) {
         cmocka_unit_test(the_hosts_rounding_mode_changes_no_bits),
         cmocka_unit_test(an_unread_request_holds_up_no_other),
         cmocka_unit_test(a_cancelled_request_ends_and_says_so),
+        cmocka_unit_test(rates_are_measured_only_while_nothing_runs),
         cmocka_unit_test(handles_may_be_freed_in_any_order),
         cmocka_unit_test(threads_may_share_a_model),
         cmocka_unit_test(models_share_one_budget),

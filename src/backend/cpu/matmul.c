@@ -9,10 +9,10 @@ enum {
     MOST_MATRICES = 3,
     PIECE_ROWS = TAKT_READ_STREAMS * TAKT_TILE_ROWS,
     /* Beyond this many rows a step waits on arithmetic, not on memory. Pieces are then smaller, so
-     * that threads finish together, and a kernel reads one tile at a time. */
-    MOST_STREAMING_ROWS = 4,
+     * that threads finish together. */
+    MOST_STREAMING_ROWS = 16,
     SMALL_PIECE_TILES = 2,
-    LOOKAHEAD_BYTES = 2048,
+    LOOKAHEAD_BYTES = 768,
 };
 
 size_t takt_matmul_thread_bytes(size_t most_rows) {
@@ -142,7 +142,7 @@ static void multiply_piece(const matmul_job *job, const takt_matrix *matrix, pie
         .output_stride = out.row_stride,
         .output_tile_stride = out.tile_stride,
         .accumulate = job->accumulate,
-        .lookahead = part.tile_step > 1 ? 0 : LOOKAHEAD_BYTES,
+        .lookahead = LOOKAHEAD_BYTES,
     };
     job->step->kernels->multiply(&product);
     if (matrix->bias)

@@ -98,7 +98,7 @@ static void multiply(const takt_product *product) {
     for (size_t row = 0; row < product->tile_count * TAKT_TILE_ROWS; row++) {
         const uint8_t *tile = product->tiles + row / TAKT_TILE_ROWS * product->tile_stride;
         float *outputs = product->outputs + row / TAKT_TILE_ROWS * product->output_tile_stride +
- row % TAKT_TILE_ROWS;
+                         row % TAKT_TILE_ROWS;
         for (size_t input = 0; input < product->input_count && !product->accumulate; input++)
             outputs[input * product->output_stride] = 0;
 

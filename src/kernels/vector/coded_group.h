@@ -48,7 +48,8 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
     FOR_EACH_INPUT (m.at) {
         const ints sums = negated_sums(m, input, 0, TAKT_WHOLE_BLOCK);
         FOR_EACH_SLICE (m.at)
-            levels[input][slice] = signed_dots_start(m.direct ? NULL : &m.unpacked->signed_levels[slice], sums);
+            levels[input][slice] =
+                signed_dots_start(m.direct ? NULL : &m.unpacked->signed_levels[slice], sums);
     }
     TAKT_UNROLL
     for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad++) {
@@ -56,8 +57,9 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
             FOR_EACH_INPUT (m.at) {
                 const ints four = input_quad(m, input, 0, quad);
                 ints sum = levels[input][slice];
-                sum = m.direct ? signed_dots_add(sum, tile_codes(m, slice, 0, quad), four)
-                             : signed_block_add(sum, &m.unpacked->signed_levels[slice], quad, four);
+                sum = m.direct
+                          ? signed_dots_add(sum, tile_codes(m, slice, 0, quad), four)
+                          : signed_block_add(sum, &m.unpacked->signed_levels[slice], quad, four);
                 TAKT_PIN_TO_REGISTER(sum);
                 levels[input][slice] = sum;
             }
@@ -69,7 +71,8 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
  * the way there may wrap around. */
 TAKT_INLINE size_t run_quads(const takt_form *form) {
     const size_t largest_code = form->levels == TAKT_LEVELS_SIGN ? 2 : (1U << form->bits) - 1;
-    const size_t largest_level = takt_max((size_t)form->offset, largest_code - (size_t)form->offset);
+    const size_t largest_level =
+        takt_max((size_t)form->offset, largest_code - (size_t)form->offset);
     size_t quads = takt_min(form->group_columns / TAKT_QUAD_COLUMNS, LONGEST_RUN_QUADS);
     if (form->subscale_bits)
         quads = form->subscale_bits == 8 ? TAKT_BLOCK_QUADS / 2 : TAKT_BLOCK_QUADS;
@@ -178,8 +181,7 @@ TAKT_INLINE floats add_scaled(floats sum, ints integers, floats scales, float in
 }
 
 /* For a form that scales rows, `sums` hold the bits of integers until the end. */
-TAKT_INLINE void add_integers(meeting m, patch_ints integers, const floats *scales,
-                              floats *sums) {
+TAKT_INLINE void add_integers(meeting m, patch_ints integers, const floats *scales, floats *sums) {
     FOR_EACH_INPUT (m.at) {
         const float input_scale = input_block(m, input, 0)->scale;
         FOR_EACH_SLICE (m.at) {

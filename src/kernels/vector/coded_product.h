@@ -16,6 +16,12 @@ TAKT_INLINE meeting tiles_later(meeting m, size_t offset) {
     return m;
 }
 
+/* With one input, streams go so fast that the CPU's own prefetcher follows them best unaided. */
+TAKT_INLINE void prefetch_turn(meeting m, size_t offset, size_t size) {
+    if (m.at.inputs > 1)
+        prefetch_tiles(m.product, m.at, offset, size);
+}
+
 TAKT_INLINE void take_turns_by_group(meeting m, size_t tiles, stream_sums sums) {
     TAKT_KEEP_LOOP
     for (size_t tile = 0; tile < tiles; tile++) {
@@ -25,6 +31,8 @@ TAKT_INLINE void take_turns_by_group(meeting m, size_t tiles, stream_sums sums) 
         group_scales scales;
         meeting own = tiles_later(m, tile);
         own.scales = &scales;
+        const size_t offset = takt_group_offset(m.form, m.group);
+        prefetch_turn(own, offset, takt_group_offset(m.form, 1) - takt_group_offset(m.form, 0));
         unpack_scales(m.form, m.product, own.at, m.group, &scales);
         add_group(own, sums[tile]);
     }
@@ -36,6 +44,8 @@ TAKT_INLINE void take_turns_by_block(meeting m, size_t tiles, stream_sums sums) 
     patch_ints levels[TAKT_READ_STREAMS];
     TAKT_KEEP_LOOP
     for (size_t tile = 0; tile < tiles; tile++) {
+        prefetch_turn(tiles_later(m, tile), takt_group_offset(m.form, m.group),
+                      takt_codes_offset(m.form));
         unpack_scales(m.form, m.product, tiles_later(m, tile).at, m.group, &scales[tile]);
         clear_sums(m, levels[tile]);
     }
@@ -44,6 +54,8 @@ TAKT_INLINE void take_turns_by_block(meeting m, size_t tiles, stream_sums sums) 
         for (size_t tile = 0; tile < tiles; tile++) {
             TAKT_FORGET_LOADS();
             m.scales = &scales[tile];
+            prefetch_turn(tiles_later(m, tile), block_offset(m.form, m.group, block),
+                          takt_block_bytes(m.form));
             add_blocks(tiles_later(m, tile), block, 1, levels[tile]);
         }
     }
@@ -54,8 +66,7 @@ TAKT_INLINE void take_turns_by_block(meeting m, size_t tiles, stream_sums sums) 
     }
 }
 
-/* The tiles take turns, so that memory serves them as separate streams. The CPU's own prefetcher
- * follows those better than instructions could. */
+/* The tiles take turns, so that memory serves them as separate streams. */
 TAKT_INLINE void multiply_directly(const takt_form *form, const takt_product *product,
                                    size_t first_tile, size_t first_input, size_t inputs) {
     const size_t tiles = takt_min(TAKT_READ_STREAMS, product->tile_count - first_tile);
@@ -130,7 +141,7 @@ TAKT_INLINE void multiply_batch(const takt_form *form, const takt_product *produ
 }
 
 TAKT_INLINE void multiply_many_inputs(const takt_form *form, const takt_product *product,
-                                         patch at) {
+                                      patch at) {
     for (size_t first = 0; first < product->input_count; first += BATCH_INPUTS)
         multiply_batch(form, product, at, first,
                        takt_min(BATCH_INPUTS, product->input_count - first));

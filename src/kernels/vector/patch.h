@@ -39,7 +39,11 @@ TAKT_INLINE void prefetch_tiles(const takt_product *product, patch at, size_t of
 }
 
 /* Each of these is unrolled, so that its counters are constants. */
-#define FOR_EACH_SLICE(at) TAKT_UNROLL for (size_t slice = 0; slice < (at).slices; slice++)
-#define FOR_EACH_INPUT(at) TAKT_UNROLL for (size_t input = 0; input < (at).inputs; input++)
+#define FOR_EACH_SLICE(at)                                                                         \
+    TAKT_UNROLL                                                                                    \
+    for (size_t slice = 0; slice < (at).slices; slice++)
+#define FOR_EACH_INPUT(at)                                                                         \
+    TAKT_UNROLL                                                                                    \
+    for (size_t input = 0; input < (at).inputs; input++)
 
 #endif

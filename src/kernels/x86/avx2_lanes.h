@@ -24,7 +24,7 @@ typedef __m256i ints; /* Each lane is a 32-bit integer, a pair of 16-bit ones, o
 
 #define ints_splat       _mm256_set1_epi32
 #define ints_add         _mm256_add_epi32
-#define ints_subtract _mm256_sub_epi32
+#define ints_subtract    _mm256_sub_epi32
 #define ints_max         _mm256_max_epi32
 #define ints_and         _mm256_and_si256
 #define ints_or          _mm256_or_si256

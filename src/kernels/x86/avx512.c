@@ -24,7 +24,7 @@ typedef __m512i ints;
 #define ints_load      _mm512_loadu_si512
 #define ints_splat     _mm512_set1_epi32
 #define ints_add       _mm512_add_epi32
-#define ints_subtract _mm512_sub_epi32
+#define ints_subtract  _mm512_sub_epi32
 #define ints_max       _mm512_max_epi32
 #define ints_largest   _mm512_reduce_max_epi32
 #define ints_and       _mm512_and_si512

@@ -30,7 +30,8 @@ TAKT_INLINE __m128i lane_indexes(uint32_t choices) {
 }
 
 /* From a block's first 16 codes and its last. */
-TAKT_INLINE void store_negated_sums(sixteen_bytes first, sixteen_bytes last, takt_input_block *block) {
+TAKT_INLINE void store_negated_sums(sixteen_bytes first, sixteen_bytes last,
+                                    takt_input_block *block) {
     first = _mm_maddubs_epi16(_mm_set1_epi8(1), first);
     last = _mm_maddubs_epi16(_mm_set1_epi8(1), last);
     __m128i sums = _mm_add_epi16(_mm_unpacklo_epi32(first, last), _mm_unpackhi_epi32(first, last));

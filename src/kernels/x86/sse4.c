@@ -24,7 +24,7 @@ typedef __m128i ints;
 
 #define ints_splat       _mm_set1_epi32
 #define ints_add         _mm_add_epi32
-#define ints_subtract _mm_sub_epi32
+#define ints_subtract    _mm_sub_epi32
 #define ints_max         _mm_max_epi32
 #define ints_largest     largest_of_four_ints
 #define ints_and         _mm_and_si128
