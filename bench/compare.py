@@ -107,8 +107,6 @@ def run_logged(engine: Engine) -> Speeds:
 
 def contenders(peers: list[Engine]) -> list[Engine]:
     """Those that are the fastest in some figure, by one run each."""
-    if len(peers) == 1:
-        return peers
     trials = {peer: run_logged(peer) for peer in peers}
     winners = {max(peers, key=lambda peer: trials[peer][name]) for name in trials[peers[0]]}
     return [peer for peer in peers if peer in winners]
@@ -146,7 +144,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--llama-cpp", type=Path, help="the path of its llama-batched-bench")
     parser.add_argument("--ik", type=Path, help="the path of its llama-batched-bench")
     parser.add_argument("--peer-model", type=Path, help="if peers need the weights in another type")
-    parser.add_argument("--flags", action="append", help="try only peer flags that contain this")
+    parser.add_argument("--flags", action="append", help="skip the trial, and use these flags")
     parser.add_argument("--pairs", type=int, default=7)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--kv", choices=["f16", "q8"], default="f16")
@@ -168,12 +166,14 @@ def main() -> None:
         if program:
             peers += peer_engines(peer, program, arguments.peer_model or arguments.model, setting)
     if arguments.flags:
-        peers = [peer for peer in peers if any(flags in peer.name for flags in arguments.flags)]
+        peers = [peer for peer in peers if peer.name.split(" ", 1)[1] in arguments.flags]
+    else:
+        peers = contenders(peers)
     if not peers:
         sys.exit("no peer has such flags")
 
     takt = takt_engine(arguments.takt, arguments.model, setting, arguments.isa)
-    theirs = run_rounds([takt, *contenders(peers)], arguments.pairs)
+    theirs = run_rounds([takt, *peers], arguments.pairs)
     ours = theirs.pop(takt)
     print("| Figure | takt | Peer | Ratio (range) | Share of limit | Fastest peer |")
     print("|---|---|---|---|---|---|")

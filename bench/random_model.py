@@ -72,8 +72,8 @@ def random_values(
         return np.ones(size, np.float32)
     if ternary:
         levels = np.array([-SPREAD, 0, SPREAD], np.float16)
-        return levels[random.integers(0, 3, size, np.uint8)]
-    return (random.standard_normal(size, np.float32) * SPREAD).astype(np.float16)
+        return np.asarray(levels[random.integers(0, 3, size, np.uint8)])
+    return np.asarray(random.standard_normal(size, np.float32) * SPREAD, np.float16)
 
 
 def words() -> Iterator[str]:

@@ -359,6 +359,7 @@ TAKT_API takt_status takt_request_submit(takt_model *model, const takt_request_o
                                          takt_request **out, takt_error *error);
 
 typedef enum takt_finish {
+    TAKT_FINISH_NONE = 0, /* Never in an event. */
     TAKT_FINISH_END_OF_TURN = 1, /* The model ended its answer. */
     TAKT_FINISH_STOP_STRING = 2,
     TAKT_FINISH_MAX_TOKENS = 3,

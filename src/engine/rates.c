@@ -50,7 +50,7 @@ static takt_rates measure(const takt_model *model) {
         .read_bytes_per_second =
             (double)item_bytes * items_per_second(model, read_items, read_item),
         .multiply_adds_per_second =
-            MULTIPLY_ITEM * items_per_second(model, multiply_items, multiply_item),
+            (double)MULTIPLY_ITEM * items_per_second(model, multiply_items, multiply_item),
     };
 }
 

@@ -34,7 +34,7 @@ static takt_status check_numbers(const takt_request_options *options, takt_error
         {"temperature", options->temperature, 0, TAKT_MAX_TEMPERATURE},
         {"top_p", options->top_p, 0, 1},
         {"min_p", options->min_p, 0, 1},
-        {"repetition_penalty", options->repetition_penalty, 1.0F / TAKT_MAX_PENALTY,
+        {"repetition_penalty", options->repetition_penalty, 1.0F / (float)TAKT_MAX_PENALTY,
          TAKT_MAX_PENALTY},
         {"presence_penalty", options->presence_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},
         {"frequency_penalty", options->frequency_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},

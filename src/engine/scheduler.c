@@ -35,7 +35,7 @@ static void add_rows(takt_model *model, takt_request *stream, size_t most_rows) 
 }
 
 static void publish(takt_request *stream) {
-    const bool ended = stream->result.finish != 0 || stream->failed;
+    const bool ended = stream->result.finish != TAKT_FINISH_NONE || stream->failed;
     if (!ended && stream->published_events == stream->written_events)
         return;
     stream->published_events = stream->written_events;

@@ -57,7 +57,7 @@ struct takt_request {
     takt_answer_text answer;
     uint64_t first_token_ns;
     size_t written_events;
-    takt_result result; /* `finish` is 0 until the end. */
+    takt_result result;
     bool failed;
 
     takt_event_slot end;

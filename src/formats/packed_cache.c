@@ -109,6 +109,12 @@ static takt_status append_tables(takt_packed_writer *writer, takt_text tables, t
     return takt_packed_append(writer, zeros, weights_offset(tables.size) - tables.size, error);
 }
 
+/* Gives back the buffer, and publishes or removes the file. */
+static takt_status close_writer(takt_packed_writer *writer, takt_status status, takt_error *error) {
+    takt_os_pages_free(writer->buffer, writer->buffer_bytes);
+    return writer->to_file ? takt_new_file_end(&writer->file, status, error) : status;
+}
+
 takt_status takt_packed_begin(takt_packed_writer *writer, const char *path,
                               const takt_packed_key *key, takt_text tables, takt_error *error) {
     *writer = (takt_packed_writer){
@@ -123,7 +129,7 @@ takt_status takt_packed_begin(takt_packed_writer *writer, const char *path,
         writer->file_status = takt_new_file_begin(&writer->file, path, error);
     TAKT_TRY(writer->file_status);
     const takt_status status = append_tables(writer, tables, error);
-    return status == TAKT_OK ? TAKT_OK : takt_packed_end(writer, status, NULL, error);
+    return status == TAKT_OK ? TAKT_OK : close_writer(writer, status, error);
 }
 
 static takt_status write_trailer(takt_packed_writer *writer, takt_error *error) {
@@ -141,9 +147,7 @@ takt_status takt_packed_end(takt_packed_writer *writer, takt_status status, takt
     const bool whole = status == TAKT_OK;
     if (whole)
         status = write_trailer(writer, error);
-    takt_os_pages_free(writer->buffer, writer->buffer_bytes);
-    if (writer->to_file)
-        status = takt_new_file_end(&writer->file, status, error);
+    status = close_writer(writer, status, error);
     if (status == TAKT_OK)
         status = takt_packed_open(packed, writer->file.path.text, &writer->key, error);
     if (whole)

@@ -55,7 +55,7 @@ static takt_status check_numbers(const takt_config *config, const char *path, ta
         {"default temperature", sampling->temperature, 0, TAKT_MAX_TEMPERATURE},
         {"default top-p", sampling->top_p, 0, 1},
         {"default min-p", sampling->min_p, 0, 1},
-        {"default repetition penalty", sampling->repetition_penalty, 1.0F / TAKT_MAX_PENALTY,
+        {"default repetition penalty", sampling->repetition_penalty, 1.0F / (float)TAKT_MAX_PENALTY,
          TAKT_MAX_PENALTY},
     };
     for (size_t i = 0; i < TAKT_COUNT(numbers); i++)

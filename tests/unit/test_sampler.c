@@ -83,7 +83,7 @@ static void check_distribution(takt_request_options options) {
     double chi_square = 0;
     double kept = 0;
     for (size_t i = 0; i < VOCABULARY; i++) {
-        const double expected = shares[i] * DRAWS;
+        const double expected = shares[i] * (double)DRAWS;
         if (expected == 0) {
             assert_true(counts[i] == 0);
             continue;
