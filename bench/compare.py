@@ -144,7 +144,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--llama-cpp", type=Path, help="the path of its llama-batched-bench")
     parser.add_argument("--ik", type=Path, help="the path of its llama-batched-bench")
     parser.add_argument("--peer-model", type=Path, help="if peers need the weights in another type")
-    parser.add_argument("--flags", action="append", help="skip the trial, and use these flags")
+    parser.add_argument("--flags", action="append", help="skip the trial, as --flags='-fa on'")
     parser.add_argument("--pairs", type=int, default=7)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--kv", choices=["f16", "q8"], default="f16")

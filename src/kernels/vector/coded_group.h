@@ -60,8 +60,7 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
                 sum = m.direct
                           ? signed_dots_add(sum, tile_codes(m, slice, 0, quad), four)
                           : signed_block_add(sum, &m.unpacked->signed_levels[slice], quad, four);
-                TAKT_PIN_TO_REGISTER(sum);
-                levels[input][slice] = sum;
+                levels[input][slice] = in_register(sum);
             }
         }
     }
@@ -99,18 +98,12 @@ TAKT_INLINE ints quad_codes(meeting m, size_t slice, size_t block, size_t quad) 
                     : m.unpacked->codes[block * TAKT_BLOCK_QUADS + quad][slice];
 }
 
-TAKT_INLINE void add_dots(ints *dots, ints codes, ints inputs) {
-    ints sum = dots_add(*dots, codes, inputs);
-    TAKT_PIN_TO_REGISTER(sum);
-    *dots = sum;
-}
-
 TAKT_INLINE void add_quad(meeting m, size_t block, size_t quad, patch_ints dots) {
-    FOR_EACH_INPUT (m.at) {
-        FOR_EACH_SLICE (m.at)
-            add_dots(&dots[input][slice], quad_codes(m, slice, block, quad),
-                     input_quad(m, input, block, quad));
-    }
+    ints codes[CODED_SLICES];
+    FOR_EACH_SLICE (m.at)
+        codes[slice] = quad_codes(m, slice, block, quad);
+    FOR_EACH_INPUT (m.at)
+        dots_add(dots[input], codes, m.at.slices, input_quad(m, input, block, quad));
 }
 
 TAKT_INLINE ints run_total(meeting m, size_t slice, size_t block, size_t first_quad, ints dots) {
@@ -166,10 +159,9 @@ TAKT_INLINE void sum_shares(meeting m, patch_ints shares) {
                 const ints share = m.form->subscale_bits
                                        ? m.scales->subscales[TAKT_SUBSCALES / 2 + block][slice]
                                        : ints_splat(0x00010001);
-                ints sum = block == 0 ? ints_splat(0) : shares[input][slice];
-                sum = ints_subtract(sum, ints_dot_pairs(sums, share));
-                TAKT_PIN_TO_REGISTER(sum);
-                shares[input][slice] = sum;
+                const ints before = block == 0 ? ints_splat(0) : shares[input][slice];
+                shares[input][slice] =
+                    in_register(ints_subtract(before, ints_dot_pairs(sums, share)));
             }
         }
     }

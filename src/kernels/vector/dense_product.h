@@ -23,11 +23,8 @@ TAKT_INLINE void add_column(takt_form_id form, const takt_product *product, patc
     }
     FOR_EACH_INPUT (at) {
         const floats value = floats_splat(product->values[input * product->input_stride + column]);
-        FOR_EACH_SLICE (at) {
-            floats sum = floats_fma(weights[slice], value, sums[input][slice]);
-            TAKT_PIN_TO_REGISTER(sum);
-            sums[input][slice] = sum;
-        }
+        FOR_EACH_SLICE (at)
+            sums[input][slice] = in_register(floats_fma(weights[slice], value, sums[input][slice]));
     }
 }
 

@@ -22,7 +22,12 @@
 /* Makes the compiler hold a vector in a register here, and forget how it came about. Otherwise it
  * turns a chain of integer additions into a tree, whose branches it has to spill. */
 #if defined(__x86_64__)
-#define TAKT_PIN_TO_REGISTER(vector) __asm__ volatile("" : "+v"(vector))
+#define in_register(vector)                                                                        \
+    __extension__({                                                                                \
+        __typeof__(vector) held = (vector);                                                        \
+        __asm__ volatile("" : "+v"(held));                                                         \
+        held;                                                                                      \
+    })
 #endif
 
 /* Makes it read an object from memory after this point, and not crowd the registers with it. */

@@ -139,22 +139,23 @@ static uint32_t read_through(const uint8_t *bytes, size_t size) {
 
 static uint32_t multiply_flat_out(const uint8_t *bytes, size_t multiply_adds) {
     enum { CHAINS = 10 };
-    ints codes = ints_load(bytes);
+    const ints codes[2] = {ints_load(bytes), ints_load(bytes + sizeof(ints))};
+    ints inputs = codes[0];
     ints dots[CHAINS];
     TAKT_UNROLL
     for (size_t i = 0; i < CHAINS; i++)
-        dots[i] = codes;
+        dots[i] = inputs;
     for (size_t done = 0; done < multiply_adds; done += CHAINS * sizeof(ints)) {
         TAKT_UNROLL
-        for (size_t i = 0; i < CHAINS; i++) {
-            TAKT_PIN_TO_REGISTER(codes);
-            add_dots(&dots[i], codes, codes);
+        for (size_t i = 0; i < CHAINS; i += 2) {
+            inputs = in_register(inputs);
+            dots_add(&dots[i], codes, 2, inputs);
         }
     }
     TAKT_UNROLL
     for (size_t i = 0; i < CHAINS; i++)
-        codes = ints_or(codes, dots[i]);
-    return (uint32_t)ints_largest(codes);
+        inputs = ints_or(inputs, dots[i]);
+    return (uint32_t)ints_largest(inputs);
 }
 
 #endif

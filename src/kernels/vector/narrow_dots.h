@@ -10,9 +10,17 @@ TAKT_INLINE ints dots_start(ints negated_sums, int offset) {
     return pairs_multiply(negated_sums, ints_splat(offset * 0x00010001));
 }
 
-/* Adds the products of each lane's four unsigned codes and the four signed inputs. */
-TAKT_INLINE ints dots_add(ints dots, ints codes, ints inputs) {
-    return pairs_add(dots, bytes_dot_pairs(codes, inputs));
+/* To each of `count` vectors, adds the products of each lane's four unsigned codes and the four
+ * signed inputs. The multiplies come first: in turn with the additions they run 7% slower on Zen.
+ */
+TAKT_INLINE void dots_add(ints *dots, const ints *codes, size_t count, ints inputs) {
+    ints products[CODED_TILES * TAKT_TILE_ROWS / LANES];
+    TAKT_UNROLL
+    for (size_t i = 0; i < count; i++)
+        products[i] = in_register(bytes_dot_pairs(codes[i], inputs));
+    TAKT_UNROLL
+    for (size_t i = 0; i < count; i++)
+        dots[i] = in_register(pairs_add(dots[i], products[i]));
 }
 
 /* The lane's whole sum times `factor`, which is in both halves of the lane. */
@@ -45,7 +53,8 @@ TAKT_INLINE void signed_block_put(signed_block *block, size_t quad, ints levels)
     const ints flips = bytes_greater(ints_splat(0), levels);
     block->magnitudes[quad] = magnitudes;
     block->flips[quad] = flips;
-    block->shortfall = dots_add(quad == 0 ? ints_splat(0) : block->shortfall, magnitudes, flips);
+    block->shortfall =
+        pairs_add(quad == 0 ? ints_splat(0) : block->shortfall, bytes_dot_pairs(magnitudes, flips));
     if (quad == TAKT_BLOCK_QUADS - 1)
         block->shortfall = dots_times(block->shortfall, ints_splat(-1));
 }

@@ -1,5 +1,5 @@
-/* Dot products for CPUs whose dots_add() is one instruction, with 32-bit sums. narrow_dots.h says
- * what each function does. */
+/* Dot products for CPUs that add four products to a 32-bit sum in one instruction. narrow_dots.h
+ * says what each function does. */
 #ifndef TAKT_KERNELS_VECTOR_WIDE_DOTS_H
 #define TAKT_KERNELS_VECTOR_WIDE_DOTS_H
 
@@ -8,6 +8,12 @@ enum { DOTS_LIMIT = INT32_MAX, LONGEST_RUN_QUADS = TAKT_BLOCK_QUADS };
 
 TAKT_INLINE ints dots_start(ints negated_sums, int offset) {
     return ints_dot_pairs(negated_sums, ints_splat(offset * 0x00010001));
+}
+
+TAKT_INLINE void dots_add(ints *dots, const ints *codes, size_t count, ints inputs) {
+    TAKT_UNROLL
+    for (size_t i = 0; i < count; i++)
+        dots[i] = in_register(bytes_dot_quads(dots[i], codes[i], inputs));
 }
 
 TAKT_INLINE ints dots_times(ints dots, ints factor) {
@@ -24,7 +30,7 @@ TAKT_INLINE ints code_of_level(ints levels) {
 }
 
 TAKT_INLINE ints signed_dots_add(ints sums, ints levels, ints inputs) {
-    return dots_add(sums, code_of_level(levels), inputs);
+    return bytes_dot_quads(sums, code_of_level(levels), inputs);
 }
 
 typedef struct signed_block {
@@ -41,7 +47,7 @@ TAKT_INLINE ints signed_dots_start(const signed_block *block, ints negated_sums)
 }
 
 TAKT_INLINE ints signed_block_add(ints sums, const signed_block *block, size_t quad, ints inputs) {
-    return dots_add(sums, block->codes[quad], inputs);
+    return bytes_dot_quads(sums, block->codes[quad], inputs);
 }
 
 #endif

@@ -10,7 +10,7 @@
  * most inputs and vectors of sums in a dense one. */
 enum { DIRECT_INPUTS = 4, CODED_TILES = 1 };
 enum { ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 4 };
-enum { DENSE_INPUTS = 6, DENSE_SUMS = 12 };
+enum { DENSE_INPUTS = 4, DENSE_SUMS = 12 };
 
 #include "kernels/vector/narrow_dots.h"
 

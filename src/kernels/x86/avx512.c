@@ -21,18 +21,18 @@ typedef __m512i ints;
 #define floats_of_bits  _mm512_castsi512_ps
 #define bits_of_floats  _mm512_castps_si512
 
-#define ints_load      _mm512_loadu_si512
-#define ints_splat     _mm512_set1_epi32
-#define ints_add       _mm512_add_epi32
-#define ints_subtract  _mm512_sub_epi32
-#define ints_max       _mm512_max_epi32
-#define ints_largest   _mm512_reduce_max_epi32
-#define ints_and       _mm512_and_si512
-#define ints_or        _mm512_or_si512
-#define ints_dot_pairs _mm512_madd_epi16
-#define ints_xor       _mm512_xor_si512
-#define ints_multiply  _mm512_mullo_epi32
-#define dots_add       _mm512_dpbusd_epi32
+#define ints_load       _mm512_loadu_si512
+#define ints_splat      _mm512_set1_epi32
+#define ints_add        _mm512_add_epi32
+#define ints_subtract   _mm512_sub_epi32
+#define ints_max        _mm512_max_epi32
+#define ints_largest    _mm512_reduce_max_epi32
+#define ints_and        _mm512_and_si512
+#define ints_or         _mm512_or_si512
+#define ints_dot_pairs  _mm512_madd_epi16
+#define ints_xor        _mm512_xor_si512
+#define ints_multiply   _mm512_mullo_epi32
+#define bytes_dot_quads _mm512_dpbusd_epi32
 
 #define pairs_add         _mm512_add_epi16
 #define pairs_shift_right _mm512_srai_epi16
