@@ -82,7 +82,9 @@ def parse_peer_table(output: str) -> Speeds:
     return speeds
 
 
-def peer_engines(peer: str, program: Path, model: Path, setting: Setting) -> list[Engine]:
+def peer_engines(
+    peer: str, program: Path, flag_sets: list[str], model: Path, setting: Setting
+) -> list[Engine]:
     kv = {"f16": "f16", "q8": "q8_0"}[setting.kv]
     command = [str(program), "-m", str(model), "-ctk", kv, "-ctv", kv]
     command += ["-t", str(setting.threads), "-tb", str(setting.threads)]
@@ -95,7 +97,7 @@ def peer_engines(peer: str, program: Path, model: Path, setting: Setting) -> lis
         )
 
     # The peers cannot quantise values without flash attention.
-    return [with_flags(flags) for flags in PEER_FLAGS[peer] if kv == "f16" or "-fa on" in flags]
+    return [with_flags(flags) for flags in flag_sets if kv == "f16" or "-fa on" in flags]
 
 
 def run_logged(engine: Engine) -> Speeds:
@@ -161,16 +163,19 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     setting = Setting(arguments.threads, arguments.kv, arguments.prompts)
+    peer_model = arguments.peer_model or arguments.model
     peers = []
-    for peer, program in (("llama.cpp", arguments.llama_cpp), ("ik_llama.cpp", arguments.ik)):
-        if program:
-            peers += peer_engines(peer, program, arguments.peer_model or arguments.model, setting)
-    if arguments.flags:
-        peers = [peer for peer in peers if peer.name.split(" ", 1)[1] in arguments.flags]
-    else:
+    for name, program in (("llama.cpp", arguments.llama_cpp), ("ik_llama.cpp", arguments.ik)):
+        if not program:
+            continue
+        known = PEER_FLAGS[name]
+        chosen = [flags for flags in known if flags in (arguments.flags or known)]
+        engines = peer_engines(name, program, chosen, peer_model, setting)
+        if not engines:
+            sys.exit(f"none of the flags suit {name}, which has these: {known}")
+        peers += engines
+    if not arguments.flags:
         peers = contenders(peers)
-    if not peers:
-        sys.exit("no peer has such flags")
 
     takt = takt_engine(arguments.takt, arguments.model, setting, arguments.isa)
     theirs = run_rounds([takt, *peers], arguments.pairs)

@@ -217,7 +217,7 @@ typedef struct takt_rates {
 TAKT_API void takt_rates_init(takt_rates *rates, size_t struct_size);
 
 /* Takes about as long as ten steps, and holds up the runtime's other calls meanwhile. Gives
- * TAKT_ERR_BUSY if a request is running. */
+ * TAKT_ERR_BUSY if the runtime is computing a step. */
 TAKT_API takt_status takt_model_measure_rates(takt_model *model, takt_rates *rates,
                                               takt_error *error);
 
@@ -359,7 +359,7 @@ TAKT_API takt_status takt_request_submit(takt_model *model, const takt_request_o
                                          takt_request **out, takt_error *error);
 
 typedef enum takt_finish {
-    TAKT_FINISH_NONE = 0, /* Never in an event. */
+    TAKT_FINISH_NONE = 0,        /* Never in an event. */
     TAKT_FINISH_END_OF_TURN = 1, /* The model ended its answer. */
     TAKT_FINISH_STOP_STRING = 2,
     TAKT_FINISH_MAX_TOKENS = 3,

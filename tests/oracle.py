@@ -32,6 +32,12 @@ LLAMA3_ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 128,
 }
+YARN_ROPE = {
+    "rope_type": "yarn",
+    "rope_theta": 1e4,
+    "factor": 4.0,
+    "original_max_position_embeddings": 512,
+}
 
 # Each is a model type and what differs from SMALL.
 KINDS = {
@@ -42,6 +48,7 @@ KINDS = {
     "odd-sizes": ("llama", {"hidden_size": 72, "intermediate_size": 101, "head_dim": 48}),
     "qwen2": ("qwen2", {"head_dim": 16, "num_key_value_heads": 3}),
     "qwen3": ("qwen3", {"head_dim": 128, "tie_word_embeddings": True}),
+    "yarn": ("qwen3", {"rope_parameters": YARN_ROPE}),
     # Wide enough for the types with blocks of 256.
     "wide": ("qwen3", {"hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 8}),
 }

@@ -34,7 +34,7 @@ def test_each_architecture_from_a_folder(kind, tmp_path):
     assert mean_kl(expected, takt_logits(tmp_path, TOKENS)) < 1e-2
 
 
-@pytest.mark.parametrize("kind", ["llama", "llama3", "llama-biases", "qwen2", "qwen3"])
+@pytest.mark.parametrize("kind", ["llama", "llama3", "llama-biases", "qwen2", "qwen3", "yarn"])
 def test_each_architecture_from_gguf(kind, tmp_path):
     model = make_model(kind)
     path = write_gguf(model, tmp_path / "model.gguf")

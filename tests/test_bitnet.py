@@ -136,6 +136,21 @@ def test_quantize_keeps_every_ternary_weight(weights, master, published, tmp_pat
             assert data.tobytes() in written, name
 
 
+def test_a_ternary_llama_stays_ternary_through_each_file(tmp_path):
+    folder, first, second = tmp_path / "model", tmp_path / "i2_s.gguf", tmp_path / "tq2_0.gguf"
+    save_ternary(make_master("llama"), "multiplied", folder)
+    takt("quantize", folder, "-o", first, "--weights", "f16")
+    takt("quantize", first, "-o", second, "--weights", "tq2_0")
+    assert torch.equal(takt_logits(first, TOKENS, "f16"), takt_logits(folder, TOKENS, "f16"))
+    assert torch.equal(takt_logits(second, TOKENS), takt_logits(first, TOKENS, "tq2_0"))
+
+
+def test_keys_that_a_folder_leaves_out_have_bitnets_defaults(master, published, tmp_path):
+    save_ternary(master, "multiplied", tmp_path)
+    edit_json(tmp_path / "config.json", rope_parameters=None, rms_norm_eps=None, hidden_act=None)
+    assert torch.equal(takt_logits(tmp_path, TOKENS), takt_logits(published[0], TOKENS))
+
+
 def test_tq2_0_is_refused_for_weights_that_are_not_ternary(tmp_path):
     folder = save_model(make_model("wide"), tmp_path / "model")
     line = refusal("quantize", folder, "-o", tmp_path / "out.gguf", "--weights", "tq2_0")

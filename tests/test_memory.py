@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from oracle import make_model, save_model
+from oracle import edit_json, make_model, save_model
 from support import BUILD, TAKT, refusal, run, takt_json
 
 pytestmark = pytest.mark.full_speed
@@ -52,6 +52,14 @@ def test_a_first_load_that_needs_more_than_running_is_planned_for(real_model, tm
     options = ("--context", 64, "--max-tokens", 2, "--memory", plan["total_bytes"])
     _, peak = measured("run", folder, "hi", *options)
     assert peak <= plan["total_bytes"]
+
+
+def test_a_huge_configuration_is_refused_within_the_budget(tmp_path):
+    folder = save_model(make_model("llama"), tmp_path)
+    edit_json(folder / "config.json", notes=[[]] * 400_000)
+    _, peak = measured("run", folder, "hi", "--memory", "24MiB", status=1)
+    assert peak <= 24 * MIB
+    takt_json("run", folder, "hi", "--max-tokens", 1)
 
 
 def test_quantize_streams_within_a_small_budget(real_model, tmp_path):

@@ -90,7 +90,7 @@ def test_each_type_runs_and_unpacks_without_loss(kinds, tmp_path):
 
 
 @pytest.mark.parametrize("weights", ["f16", "bf16", "q8_0", "q4_0", "q4_k_m"])
-@pytest.mark.parametrize("kind", ["llama3", "llama-biases", "qwen3", "wide"])
+@pytest.mark.parametrize("kind", ["llama3", "llama-biases", "yarn", "wide"])
 def test_quantize_writes_what_packing_runs(kind, weights, tmp_path):
     model = make_model(kind)
     folder = save_model(model, tmp_path / "model")

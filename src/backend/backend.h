@@ -56,6 +56,7 @@ typedef struct takt_step {
     takt_shape shape;
     takt_kv kv;
     const float *rope_frequencies; /* Radians a position, for each pair of a head. */
+    double rope_gain;
 
     takt_row *rows;
     size_t row_count;

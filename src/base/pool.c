@@ -38,8 +38,9 @@ struct takt_pool {
     takt_condition unpark;
     size_t working; /* The first so many threads. The caller changes it, under the mutex. */
 
-    /* The caller's. */
+    /* The caller writes these. */
     _Alignas(APART) takt_parking parking;
+    atomic_size_t in_stretch; /* So many threads stay awake, or sleep would pass for crowding. */
     uint64_t stretch_start_ns;
     uint64_t stretch_start_processor_ns;
 
@@ -96,12 +97,13 @@ static void wake_sleepers(takt_pool *pool) {
 }
 
 /* False if no work came in time. */
-static bool spin_for_work(share *own) {
+static bool spin_for_work(share *own, size_t thread) {
     uint64_t deadline_ns = 0;
     for (size_t spins = 1; !is_open(own); spins++) {
         if (spins == SPINS_BEFORE_YIELD)
             deadline_ns = takt_os_now_ns() + SPIN_NS;
-        if (spins % SPINS_BEFORE_YIELD == 0 && takt_os_now_ns() > deadline_ns)
+        if (spins % SPINS_BEFORE_YIELD == 0 && takt_os_now_ns() > deadline_ns &&
+            thread >= atomic_load_explicit(&own->pool->in_stretch, memory_order_relaxed))
             return false;
         pause_briefly(spins);
     }
@@ -117,7 +119,7 @@ static void *run_worker(void *argument) {
 
     sleep_until_woken(pool, thread);
     while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {
-        if (!spin_for_work(own)) {
+        if (!spin_for_work(own, thread)) {
             sleep_until_woken(pool, thread);
             continue;
         }
@@ -173,11 +175,13 @@ static uint64_t working_processor_ns(const takt_pool *pool) {
 void takt_pool_begin_stretch(takt_pool *pool) {
     takt_parking_retry(&pool->parking, takt_os_now_ns());
     follow_parking(pool);
+    atomic_store_explicit(&pool->in_stretch, pool->working, memory_order_relaxed);
     pool->stretch_start_processor_ns = working_processor_ns(pool);
     pool->stretch_start_ns = takt_os_now_ns();
 }
 
 void takt_pool_end_stretch(takt_pool *pool) {
+    atomic_store_explicit(&pool->in_stretch, 0, memory_order_relaxed);
     const uint64_t now_ns = takt_os_now_ns();
     takt_parking_observe(&pool->parking, now_ns, now_ns - pool->stretch_start_ns,
                          working_processor_ns(pool) - pool->stretch_start_processor_ns);

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/os.h"
+
 /* Room for the steps that the first streams take while the last is yet to be submitted. */
-enum { HEAD_START_TOKENS = 30 };
+enum { HEAD_START_TOKENS = 30, MOST_ATTEMPTS = 100 };
 
 static int by_value(const void *left, const void *right) {
     const double a = *(const double *)left;
@@ -61,25 +63,68 @@ static takt_status next_event(const bench_run *run, takt_request *request, const
     return status;
 }
 
-/* The last stream is timed. The others started before it and outlast it, so that each of its steps
- * has a row from every one of them. */
-static takt_status run_streams(bench_run *run, const bench_measure *decode, takt_request **requests,
-                               takt_result *result, takt_error *error) {
-    const size_t last = decode->rows - 1;
+/* Streams that run together. The last is the one that is timed. */
+typedef struct stream_set {
+    size_t count;
+    takt_request *requests[BENCH_MAX_ROWS];
+    double submitted_ms[BENCH_MAX_ROWS];
+    takt_result results[BENCH_MAX_ROWS];
+} stream_set;
+
+static takt_status run_streams(bench_run *run, size_t prompt_tokens, stream_set *set,
+                               takt_error *error) {
+    const size_t last = set->count - 1;
     for (size_t i = 0; i <= last; i++) {
         const uint32_t max_tokens = i == last ? (uint32_t)run->decode_tokens + 1 : TAKT_UNLIMITED;
-        TAKT_TRY(submit(run, decode->prompt_tokens, max_tokens, &requests[i], error));
+        set->submitted_ms[i] = (double)takt_os_now_ns() / 1e6;
+        TAKT_TRY(submit(run, prompt_tokens, max_tokens, &set->requests[i], error));
     }
+    /* All are read in turn, so that none is paused. */
     const takt_event *event = NULL;
     do {
-        for (size_t i = 0; i <= last; i++) {
-            TAKT_TRY(next_event(run, requests[i], &event, error));
-            if (event->kind == TAKT_EVENT_END && i != last)
-                return takt_fail(error, TAKT_ERR_CONTEXT, "a stream ended before it was timed");
-        }
+        for (size_t i = 0; i <= last; i++)
+            TAKT_TRY(next_event(run, set->requests[i], &event, error));
     } while (event->kind != TAKT_EVENT_END);
-    *result = *event->result;
+
+    for (size_t i = 0; i <= last; i++)
+        takt_request_cancel(set->requests[i]);
+    for (size_t i = 0; i <= last; i++) {
+        do
+            TAKT_TRY(next_event(run, set->requests[i], &event, error));
+        while (event->kind != TAKT_EVENT_END);
+        set->results[i] = *event->result;
+    }
     return TAKT_OK;
+}
+
+static double last_token_ms(const stream_set *set, size_t i) {
+    return set->submitted_ms[i] + set->results[i].prefill_ms + set->results[i].decode_ms;
+}
+
+/* Whether each of the timed stream's steps had a row from every other. */
+static bool kept_together(const stream_set *set) {
+    for (size_t i = 0; i + 1 < set->count; i++)
+        if (set->results[i].finish != TAKT_FINISH_CANCELLED &&
+            last_token_ms(set, i) < last_token_ms(set, set->count - 1))
+            return false;
+    return true;
+}
+
+/* If this thread is held up between submissions, the first streams may run out of context. */
+static takt_status time_streams(bench_run *run, const bench_measure *decode, takt_result *result,
+                                takt_error *error) {
+    for (size_t attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        stream_set set = {decode->rows};
+        const takt_status status = run_streams(run, decode->prompt_tokens, &set, error);
+        for (size_t i = 0; i < set.count; i++)
+            takt_request_free(set.requests[i]);
+        TAKT_TRY(status);
+        *result = set.results[set.count - 1];
+        if (kept_together(&set))
+            return TAKT_OK;
+    }
+    return takt_fail(error, TAKT_ERR_BUSY, "the machine is too busy to start %zu streams together",
+                     decode->rows);
 }
 
 static void add_measure(const bench_run *run, bench_measure *measure, double milliseconds,
@@ -98,14 +143,8 @@ takt_status bench_sample(bench_run *run, bench_measure *prefill, bench_measure *
     takt_rates_init(&run->rates, sizeof run->rates);
     TAKT_TRY(takt_model_measure_rates(run->model, &run->rates, error));
 
-    takt_request *requests[BENCH_MAX_ROWS] = {0};
     takt_result result = {0};
-    const takt_status status = run_streams(run, decode, requests, &result, error);
-    for (size_t i = 0; i < decode->rows; i++)
-        takt_request_cancel(requests[i]);
-    for (size_t i = 0; i < decode->rows; i++)
-        takt_request_free(requests[i]);
-    TAKT_TRY(status);
+    TAKT_TRY(time_streams(run, decode, &result, error));
 
     const takt_model_info *model = takt_model_get_info(run->model);
     const double prompt = (double)decode->prompt_tokens;

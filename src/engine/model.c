@@ -93,6 +93,7 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
     takt_attach_weights(description, blueprint->recipe, model->packed.weights, &model->weights);
     takt_config_rope_frequencies(&model->config, model->rope_frequencies);
     model->step.rope_frequencies = model->rope_frequencies;
+    model->step.rope_gain = takt_config_rope_gain(&model->config);
     model->step.pool = model->runtime->pool;
     model->step.kernels = model->runtime->kernels;
     model->sampler.kernels = model->runtime->kernels;

@@ -10,8 +10,9 @@ enum {
     /* The plan shortens an open context no further: below this a model is of little use. */
     LEAST_OPEN_CONTEXT = 256,
     DEFAULT_CHUNK_TOKENS = 64,
-    /* Headers are read before there is a plan. Real ones take well under a tenth of this. */
-    HEADER_BUDGET_BYTES = 32 * 1024 * 1024,
+    /* Headers are read before there is a plan. They get this much even from a budget that has
+     * less, so that its refusal can say what the model needs. */
+    LEAST_HEADER_BYTES = 2 * 1024 * 1024,
 };
 
 void takt_model_options_init(takt_model_options *options, size_t struct_size) {
@@ -39,8 +40,10 @@ static takt_status read_options(takt_blueprint *blueprint, const takt_model_opti
 takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *runtime,
                                 const char *path, const takt_model_options *options,
                                 takt_error *error) {
-    *blueprint = (takt_blueprint){.runtime = runtime, .header_budget = {HEADER_BUDGET_BYTES}};
+    *blueprint = (takt_blueprint){.runtime = runtime};
     TAKT_REQUIRE(runtime, error);
+    blueprint->header_budget.limit_bytes =
+        takt_max(LEAST_HEADER_BYTES, takt_budget_free(&runtime->budget));
     TAKT_REQUIRE(path, error);
     TAKT_TRY(read_options(blueprint, options, error));
     takt_description *description = &blueprint->description;

@@ -1,5 +1,7 @@
 #include "model/config.h"
 
+#include <math.h>
+
 #include "kernels/scalar_math.h"
 
 static takt_status check_sizes(const takt_config *config, const char *path, takt_error *error) {
@@ -17,6 +19,7 @@ static takt_status check_sizes(const takt_config *config, const char *path, takt
         {"head size", shape->head_size, TAKT_MAX_HEAD_SIZE},
         {"vocabulary size", shape->vocabulary, TAKT_MAX_VOCABULARY},
         {"context length", config->trained_context, UINT32_MAX},
+        {"original context length", takt_max(config->yarn_context, 1), UINT32_MAX},
     };
     for (size_t i = 0; i < TAKT_COUNT(sizes); i++) {
         if (sizes[i].value == 0)
@@ -82,10 +85,31 @@ double takt_rope_frequency(const takt_config *config, size_t pair) {
     return takt_exp(exponent * takt_log(config->rope_base));
 }
 
+/* The pair that turns so many times over the original context. */
+static double pair_that_turns(const takt_config *config, double turns) {
+    const double pairs = (double)config->shape.head_size / 2;
+    return pairs * takt_log((double)config->yarn_context / (2 * M_PI * turns)) /
+           takt_log(config->rope_base);
+}
+
+/* YaRN slows the pairs that turned less than once, leaves those that turned over 32 times, and
+ * blends between. */
+static double yarn_frequency(const takt_config *config, size_t pair, double frequency) {
+    const double low = fmax(floor(pair_that_turns(config, 32)), 0);
+    const double high = fmin(ceil(pair_that_turns(config, 1)), (double)config->shape.head_size - 1);
+    const double slowed = fmin(fmax(((double)pair - low) / fmax(high - low, 1e-3), 0), 1);
+    return frequency * (1 - slowed + slowed / config->rope_linear_factor);
+}
+
+double takt_config_rope_gain(const takt_config *config) {
+    return config->yarn_context ? 1 + 0.1 * takt_log(config->rope_linear_factor) : 1;
+}
+
 void takt_config_rope_frequencies(const takt_config *config, float *frequencies) {
     for (size_t pair = 0; pair < config->shape.head_size / 2; pair++) {
         const double factor = config->has_rope_factors ? config->rope_factors[pair] : 1;
         const double scaled = takt_rope_frequency(config, pair) / factor;
-        frequencies[pair] = (float)(scaled / config->rope_linear_factor);
+        frequencies[pair] = (float)(config->yarn_context ? yarn_frequency(config, pair, scaled)
+                                                         : scaled / config->rope_linear_factor);
     }
 }

@@ -36,6 +36,9 @@ typedef enum takt_ternary {
     TAKT_TERNARY_DIVIDED,
 } takt_ternary;
 
+/* Our own GGUF key, for a ternary model whose architecture does not say so. */
+#define TAKT_TERNARY_KEY "takt.ternary"
+
 typedef struct takt_sampling_defaults {
     float temperature;
     uint32_t top_k;
@@ -56,6 +59,7 @@ typedef struct takt_config {
     float rope_base;
     /* RoPE scaling, as GGUF keeps it: each pair's frequency is divided by both of these. */
     float rope_linear_factor;
+    size_t yarn_context; /* If not 0, the linear factor is YaRN's, from a context this long. */
     bool has_rope_factors;
     float rope_factors[TAKT_MAX_HEAD_SIZE / 2];
     takt_sampling_defaults sampling;
@@ -66,6 +70,9 @@ takt_status takt_config_read(takt_source *source, takt_config *config, takt_erro
 
 /* Writes `head_size / 2` frequencies. */
 void takt_config_rope_frequencies(const takt_config *config, float *frequencies);
+
+/* What RoPE's cosines and sines are multiplied by. */
+double takt_config_rope_gain(const takt_config *config);
 
 /* The two readers behind takt_config_read(). They leave range checks to it. */
 takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt_error *error);

@@ -98,6 +98,22 @@ static takt_status read_rope_factors(const takt_source *source, takt_config *con
                           takt_source_tensor_bytes(factors), error);
 }
 
+static takt_status read_yarn(const takt_source *source, takt_config *config, takt_error *error) {
+    static const char *const tunings[] = {
+        "rope.scaling.attn_factor",     "rope.scaling.yarn_attn_factor",
+        "rope.scaling.yarn_beta_fast",  "rope.scaling.yarn_beta_slow",
+        "rope.scaling.yarn_ext_factor", "rope.scaling.yarn_log_multiplier",
+        "rope.scaling.yarn_truncate",
+    };
+    for (size_t i = 0; i < TAKT_COUNT(tunings); i++)
+        if (takt_gguf_find(&source->gguf, key_of(config, tunings[i]).text))
+            return takt_fail(error, TAKT_ERR_UNSUPPORTED, "%s sets %s, which takt does not run",
+                             source->path, tunings[i]);
+    config->yarn_context = config->trained_context;
+    return get_size(&source->gguf, key_of(config, "rope.scaling.original_context_length").text,
+                    &config->yarn_context, error);
+}
+
 static takt_status read_rope(takt_source *source, takt_config *config, takt_error *error) {
     const takt_gguf *gguf = &source->gguf;
     TAKT_TRY(get_float(gguf, key_of(config, "rope.freq_base").text, &config->rope_base, error));
@@ -105,7 +121,9 @@ static takt_status read_rope(takt_source *source, takt_config *config, takt_erro
     takt_text scaling = takt_text_of("linear");
     TAKT_TRY(takt_gguf_get_string(gguf, key_of(config, "rope.scaling.type").text, &source->arena,
                                   &scaling, error));
-    if (takt_text_is(scaling, "linear")) {
+    if (takt_text_is(scaling, "yarn"))
+        TAKT_TRY(read_yarn(source, config, error));
+    if (takt_text_is(scaling, "linear") || takt_text_is(scaling, "yarn")) {
         float *factor = &config->rope_linear_factor;
         TAKT_TRY(get_float(gguf, key_of(config, "rope.scale_linear").text, factor, error));
         TAKT_TRY(get_float(gguf, key_of(config, "rope.scaling.factor").text, factor, error));
@@ -148,7 +166,9 @@ takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt
     TAKT_TRY(takt_architecture_find(name.bytes, source, &config->architecture, error));
     if (takt_text_is(name, "bitnet"))
         TAKT_TRY(refuse_early_bitnet(source, error));
-    config->ternary = config->architecture->is_bitnet ? TAKT_TERNARY_IN_WEIGHTS : TAKT_NOT_TERNARY;
+    const bool is_ternary =
+        config->architecture->is_bitnet || takt_gguf_find(&source->gguf, TAKT_TERNARY_KEY);
+    config->ternary = is_ternary ? TAKT_TERNARY_IN_WEIGHTS : TAKT_NOT_TERNARY;
     TAKT_TRY(takt_source_open_tensors(source, error));
     TAKT_TRY(read_shape(source, config, error));
     TAKT_TRY(read_rope(source, config, error));
@@ -183,11 +203,14 @@ void takt_config_write_gguf(const takt_config *config, takt_gguf_writer *writer)
     takt_gguf_put_f32(writer, key_of(config, "attention.layer_norm_rms_epsilon").text,
                       shape->norm_epsilon);
     takt_gguf_put_f32(writer, key_of(config, "rope.freq_base").text, config->rope_base);
-    if (config->rope_linear_factor != 1) {
+    if (config->rope_linear_factor != 1 || config->yarn_context) {
         takt_gguf_put_string(writer, key_of(config, "rope.scaling.type").text,
-                             takt_text_of("linear"));
+                             takt_text_of(config->yarn_context ? "yarn" : "linear"));
         takt_gguf_put_f32(writer, key_of(config, "rope.scaling.factor").text,
                           config->rope_linear_factor);
     }
+    if (config->yarn_context)
+        takt_gguf_put_u32(writer, key_of(config, "rope.scaling.original_context_length").text,
+                          (uint32_t)config->yarn_context);
     write_sampling(&config->sampling, writer);
 }

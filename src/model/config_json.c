@@ -82,6 +82,22 @@ static void set_llama3_factors(members *rope, takt_config *config) {
     config->has_rope_factors = true;
 }
 
+static takt_status read_yarn(members *rope, const char *folder, takt_config *config,
+                             takt_error *error) {
+    static const char *const tunings[] = {"attention_factor", "mscale", "mscale_all_dim"};
+    bool is_usual = float_member(rope, "beta_fast", 32) == 32 &&
+                    float_member(rope, "beta_slow", 1) == 1 && bool_member(rope, "truncate", true);
+    for (size_t i = 0; i < TAKT_COUNT(tunings); i++)
+        is_usual = is_usual && !member(rope, tunings[i], is_number);
+    if (!is_usual)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s changes YaRN's usual settings, which takt does not run", folder);
+    config->rope_linear_factor = float_member(rope, "factor", NAN);
+    config->yarn_context =
+        size_member(rope, "original_max_position_embeddings", config->trained_context);
+    return TAKT_OK;
+}
+
 /* Version 5 of `transformers` moved rope_theta and rope_scaling into rope_parameters. */
 static takt_status read_rope(members *top, const char *folder, takt_config *config,
                              takt_error *error) {
@@ -99,6 +115,8 @@ static takt_status read_rope(members *top, const char *folder, takt_config *conf
     const char *type = string_member(&rope, "rope_type", string_member(&rope, "type", "default"));
     if (strcmp(type, "linear") == 0)
         config->rope_linear_factor = float_member(&rope, "factor", NAN);
+    else if (strcmp(type, "yarn") == 0)
+        TAKT_TRY(read_yarn(&rope, folder, config, error));
     else if (strcmp(type, "llama3") != 0 && strcmp(type, "default") != 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s uses \"%.40s\" RoPE scaling, which takt does not run", folder, type);
@@ -182,7 +200,9 @@ static takt_status read_model(const json_t *root, const takt_source *source, tak
     shape->kv_heads = size_member(&top, "num_key_value_heads", shape->heads);
     shape->head_size = size_member(&top, "head_dim", shape->width / takt_max(shape->heads, 1));
     shape->vocabulary = size_member(&top, "vocab_size", 0);
-    shape->norm_epsilon = float_member(&top, "rms_norm_eps", 1e-6F);
+    const bool is_bitnet = config->architecture->is_bitnet;
+    shape->norm_epsilon = float_member(&top, "rms_norm_eps", is_bitnet ? 1e-5F : 1e-6F);
+    config->rope_base = is_bitnet ? 5e5F : config->rope_base;
     config->trained_context = size_member(&top, "max_position_embeddings", 0);
     config->tied_head = bool_member(&top, "tie_word_embeddings", false);
     TAKT_TRY(read_rope(&top, folder, config, error));

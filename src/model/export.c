@@ -5,13 +5,23 @@
 /* Keys that describe the old file, not the model. */
 static bool is_outdated(const char *key) {
     static const char *const prefixes[] = {
-        "general.file_type", "general.quantization_version", "general.alignment", "split.",
-        "quantize.",
+        "general.file_type", "general.quantization_version",
+        "general.alignment", "split.",
+        "quantize.",         TAKT_TERNARY_KEY,
     };
     for (size_t i = 0; i < TAKT_COUNT(prefixes); i++)
         if (strncmp(key, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
     return false;
+}
+
+static bool has_ternary_projections(const takt_description *model) {
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        const takt_tensor *tensor = &model->tensors[i];
+        if (tensor->is_matrix && tensor->role < TAKT_ROLE_HEAD && !tensor->is_ternary)
+            return false;
+    }
+    return true;
 }
 
 static takt_status write_values(const takt_converter *converter, takt_budget *budget,
@@ -26,6 +36,8 @@ static takt_status write_values(const takt_converter *converter, takt_budget *bu
         TAKT_TRY(takt_bpe_write_gguf(&model->source, model->config.shape.vocabulary, budget, writer,
                                      error));
     }
+    if (has_ternary_projections(model))
+        takt_gguf_put_u32(writer, TAKT_TERNARY_KEY, 1);
     takt_gguf_put_u32(writer, "general.file_type", converter->recipe->gguf_file_type);
     takt_gguf_put_u32(writer, "general.quantization_version", 2);
     return TAKT_OK;

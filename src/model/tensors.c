@@ -122,6 +122,8 @@ static takt_status add_tensor(takt_description *model, takt_tensor tensor, bool 
     if (!found)
         return TAKT_OK;
     tensor.source = found;
+    if (is_in_layer(tensor.role) && found->type && found->type->id == TAKT_TYPE_I2_S)
+        tensor.is_ternary = true;
     if (!is_readable(model, &tensor))
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s: tensor %s has the type %.40s, which takt does not read", source->path,

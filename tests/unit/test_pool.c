@@ -9,10 +9,12 @@ enum { MOST_ITEMS = 100 };
 /* Plain integers, so that ThreadSanitizer sees any item that two threads run. */
 static int runs[MOST_ITEMS];
 
-/* Workers are parked for the last jobs, so a run by one of them does not count. */
+static size_t last_thread;
+
+/* The last worker is parked for the last jobs, so a run by it does not count. */
 static void count_run(const void *job, size_t item, size_t thread) {
     const int number = *(const int *)job;
-    runs[item] += thread > 0 && number > 2501 ? 0 : number;
+    runs[item] += thread > 0 && thread == last_thread && number > 2501 ? 0 : number;
 }
 
 static void every_item_runs_once(void **state) {
@@ -21,6 +23,7 @@ static void every_item_runs_once(void **state) {
     for (size_t threads = 1; threads <= 5; threads++) {
         takt_arena arena = {.budget = &(takt_budget){TAKT_MIB}};
         takt_pool *pool = NULL;
+        last_thread = threads - 1;
         assert_int_equal(takt_pool_create(threads, &arena, &pool, NULL), TAKT_OK);
         for (int job = 1; job <= 3000; job++) {
             /* Long enough for the workers to fall asleep. */

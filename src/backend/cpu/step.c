@@ -70,8 +70,8 @@ static void embed_row(const void *argument, size_t row, size_t thread) {
         double sine = 0;
         double cosine = 0;
         takt_sincos(angle, &sine, &cosine);
-        turns[pair] = (float)cosine;
-        turns[pairs + pair] = (float)sine;
+        turns[pair] = (float)(cosine * step->rope_gain);
+        turns[pairs + pair] = (float)(sine * step->rope_gain);
     }
 }
 
@@ -134,9 +134,11 @@ void takt_rope(takt_step *step, takt_vectors heads) {
     takt_for_each_row(step, step->row_count, turn_heads, &job);
 }
 
+/* With its padding, which another sequence may have left not finite. */
 static void move_vector(takt_vectors vectors, size_t to, size_t from) {
     if (to != from)
-        memcpy(takt_vector(vectors, to), takt_vector(vectors, from), vectors.width * sizeof(float));
+        memcpy(takt_vector(vectors, to), takt_vector(vectors, from),
+               vectors.stride * sizeof(float));
 }
 
 void takt_drop_unread_rows(takt_step *step) {
