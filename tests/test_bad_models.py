@@ -60,6 +60,7 @@ def test_what_is_not_a_gguf_file(content, words, file):
     ("changes", "words"),
     [
         ({"model_type": "mamba"}, 'unknown architecture "mamba"'),
+        ({"model_type": None}, "names no architecture"),
         ({"hidden_size": 128}, "input_layernorm.weight is 1 x 96"),
         ({"hidden_size": "96"}, '"hidden_size" has the wrong type'),
         ({"hidden_size": -1}, "hidden size of -1"),

@@ -11,6 +11,9 @@ static const takt_architecture architectures[] = {
 
 takt_status takt_architecture_find(const char *name, const takt_source *source,
                                    const takt_architecture **architecture, takt_error *error) {
+    if (!*name)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s names no architecture in %s", source->path,
+                         source->is_gguf ? "general.architecture" : "config.json's model_type");
     char names[128] = "";
     for (size_t i = 0; i < TAKT_COUNT(architectures); i++) {
         *architecture = &architectures[i];

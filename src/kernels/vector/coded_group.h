@@ -151,6 +151,7 @@ TAKT_INLINE void add_blocks(meeting m, size_t first, size_t count, patch_ints le
 
 /* The sums of the minimum's share * input, which need only the sums of the inputs. */
 TAKT_INLINE void sum_shares(meeting m, patch_ints shares) {
+    clear_sums(m, shares);
     TAKT_UNROLL
     for (size_t block = 0; block < takt_group_blocks(m.form); block++) {
         FOR_EACH_INPUT (m.at) {
@@ -159,9 +160,8 @@ TAKT_INLINE void sum_shares(meeting m, patch_ints shares) {
                 const ints share = m.form->subscale_bits
                                        ? m.scales->subscales[TAKT_SUBSCALES / 2 + block][slice]
                                        : ints_splat(0x00010001);
-                const ints before = block == 0 ? ints_splat(0) : shares[input][slice];
-                shares[input][slice] =
-                    in_register(ints_subtract(before, ints_dot_pairs(sums, share)));
+                const ints negated = ints_dot_pairs(sums, share);
+                shares[input][slice] = in_register(ints_subtract(shares[input][slice], negated));
             }
         }
     }
