@@ -158,6 +158,7 @@ def test_tq2_0_is_refused_for_weights_that_are_not_ternary(tmp_path):
     assert not (tmp_path / "out.gguf").exists()
 
 
+@pytest.mark.full_speed
 @pytest.mark.parametrize("weights", ["q8_0", "tq2_0"])
 def test_every_instruction_set_and_prompt_length_gives_the_references_bits(weights, published):
     def logits_hash(length, isa, chunk):

@@ -33,10 +33,10 @@ def models(tmp_path_factory):
     ("kind", "weights", "kv"),
     [
         ("qwen2", "q8_0", "q8"),
-        ("qwen2", "bf16", "f16"),
-        ("qwen3", "q4_0", "f16"),
+        pytest.param("qwen2", "bf16", "f16", marks=pytest.mark.full_speed),
+        pytest.param("qwen3", "q4_0", "f16", marks=pytest.mark.full_speed),
         ("odd-sizes", "f16", "q8"),
-        ("wide", "q4_k_m", "q8"),
+        pytest.param("wide", "q4_k_m", "q8", marks=pytest.mark.full_speed),
     ],
 )
 def test_kernels_threads_and_chunks_change_no_bits(models, kind, weights, kv):
@@ -59,6 +59,7 @@ def test_real_weights_have_one_hash(real_model, weights, kv):
     assert_one_outcome(fixed, [(1, 64), (2, 1), (3, 5)])
 
 
+@pytest.mark.full_speed
 def test_cpus_without_fma_stay_close_to_the_others(models):
     def first_logprobs(isa):
         options = ("--weights", "f16", "--max-tokens", 1, "--logprobs", 20, "--isa", isa)
