@@ -18,6 +18,11 @@ typedef struct takt_shape {
     float norm_epsilon;
 } takt_shape;
 
+/* The longest row of any tensor, and so the longest input to a product. */
+static inline size_t takt_widest_row(const takt_shape *shape) {
+    return takt_max(shape->width, takt_max(shape->ffn_width, shape->heads * shape->head_size));
+}
+
 typedef struct takt_matrix {
     takt_form_id form;
     size_t rows;

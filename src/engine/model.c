@@ -66,7 +66,7 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     for (size_t i = 0; i < description->tensor_count; i++) {
         const takt_source_tensor *tensor = description->tensors[i].source;
         info->parameters += tensor->rows * tensor->columns;
-        if (description->tensors[i].is_matrix && description->tensors[i].role < TAKT_ROLE_HEAD)
+        if (takt_tensor_is_projection(&description->tensors[i]))
             info->layer_weights += tensor->rows * tensor->columns;
     }
     const takt_matrix *embedding = &model->weights.embedding;

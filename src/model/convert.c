@@ -4,10 +4,6 @@
 
 #include "model/ternary.h"
 
-size_t takt_widest_row(const takt_shape *shape) {
-    return takt_max(shape->width, takt_max(shape->ffn_width, shape->heads * shape->head_size));
-}
-
 size_t takt_converter_bytes(const takt_shape *shape) {
     return 3 * takt_widest_row(shape) * sizeof(float) + TAKT_ARENA_CHUNK_BYTES;
 }

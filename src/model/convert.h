@@ -25,9 +25,6 @@ typedef struct takt_converter {
 /* The largest half. Beyond it no f16 weight and no block's scale is safe. */
 #define TAKT_LARGEST_WEIGHT 65504.0F
 
-/* The longest row of any tensor, in values. */
-size_t takt_widest_row(const takt_shape *shape);
-
 /* What takt_converter_start() takes from its arena. */
 size_t takt_converter_bytes(const takt_shape *shape);
 

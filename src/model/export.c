@@ -18,7 +18,7 @@ static bool is_outdated(const char *key) {
 static bool has_ternary_projections(const takt_description *model) {
     for (size_t i = 0; i < model->tensor_count; i++) {
         const takt_tensor *tensor = &model->tensors[i];
-        if (tensor->is_matrix && tensor->role < TAKT_ROLE_HEAD && !tensor->is_ternary)
+        if (takt_tensor_is_projection(tensor) && !tensor->is_ternary)
             return false;
     }
     return true;

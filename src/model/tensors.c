@@ -36,6 +36,10 @@ static bool is_in_layer(takt_tensor_role role) {
     return role < TAKT_ROLE_FINAL_NORM;
 }
 
+bool takt_tensor_is_projection(const takt_tensor *tensor) {
+    return tensor->is_matrix && is_in_layer(tensor->role);
+}
+
 static size_t size_of(extent which, const takt_shape *shape) {
     const size_t sizes[] = {
         [ONE] = 1,
@@ -150,14 +154,9 @@ static takt_status add_roles(takt_description *model, size_t layer, takt_tensor_
     for (takt_tensor_role role = first; role < end; role++) {
         if (!has_role(&model->config, role))
             continue;
-        const bool is_matrix = roles[role].rows != ONE;
-        const bool is_projection = is_matrix && is_in_layer(role);
-        const takt_tensor weight = {
-            .role = role,
-            .layer = layer,
-            .is_matrix = is_matrix,
-            .is_ternary = is_projection && model->config.ternary != TAKT_NOT_TERNARY,
-        };
+        takt_tensor weight = {.role = role, .layer = layer, .is_matrix = roles[role].rows != ONE};
+        const bool is_projection = takt_tensor_is_projection(&weight);
+        weight.is_ternary = is_projection && model->config.ternary != TAKT_NOT_TERNARY;
         TAKT_TRY(add_tensor(model, weight, true, error));
 
         const takt_tensor bias = {.role = role, .layer = layer, .is_bias = true};

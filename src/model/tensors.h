@@ -37,6 +37,9 @@ typedef struct takt_tensor {
     const takt_source_tensor *scale; /* Its weight_scale, if it has one. */
 } takt_tensor;
 
+/* One of a layer's matrices. */
+bool takt_tensor_is_projection(const takt_tensor *tensor);
+
 /* A source, understood. */
 typedef struct takt_description {
     takt_source source;

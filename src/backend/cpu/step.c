@@ -24,8 +24,7 @@ void takt_step_lay_out(takt_step *step, size_t most_rows, size_t context_tokens,
     step->logits = take_vectors(layout, TAKT_LOGIT_ROWS, shape->vocabulary);
     step->turns = take_vectors(layout, most_rows, shape->head_size);
 
-    const size_t widest = takt_max(shape->width, takt_max(q_width, shape->ffn_width));
-    const size_t blocks = takt_divide_up(widest, TAKT_BLOCK_COLUMNS);
+    const size_t blocks = takt_divide_up(takt_widest_row(shape), TAKT_BLOCK_COLUMNS);
     step->quantized = takt_layout_take(layout, most_rows * blocks, sizeof(takt_input_block));
     const size_t span_floats = takt_attention_span_floats(shape, context_tokens);
     step->span_results = takt_layout_take(layout, span_floats, sizeof(float));
