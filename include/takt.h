@@ -49,11 +49,12 @@ typedef enum takt_status {
     TAKT_ERR_CONTEXT = 6,     /* The prompt does not fit in the context. */
     TAKT_ERR_TEMPLATE = 7,    /* The chat template is missing, wrong, or refused the messages. */
     TAKT_ERR_LIMIT = 8,       /* An input is past one of the limits in docs/limits.md. */
-    TAKT_ERR_BUSY = 9,        /* Every stream of the model is taken, or the runtime is. */
+    TAKT_ERR_BUSY = 9,        /* The model's streams and queue are full, or the runtime is busy. */
     TAKT_ERR_TIMEOUT = 10,    /* No event came in the time given. The request goes on. */
     TAKT_ERR_CANCELLED = 11,  /* A progress function asked to stop. */
     TAKT_ERR_NUMERIC = 12,    /* The model's output is not finite. */
-    TAKT_ERR_SYSTEM = 13      /* The operating system refused memory or a thread. */
+    TAKT_ERR_SYSTEM = 13,     /* The operating system refused memory, a thread or a setting. */
+    TAKT_ERR_DEADLINE = 14    /* The first token could not come by the request's deadline. */
 } takt_status;
 
 typedef struct takt_error {
@@ -80,12 +81,22 @@ static inline takt_text takt_text_of(const char *string) {
 typedef int32_t takt_token;
 #define TAKT_NO_TOKEN (-1)
 
+#define TAKT_UNLIMITED UINT32_MAX
+
 /* Reports slow work, on the thread that asked for it. Return false to stop that work. */
 typedef bool (*takt_progress_fn)(void *user, uint64_t done_bytes, uint64_t total_bytes);
 
 /* ---- Runtime --------------------------------------------------------------------------------- */
 
 typedef struct takt_runtime takt_runtime;
+
+/* How the system weighs takt's threads against others that want the same core. */
+typedef enum takt_cpu_priority {
+    TAKT_CPU_INHERITED = 0, /* As the thread that creates the runtime. */
+    TAKT_CPU_IDLE = 1,      /* Only when nothing else would run. */
+    TAKT_CPU_LOW = 2,
+    TAKT_CPU_HIGH = 3 /* Needs a privilege. */
+} takt_cpu_priority;
 
 typedef struct takt_runtime_options {
     uint32_t struct_size;
@@ -103,6 +114,17 @@ typedef struct takt_runtime_options {
     /* Where packed models are kept. NULL, the default, is $TAKT_CACHE, else $XDG_CACHE_HOME/takt,
      * else ~/.cache/takt. "" keeps none, so that every load packs to memory. */
     const char *cache_folder;
+
+    /* The CPUs that takt's threads may use, such as "2-3" or "0,2". NULL, the default, is those of
+     * the thread that creates the runtime. */
+    const char *cpus;
+    takt_cpu_priority cpu_priority;
+    /* Prompts are cut into chunks so that a step takes no longer than this. A step still has a
+     * token of each answer and one of a prompt, however long those take. With 0, the default, a
+     * prompt may make a step about three times as long as the answers in it do. */
+    uint32_t step_ms;
+    /* Keep every model's memory in RAM, so that no step waits for a page. Default false. */
+    bool lock_memory;
 } takt_runtime_options;
 
 TAKT_API void takt_runtime_options_init(takt_runtime_options *options, size_t struct_size);
@@ -121,18 +143,29 @@ typedef struct takt_runtime_info {
 /* What the options came to. Valid as long as the runtime. */
 TAKT_API const takt_runtime_info *takt_runtime_get_info(const takt_runtime *runtime);
 
+/* For a caller that serves many requests from one thread. Waits until some request of the runtime
+ * has a new event, after which takt_request_next() with no timeout finds it. `*seen` starts at 0
+ * and is the caller's place in the news, so that none is missed between calls. False if
+ * `timeout_ms` passed first. */
+TAKT_API bool takt_runtime_wait(takt_runtime *runtime, uint64_t *seen, uint32_t timeout_ms);
+/* Counts as news, and so ends such a wait. */
+TAKT_API void takt_runtime_wake(takt_runtime *runtime);
+
 /* ---- Models ---------------------------------------------------------------------------------- */
 
 typedef struct takt_model takt_model;
 
 typedef enum takt_kv_type { TAKT_KV_F16 = 0, TAKT_KV_Q8 = 1 } takt_kv_type;
 
+/* Keys and values are kept, shared and pinned in pages of this many tokens. */
+#define TAKT_PAGE_TOKENS 64
+
 typedef struct takt_model_options {
     uint32_t struct_size;
     /* The longest prompt plus answer. 0, the default, leaves it to the plan: 4,096 tokens, or
      * fewer if the model or the budget allows no more. */
     uint32_t context_tokens;
-    /* Requests that can be open at once, each with a whole context. Default 1. */
+    /* Requests that are computed at once. Default 1. */
     uint32_t streams;
     /* The most tokens in one step; longer prompts are cut into chunks. Default 64. */
     uint32_t chunk_tokens;
@@ -144,6 +177,27 @@ typedef struct takt_model_options {
     /* Called while a model is packed, which only its first load does. Default NULL. */
     takt_progress_fn progress;
     void *progress_user;
+
+    /* Requests that can be open beyond the streams, waiting for one. Default 0. */
+    uint32_t queue_requests;
+    /* The pool of keys and values that all requests and the prefix cache share. At least one
+     * context. 0, the default, is a whole context for each stream. */
+    uint32_t kv_tokens;
+    /* Room in the pool beyond that, for pinned prompts. Each takes whole pages. Default 0. */
+    uint32_t pinned_tokens;
+    /* Room for whole replies and their prompts: see `reuse_reply`. Default 0. */
+    uint32_t reply_cache_tokens;
+    /* A cached prefix or reply is dropped this long after its last use. Default TAKT_UNLIMITED. */
+    uint32_t cache_ttl_ms;
+    /* A request that more urgent ones have kept waiting this long becomes as urgent as any, one
+     * such request at a time. Default 5,000. */
+    uint32_t ageing_ms;
+    /* To fit, the plan may shrink the pool to one context before it shortens an open context.
+     * Default false. */
+    bool shrink_kv;
+    /* Make the whole pool resident at load, which takes a while. Otherwise, the default, it grows
+     * as running requests need it to, and the prefix cache has only the pages that they leave. */
+    bool touch_kv;
 } takt_model_options;
 
 TAKT_API void takt_model_options_init(takt_model_options *options, size_t struct_size);
@@ -158,10 +212,11 @@ typedef struct takt_plan {
     uint64_t kv_bytes;
     uint64_t scratch_bytes;    /* Activations, logits and the sampler's tables. */
     uint64_t tokenizer_bytes;  /* Its tables, and the model's description. */
-    uint64_t request_bytes;    /* Prompts being rendered, token histories and unread events. */
+    uint64_t request_bytes;    /* Prompts being rendered, open requests and kept replies. */
     uint64_t runtime_bytes;    /* Thread stacks and the library's own code. */
     uint64_t host_bytes;       /* As given in the runtime's options. */
     uint64_t first_load_bytes; /* What packing needs beyond all the above. Usually 0. */
+    uint64_t kv_tokens;        /* What `kv_bytes` holds, pinned prompts included. */
 } takt_plan;
 
 TAKT_API void takt_plan_init(takt_plan *plan, size_t struct_size);
@@ -206,6 +261,37 @@ typedef struct takt_model_info {
 
 /* Valid as long as the model. */
 TAKT_API const takt_model_info *takt_model_get_info(const takt_model *model);
+
+/* What a model's scheduler is doing, and has done since the load. */
+typedef struct takt_stats {
+    uint32_t struct_size;
+
+    uint32_t running_requests;
+    uint32_t waiting_requests; /* Not yet started, or paused. */
+    /* In whole pages. The rest of the plan's `kv_tokens` is free. */
+    uint64_t used_kv_tokens;
+    uint64_t cached_kv_tokens;
+    uint64_t pinned_kv_tokens;
+    uint64_t reply_cache_tokens;
+    /* Estimates: how long a new request of priority 0 would wait to start, and how long until a
+     * running one ends. */
+    double start_wait_ms;
+    double end_wait_ms;
+
+    uint64_t steps;
+    uint64_t late_steps; /* Longer than the runtime's `step_ms`. */
+    double step_ms;      /* Of all the steps together. */
+    uint64_t pauses;
+    uint64_t prompt_tokens; /* Of the requests that have started. */
+    uint64_t cached_tokens; /* Of those, the ones that a cache gave. */
+    uint64_t generated_tokens;
+    uint64_t reused_replies;
+} takt_stats;
+
+TAKT_API void takt_stats_init(takt_stats *stats, size_t struct_size);
+
+/* Never waits for a step. */
+TAKT_API takt_status takt_model_get_stats(takt_model *model, takt_stats *stats, takt_error *error);
 
 /* The most that the runtime's threads can do on this machine, at this moment. */
 typedef struct takt_rates {
@@ -284,7 +370,15 @@ typedef struct takt_chat {
     const char *date;
     /* End with the opening of the assistant's turn. Default true. */
     bool add_generation_prompt;
+    /* TAKT_CHAT_CONTINUE, or 0, the default. */
+    uint64_t flags;
 } takt_chat;
+
+enum {
+    /* Leave the last message open, so that the answer goes on from its text. The assistant's turn
+     * is then not opened again, whatever `add_generation_prompt` says. */
+    TAKT_CHAT_CONTINUE = 1
+};
 
 TAKT_API void takt_chat_init(takt_chat *chat, size_t struct_size);
 
@@ -303,8 +397,6 @@ TAKT_API takt_text takt_token_text(const takt_tokenizer *tokenizer, takt_token t
 /* ---- Requests -------------------------------------------------------------------------------- */
 
 typedef struct takt_request takt_request;
-
-#define TAKT_UNLIMITED UINT32_MAX
 
 typedef struct takt_logit_bias {
     takt_token token;
@@ -346,6 +438,28 @@ typedef struct takt_request_options {
      * the least is 1. Default TAKT_UNLIMITED: of none. */
     uint32_t score_from;
     bool hash_logits; /* Fill in the result's `logits_hash`. */
+
+    /* Caches. A request finds only what was pinned, or left by one of the same scope. Default 0. */
+    uint64_t cache_scope;
+    bool reuse_prefix; /* Default true. */
+    /* Take the whole reply from an earlier request with the same prompt and options, and keep this
+     * one for later ones. Replies with logprobs are not kept. Default false. */
+    bool reuse_reply;
+    /* Keep the prompt cached, for every scope, as long as the model. `max_tokens` must be 0.
+     * TAKT_ERR_BUDGET if that would leave the pool less than one context. */
+    bool pin;
+
+    /* For a model that thinks between <think> and </think> tokens: mark that text as reasoning,
+     * drop the two tokens and the space after each, and look for stop strings only in the rest. */
+    bool separate_reasoning;
+    /* Requests that differ only in this get independent samples. Default 0. */
+    uint32_t choice;
+
+    /* Higher goes first, and pauses lower work if it needs the stream or the pages. Default 0. */
+    int32_t priority;
+    /* From submission. A request whose first token is not expected in time is refused, with
+     * TAKT_ERR_DEADLINE, and one that runs out ends then. Default TAKT_UNLIMITED. */
+    uint32_t deadline_ms;
 } takt_request_options;
 
 /* Takes the sampling defaults from the model's generation config. With a NULL `model`, or one
@@ -353,8 +467,9 @@ typedef struct takt_request_options {
 TAKT_API void takt_request_options_init(takt_request_options *options, size_t struct_size,
                                         const takt_model *model);
 
-/* Checks the request, tokenizes its prompt and hands it to the engine. It holds one of the model's
- * streams until it is freed. */
+/* Checks the request, tokenizes its prompt and hands it to the engine. It holds a place among the
+ * model's streams and queue until it is freed. With none left it gets TAKT_ERR_BUSY, unless its
+ * priority would start it at once: there are as many places again as streams for those. */
 TAKT_API takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
                                          takt_request **out, takt_error *error);
 
@@ -364,7 +479,8 @@ typedef enum takt_finish {
     TAKT_FINISH_STOP_STRING = 2,
     TAKT_FINISH_MAX_TOKENS = 3,
     TAKT_FINISH_CONTEXT_FULL = 4,
-    TAKT_FINISH_CANCELLED = 5
+    TAKT_FINISH_CANCELLED = 5,
+    TAKT_FINISH_DEADLINE = 6
 } takt_finish;
 
 typedef struct takt_result {
@@ -376,6 +492,12 @@ typedef struct takt_result {
     uint64_t logits_hash; /* XXH3 chained over the full logits behind each generated token. */
     double prefill_ms;    /* From submission to the first generated token. */
     double decode_ms;     /* From the first generated token to the last. */
+
+    double queue_ms;           /* The part of `prefill_ms` before its first step began. */
+    uint32_t queue_steps;      /* Steps that ran without it in that time, wholly or in part. */
+    uint32_t pauses;           /* Times that it gave up its stream or its pages. */
+    uint32_t reasoning_tokens; /* Of the generated ones. */
+    bool reused_reply;
 } takt_result;
 
 typedef struct takt_logprob {
@@ -399,6 +521,7 @@ typedef struct takt_event {
     uint32_t top_count;
     const takt_logprob *top;   /* Likeliest first. */
     const takt_result *result; /* At the end; otherwise NULL. */
+    bool is_reasoning;         /* Of the text and the token: see `separate_reasoning`. */
 } takt_event;
 
 /* Waits up to `timeout_ms` (0 polls, TAKT_UNLIMITED has no limit) for the next event, which is
@@ -407,10 +530,11 @@ typedef struct takt_event {
 TAKT_API takt_status takt_request_next(takt_request *request, uint32_t timeout_ms,
                                        const takt_event **event, takt_error *error);
 
-/* Ends the request within a step. Its remaining events, and its end, can still be read. */
+/* Ends the request. Its remaining events, and its end, can still be read. */
 TAKT_API void takt_request_cancel(takt_request *request);
 
-/* Cancels the request if it is still running, and gives its stream back. */
+/* Cancels the request if it is still running, and gives its place back. It does not wait for a
+ * step, unless it holds the last reference to the model. */
 TAKT_API void takt_request_free(takt_request *request);
 
 #ifdef __cplusplus

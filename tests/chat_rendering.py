@@ -22,6 +22,7 @@ class Chat:
     constants: dict = field(default_factory=lambda: {"bos_token": "<s>", "eos_token": "</s>"})
     date: str | None = "2028-02-29T14:05:09"
     add_generation_prompt: bool = True
+    continues: bool = False
     budget_bytes: int = 256 << 20
 
     def request(self):
@@ -70,7 +71,8 @@ def render_with_transformers(chat):
         return empty_tokenizer().apply_chat_template(
             chat.messages,
             chat_template=chat.template,
-            add_generation_prompt=chat.add_generation_prompt,
+            add_generation_prompt=chat.add_generation_prompt and not chat.continues,
+            continue_final_message=chat.continues,
             tokenize=False,
             **chat.constants,
             **chat.variables,

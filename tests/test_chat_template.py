@@ -84,6 +84,19 @@ def test_tools_and_reasoning():
     assert_all_match([Chat(*case) for case in product(templates, conversations, variables)])
 
 
+def test_continued_message():
+    trimming = "{% for message in messages %}<{{ message.content | trim }}>{% endfor %}"
+    openings = ["", "The pump ", '{"fault":\n', "<think>\nHm", "温度"]
+    question = {"role": "user", "content": "Why?"}
+    assert_all_match(
+        [
+            Chat(template, [question, {"role": "assistant", "content": opening}], continues=True)
+            for template, opening in product([AGENT_TEMPLATE, trimming], openings)
+        ]
+    )
+    assert "leaves it out" in render("{{ messages[0].role }}", continues=True)["message"]
+
+
 def test_expressions():
     assert_all_match([Chat(printed(case), variables=VARIABLES) for case in EXPRESSIONS])
 

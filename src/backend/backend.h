@@ -65,6 +65,7 @@ typedef struct takt_step {
 
     takt_row *rows;
     size_t row_count;
+    uint64_t attention_ns; /* takt_attention() adds its time to this. */
 
     takt_vectors x; /* The residual stream. */
     takt_vectors normed;
@@ -111,6 +112,7 @@ void takt_matmul_logits(takt_step *step, takt_vectors in, size_t first_row, size
 /* Turns each head's dimension i with its dimension i + head_size / 2. */
 void takt_rope(takt_step *step, takt_vectors heads);
 
+void takt_kv_copy_page(takt_step *step, uint32_t to, uint32_t from);
 void takt_kv_append(takt_step *step, size_t layer, takt_vectors k, takt_vectors v);
 /* Causal, within each row's own sequence. Reads back what takt_kv_append() stored. */
 void takt_attention(takt_step *step, size_t layer, takt_vectors out, takt_vectors q);

@@ -9,8 +9,6 @@
 
 #include "kernels/forms.h"
 
-enum { TAKT_PAGE_TOKENS = 64 };
-
 typedef struct takt_kv {
     uint8_t *pages;
     size_t heads;

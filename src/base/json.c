@@ -13,6 +13,7 @@ enum {
 
 typedef struct scanner {
     takt_json_census census;
+    size_t depth;
     bool in_string;
     bool escaped;
 } scanner;
@@ -34,8 +35,18 @@ static void scan(scanner *state, const char *bytes, size_t size) {
         s.census.arrays += byte == '[';
         s.census.members += byte == ':';
         s.census.commas += byte == ',';
+        if (byte == '{' || byte == '[')
+            s.census.depth = takt_max(s.census.depth, ++s.depth);
+        if ((byte == '}' || byte == ']') && s.depth > 0)
+            s.depth--;
     }
     *state = s;
+}
+
+takt_json_census takt_json_census_text(takt_text text) {
+    scanner state = {0};
+    scan(&state, text.bytes, text.size);
+    return state.census;
 }
 
 static size_t document_bytes(const takt_json_census *census) {
@@ -97,9 +108,8 @@ takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, t
     if (text.size >= 3 && memcmp(text.bytes, "\xEF\xBB\xBF", 3) == 0)
         text = (takt_text){text.bytes + 3, text.size - 3};
 
-    scanner state = {0};
-    scan(&state, text.bytes, text.size);
-    const size_t bytes = document_bytes(&state.census);
+    const takt_json_census census = takt_json_census_text(text);
+    const size_t bytes = document_bytes(&census);
     if (!takt_budget_reserve(budget, bytes))
         return takt_fail_memory(error, name);
 

@@ -16,7 +16,10 @@ typedef struct takt_json_census {
     size_t commas;
     size_t strings; /* Keys included. */
     size_t string_bytes;
+    size_t depth; /* Of the deepest nesting. */
 } takt_json_census;
+
+takt_json_census takt_json_census_text(takt_text text);
 
 /* Counts a file a piece at a time, in constant memory. */
 takt_status takt_json_census_file(const char *path, takt_json_census *census, takt_error *error);

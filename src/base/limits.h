@@ -23,6 +23,8 @@ enum {
     TAKT_MAX_CONTEXT = 1048576,
     TAKT_MAX_STREAMS = 256,
     TAKT_MAX_CHUNK_TOKENS = 1024,
+    TAKT_MAX_QUEUE = 4096,
+    TAKT_MAX_REPLY_CACHE_TOKENS = 4 * 1024 * 1024,
 
     /* Requests. */
     TAKT_MAX_STOP_STRINGS = 16,
@@ -32,6 +34,7 @@ enum {
     TAKT_MAX_TEMPERATURE = 100,
     TAKT_MAX_PENALTY = 100,
     TAKT_MAX_LOGIT_BIAS = 1000000,
+    TAKT_MAX_PRIORITY = 1000000, /* Of either sign. */
 
     /* Tokenizers. */
     TAKT_MAX_MERGES = 4 * 1024 * 1024,

@@ -16,12 +16,18 @@ void *takt_os_pages_take(size_t bytes);
 void takt_os_pages_free(void *pages, size_t bytes);
 /* Asks for huge pages under memory that is streamed through. Only a hint. */
 void takt_os_pages_prefer_huge(void *pages, size_t bytes);
+/* Makes pages resident, and keeps them so until they are freed. */
+takt_status takt_os_pages_lock(const void *pages, size_t bytes, takt_error *error);
+/* For a program: keeps every page that is now mapped resident, once it has been touched. */
+takt_status takt_os_lock_process(takt_error *error);
 /* Hands back to the system what a dependency has freed with free(). */
 void takt_os_trim_heap(void);
 
 /* What the process could take now without swapping, within its cgroup's limit. */
 size_t takt_os_available_bytes(void);
 size_t takt_os_resident_bytes(void);
+/* How often the process has waited for a page to be read from disk. */
+uint64_t takt_os_major_faults(void);
 
 /* ---- Time, chance and the environment ---- */
 
@@ -31,6 +37,17 @@ const char *takt_os_environment(const char *name);
 /* A monotonic clock. */
 uint64_t takt_os_now_ns(void);
 uint64_t takt_os_random(void);
+
+#define TAKT_NS_PER_MS UINT64_C(1000000)
+#define TAKT_NEVER     UINT64_MAX
+
+static inline uint64_t takt_time_after(uint64_t start_ns, uint32_t wait_ms) {
+    return wait_ms == TAKT_UNLIMITED ? TAKT_NEVER : start_ns + wait_ms * TAKT_NS_PER_MS;
+}
+
+static inline double takt_milliseconds(uint64_t ns) {
+    return (double)ns / 1e6;
+}
 
 /* ---- Threads ---- */
 
@@ -45,6 +62,9 @@ size_t takt_os_core_count(void);
 /* The new thread takes no signals, which belong to the host. */
 takt_status takt_thread_start(takt_thread *thread, void *(*run)(void *), void *argument,
                               takt_error *error);
+/* Holds the calling thread, and those that it starts, to a list of CPUs such as "0,2-3" (or NULL),
+ * and gives them a priority. */
+takt_status takt_thread_place(const char *cpus, takt_cpu_priority priority, takt_error *error);
 void takt_thread_join(takt_thread thread);
 void takt_thread_yield(void);
 takt_thread takt_thread_self(void);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum { NS_PER_SECOND = 1000000000 };
@@ -24,6 +25,30 @@ void takt_os_pages_free(void *pages, size_t bytes) {
 
 void takt_os_pages_prefer_huge(void *pages, size_t bytes) {
     madvise(pages, bytes, MADV_HUGEPAGE);
+}
+
+static takt_status fail_to_lock(takt_error *error) {
+    const int cause = errno;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    return takt_fail(error, TAKT_ERR_SYSTEM,
+                     "cannot lock memory: %s; the limit is %zu KiB, which 'ulimit -l' or systemd's "
+                     "LimitMEMLOCK raises",
+                     strerror(cause), (size_t)limit.rlim_cur / TAKT_KIB);
+}
+
+takt_status takt_os_pages_lock(const void *pages, size_t bytes, takt_error *error) {
+    return mlock(pages, bytes) == 0 ? TAKT_OK : fail_to_lock(error);
+}
+
+takt_status takt_os_lock_process(takt_error *error) {
+    return mlockall(MCL_CURRENT | MCL_ONFAULT) == 0 ? TAKT_OK : fail_to_lock(error);
+}
+
+uint64_t takt_os_major_faults(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_majflt;
 }
 
 void takt_os_trim_heap(void) {

@@ -1,16 +1,25 @@
 target_sources(takt_core PRIVATE
+    answer.c
     answer_text.c
+    generate.c
+    line.c
     model.c
     model_cache.c
     options.c
+    pacing.c
+    page_pool.c
     plan.c
     quantize.c
     rates.c
+    reply_cache.c
     request.c
     request_options.c
     runtime.c
     sampler.c
     scheduler.c
-    stream.c
+    stats.c
+    step.c
+    step_cost.c
+    submit.c
     tokenizer.c
 )

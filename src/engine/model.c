@@ -16,17 +16,21 @@ static takt_status open_tokenizer(takt_model *model, const char *path, takt_erro
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is inconsistent: its tokenizer has %zu tokens, and its embedding %zu",
                          path, takt_bpe_token_count(bpe), model->config.shape.vocabulary);
-    if (takt_bpe_longest_token_bytes(bpe) > TAKT_EVENT_TOKEN_BYTES)
+    if (takt_bpe_longest_token_bytes(bpe) > TAKT_ANSWER_TOKEN_BYTES)
         return takt_fail(error, TAKT_ERR_LIMIT, "%s has a token of %zu bytes, and the limit is %d",
-                         path, takt_bpe_longest_token_bytes(bpe), TAKT_EVENT_TOKEN_BYTES);
+                         path, takt_bpe_longest_token_bytes(bpe), TAKT_ANSWER_TOKEN_BYTES);
     return TAKT_OK;
 }
 
 static size_t lay_out_buffers(takt_model *model, const takt_blueprint *blueprint) {
     takt_layout layout = {model->buffers};
     takt_lay_out_scratch(model, blueprint, &layout);
-    takt_lay_out_streams(model, &layout);
+    takt_lay_out_requests(model, blueprint, &layout);
     return layout.bytes;
+}
+
+static bool touches_kv(const takt_blueprint *blueprint) {
+    return blueprint->options.touch_kv || blueprint->runtime->locks_memory;
 }
 
 static takt_status take_memory(takt_model *model, const takt_blueprint *blueprint,
@@ -45,17 +49,32 @@ static takt_status take_memory(takt_model *model, const takt_blueprint *blueprin
     takt_os_pages_prefer_huge(kv->pages, model->plan.kv_bytes);
     takt_os_pages_prefer_huge(model->buffers, model->buffer_bytes);
 
-    /* Touched now, so that memory does not creep as requests try one option after another. KV
-     * pages are left until they are needed: there are too many for a quick start. */
+    /* Touched now, so that memory does not creep as requests try one option after another. */
     memset(model->buffers, 0, model->buffer_bytes);
+    if (touches_kv(blueprint))
+        memset(kv->pages, 0, model->plan.kv_bytes);
     lay_out_buffers(model, blueprint);
-    for (size_t page = model->plan.kv_bytes / kv->page_bytes; page-- > 0;)
-        model->free_pages[model->free_page_count++] = (uint32_t)page;
-    for (size_t i = 0; i < model->plan.streams; i++) {
-        model->streams[i].model = model;
-        takt_condition_init(&model->streams[i].changed);
+    for (size_t i = 0; i < model->place_count; i++) {
+        model->places[i].model = model;
+        takt_condition_init(&model->places[i].changed);
     }
     return TAKT_OK;
+}
+
+static takt_status lock_memory(const takt_model *model, takt_error *error) {
+    TAKT_TRY(takt_os_pages_lock(model->packed.pages, model->packed.page_bytes, error));
+    TAKT_TRY(takt_os_pages_lock(model->step.kv.pages, model->plan.kv_bytes, error));
+    return takt_os_pages_lock(model->buffers, model->buffer_bytes, error);
+}
+
+static void open_line(takt_model *model, const takt_blueprint *blueprint) {
+    const takt_model_options *options = &blueprint->options;
+    model->queue_requests = options->queue_requests;
+    model->ageing_ns = takt_time_after(0, options->ageing_ms);
+    model->cache_ttl_ns = takt_time_after(0, options->cache_ttl_ms);
+    model->replies.ttl_ns = model->cache_ttl_ns;
+    model->cost = takt_step_cost_of(&model->info, &model->config.shape);
+    takt_page_pool_open(&model->pages, touches_kv(blueprint));
 }
 
 static void describe(takt_model *model, const takt_blueprint *blueprint) {
@@ -98,13 +117,14 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
     model->step.kernels = model->runtime->kernels;
     model->sampler.kernels = model->runtime->kernels;
     describe(model, blueprint);
-    return TAKT_OK;
+    open_line(model, blueprint);
+    return model->runtime->locks_memory ? lock_memory(model, error) : TAKT_OK;
 }
 
 static void destroy(takt_model *model) {
     takt_runtime *runtime = model->runtime;
-    for (size_t i = 0; i < model->plan.streams && model->buffers; i++)
-        takt_condition_destroy(&model->streams[i].changed);
+    for (size_t i = 0; i < model->place_count && model->buffers; i++)
+        takt_condition_destroy(&model->places[i].changed);
     takt_mutex_destroy(&model->submit_mutex);
     takt_tokenizer_close(&model->tokenizer);
     takt_arena_release(&model->arena);

@@ -2,9 +2,11 @@
 #ifndef TAKT_ENGINE_MODEL_H
 #define TAKT_ENGINE_MODEL_H
 
+#include "engine/reply_cache.h"
+#include "engine/request.h"
 #include "engine/runtime.h"
 #include "engine/sampler.h"
-#include "engine/stream.h"
+#include "engine/step_cost.h"
 #include "engine/tokenizer.h"
 #include "formats/packed_cache.h"
 #include "model/weights.h"
@@ -18,6 +20,10 @@ struct takt_model {
     takt_plan plan;
     takt_model_info info;
     takt_path cache_note;
+    size_t queue_requests;
+    size_t most_rows;
+    uint64_t ageing_ns;
+    uint64_t cache_ttl_ns;
 
     takt_budget budget; /* The model's share of the runtime's. */
     takt_budget text_budget;
@@ -33,17 +39,32 @@ struct takt_model {
 
     takt_mutex submit_mutex; /* Guards `prompt`, where a request is tokenized. */
     takt_token *prompt;
-    takt_request *streams;
-    uint64_t arrivals; /* Under the runtime's mutex. */
 
-    /* The engine thread's. */
-    size_t most_rows;
+    /* Under the runtime's mutex. */
+    takt_request *places;
+    size_t place_count;
+    size_t open_count;
+    uint64_t arrivals;
+    takt_request **line;
+    size_t line_count;
+    takt_page_pool pages;
+    size_t pages_to_pin;
+    takt_reply_cache replies;
+    takt_step_cost cost;
+    double usual_answer_tokens;
+    takt_stats stats; /* Its running totals. */
+
+    /* The step at hand, which the engine thread sets under that mutex. */
+    uint64_t step_start_ns;
+    takt_work work;
+    takt_request **batch;
+    size_t batch_count;
+    takt_page_copy *copies;
+    size_t copy_count;
+
+    /* The engine thread's alone. */
     takt_step step;
     takt_sampler sampler;
-    uint32_t *free_pages;
-    size_t free_page_count;
-    takt_request **running;
-    size_t running_count;
 };
 
 #endif

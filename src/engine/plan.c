@@ -10,13 +10,19 @@ enum {
     /* The plan shortens an open context no further: below this a model is of little use. */
     LEAST_OPEN_CONTEXT = 256,
     DEFAULT_CHUNK_TOKENS = 64,
+    DEFAULT_AGEING_MS = 5000,
     /* Headers are read before there is a plan. They get this much even from a budget that has
      * less, so that its refusal can say what the model needs. */
     LEAST_HEADER_BYTES = 2 * 1024 * 1024,
 };
 
 void takt_model_options_init(takt_model_options *options, size_t struct_size) {
-    const takt_model_options defaults = {.streams = 1, .chunk_tokens = DEFAULT_CHUNK_TOKENS};
+    const takt_model_options defaults = {
+        .streams = 1,
+        .chunk_tokens = DEFAULT_CHUNK_TOKENS,
+        .cache_ttl_ms = TAKT_UNLIMITED,
+        .ageing_ms = DEFAULT_AGEING_MS,
+    };
     takt_struct_write(options, struct_size, &defaults, sizeof defaults);
 }
 
@@ -34,6 +40,13 @@ static takt_status read_options(takt_blueprint *blueprint, const takt_model_opti
     TAKT_TRY(takt_check_range("the stream count", options->streams, 1, TAKT_MAX_STREAMS, error));
     TAKT_TRY(takt_check_range("the chunk", options->chunk_tokens, 1, TAKT_MAX_CHUNK_TOKENS, error));
     TAKT_TRY(takt_check_range("the KV type", options->kv_type, TAKT_KV_F16, TAKT_KV_Q8, error));
+    TAKT_TRY(takt_check_range("the queue", options->queue_requests, 0, TAKT_MAX_QUEUE, error));
+    TAKT_TRY(takt_check_range("the reply cache, in tokens,", options->reply_cache_tokens, 0,
+                              TAKT_MAX_REPLY_CACHE_TOKENS, error));
+    if (options->kv_tokens > 0 && options->kv_tokens < options->context_tokens)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "a pool of %u tokens cannot hold the context of %u", options->kv_tokens,
+                         options->context_tokens);
     return takt_recipe_find(options->weights, &blueprint->recipe, error);
 }
 
@@ -55,10 +68,6 @@ void takt_blueprint_close(takt_blueprint *blueprint) {
     takt_description_close(&blueprint->description);
 }
 
-static size_t pages_per_stream(const takt_plan *plan) {
-    return takt_divide_up(plan->context_tokens, TAKT_PAGE_TOKENS);
-}
-
 void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, takt_layout *layout) {
     const takt_shape *shape = &model->config.shape;
     const takt_plan *plan = &model->plan;
@@ -71,20 +80,27 @@ void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, ta
     model->weights.layers = takt_layout_take(layout, shape->layers, sizeof(takt_layer));
 }
 
-void takt_lay_out_streams(takt_model *model, takt_layout *layout) {
+void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint,
+                           takt_layout *layout) {
     const takt_plan *plan = &model->plan;
-    const size_t pages = pages_per_stream(plan);
     model->prompt = takt_layout_take(layout, plan->context_tokens, sizeof(takt_token));
-    model->free_pages = takt_layout_take(layout, plan->streams * pages, sizeof(uint32_t));
-    model->running = takt_layout_take(layout, plan->streams, sizeof(takt_request *));
-    model->streams = takt_layout_take(layout, plan->streams, sizeof(takt_request));
-    for (size_t i = 0; i < plan->streams; i++) {
-        takt_token *tokens = takt_layout_take(layout, plan->context_tokens, sizeof(takt_token));
-        uint32_t *page_table = takt_layout_take(layout, pages, sizeof(uint32_t));
-        if (model->streams) {
-            model->streams[i].tokens = tokens;
-            model->streams[i].pages = page_table;
-        }
+    model->batch = takt_layout_take(layout, plan->streams, sizeof(takt_request *));
+    model->copies = takt_layout_take(layout, plan->streams, sizeof(takt_page_copy));
+    takt_page_pool_lay_out(&model->pages, plan->kv_tokens / TAKT_PAGE_TOKENS, layout);
+    takt_reply_cache_lay_out(&model->replies, blueprint->options.reply_cache_tokens, layout);
+
+    /* A second place for each stream: for a request that was freed during its step, or for an
+     * urgent one that finds the queue full. */
+    model->place_count = 2 * (size_t)plan->streams + blueprint->options.queue_requests;
+    model->line = takt_layout_take(layout, model->place_count, sizeof(takt_request *));
+    model->places = takt_layout_take(layout, model->place_count, sizeof(takt_request));
+    const size_t pages = takt_pages_for(plan->context_tokens);
+    for (size_t i = 0; i < model->place_count; i++) {
+        takt_sequence sequence = {0};
+        sequence.tokens = takt_layout_take(layout, plan->context_tokens, sizeof(takt_token));
+        sequence.pages = takt_layout_take(layout, pages, sizeof(uint32_t));
+        if (model->places)
+            model->places[i].sequence = sequence;
     }
 }
 
@@ -101,7 +117,15 @@ typedef struct choices {
     const takt_recipe *recipe;
     takt_kv_type kv_type;
     size_t context_tokens;
+    size_t most_pool_tokens; /* The pool has one context even if this is less. */
 } choices;
+
+static size_t pool_pages(const takt_model_options *options, choices chosen) {
+    const size_t context_pages = takt_pages_for(chosen.context_tokens);
+    const size_t wanted = options->kv_tokens > 0 ? takt_pages_for(options->kv_tokens)
+                                                 : options->streams * context_pages;
+    return takt_max(context_pages, takt_min(wanted, chosen.most_pool_tokens / TAKT_PAGE_TOKENS));
+}
 
 /* Packing builds the tokenizer first, and then the weights; no KV or scratch is in use yet. */
 static size_t packing_bytes(const takt_blueprint *blueprint, const takt_plan *plan) {
@@ -122,20 +146,23 @@ static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
     takt_plan_init(plan, sizeof *plan);
     plan->context_tokens = (uint32_t)chosen.context_tokens;
     plan->streams = blueprint->options.streams;
+    const size_t pages =
+        pool_pages(&blueprint->options, chosen) + takt_pages_for(blueprint->options.pinned_tokens);
+    plan->kv_tokens = pages * TAKT_PAGE_TOKENS;
 
     takt_layout scratch = {0};
-    takt_layout streams = {0};
+    takt_layout requests = {0};
     takt_lay_out_scratch(&model, blueprint, &scratch);
-    takt_lay_out_streams(&model, &streams);
+    takt_lay_out_requests(&model, blueprint, &requests);
     const takt_kv kv =
         takt_kv_layout(chosen.kv_type, shape->layers, shape->kv_heads, shape->head_size);
 
     plan->weight_bytes = takt_packed_weight_bytes(description, chosen.recipe);
-    plan->kv_bytes = plan->streams * pages_per_stream(plan) * kv.page_bytes;
+    plan->kv_bytes = pages * kv.page_bytes;
     plan->scratch_bytes = scratch.bytes + sizeof model;
     plan->tokenizer_bytes = cost->table_bytes + cost->open_bytes + TAKT_PACKED_PADDING_BYTES +
                             description->source.arena.held_bytes;
-    plan->request_bytes = streams.bytes + takt_text_scratch_bytes(chosen.context_tokens);
+    plan->request_bytes = requests.bytes + takt_text_scratch_bytes(chosen.context_tokens);
     plan->runtime_bytes = blueprint->runtime->own_bytes;
     plan->host_bytes = blueprint->runtime->host_bytes;
 
@@ -151,21 +178,27 @@ static bool fits(const takt_blueprint *blueprint, choices chosen, size_t free_by
     return takt_plan_model_bytes(&plan) <= free_bytes;
 }
 
-/* The chosen context if it fits, else the most whole pages that do. 0 if none does. */
-static size_t longest_context(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
-    if (fits(blueprint, chosen, free_bytes))
-        return chosen.context_tokens;
+/* Lowers `tokens`, a member of `chosen`, to the most whole pages that fit, which may be none. */
+static void shrink_to_fit(const takt_blueprint *blueprint, choices *chosen, size_t *tokens,
+                          size_t free_bytes) {
+    if (fits(blueprint, *chosen, free_bytes))
+        return;
     size_t fitting_pages = 0;
-    size_t too_many_pages = takt_divide_up(chosen.context_tokens, TAKT_PAGE_TOKENS);
+    size_t too_many_pages = takt_pages_for(*tokens);
     while (too_many_pages - fitting_pages > 1) {
         const size_t pages = (fitting_pages + too_many_pages) / 2;
-        chosen.context_tokens = pages * TAKT_PAGE_TOKENS;
-        if (fits(blueprint, chosen, free_bytes))
+        *tokens = pages * TAKT_PAGE_TOKENS;
+        if (fits(blueprint, *chosen, free_bytes))
             fitting_pages = pages;
         else
             too_many_pages = pages;
     }
-    return fitting_pages * TAKT_PAGE_TOKENS;
+    *tokens = fitting_pages * TAKT_PAGE_TOKENS;
+}
+
+static size_t longest_context(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
+    shrink_to_fit(blueprint, &chosen, &chosen.context_tokens, free_bytes);
+    return chosen.context_tokens;
 }
 
 typedef struct advice {
@@ -177,15 +210,16 @@ static advice what_would_fit(const takt_blueprint *blueprint, choices chosen, si
     const takt_recipe *small_weights = NULL;
     takt_recipe_find("q4_0", &small_weights, NULL);
     const size_t context = chosen.context_tokens;
+    const size_t pool = chosen.most_pool_tokens;
     const size_t worth_having = takt_min(context, LEAST_OPEN_CONTEXT);
     const struct {
         choices chosen;
         const char *change;
     } options[] = {
         {chosen, ""},
-        {{chosen.recipe, TAKT_KV_Q8, context}, " with q8 KV"},
-        {{small_weights, chosen.kv_type, context}, " with q4_0 weights"},
-        {{small_weights, TAKT_KV_Q8, context}, " with q4_0 weights and q8 KV"},
+        {{chosen.recipe, TAKT_KV_Q8, context, pool}, " with q8 KV"},
+        {{small_weights, chosen.kv_type, context, pool}, " with q4_0 weights"},
+        {{small_weights, TAKT_KV_Q8, context, pool}, " with q4_0 weights and q8 KV"},
     };
 
     advice result;
@@ -211,13 +245,21 @@ takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, t
     const takt_runtime *runtime = blueprint->runtime;
     const size_t free_bytes = takt_budget_free(&runtime->budget);
     const takt_model_options *options = &blueprint->options;
-    choices wanted = {blueprint->recipe, options->kv_type, options->context_tokens};
+    const size_t whole_pool = UINT32_MAX + (size_t)1;
+    choices wanted = {blueprint->recipe, options->kv_type, options->context_tokens,
+                      options->shrink_kv ? 0 : whole_pool};
     choices chosen = wanted;
     if (options->context_tokens == 0) {
         wanted.context_tokens =
             takt_min(DEFAULT_CONTEXT, blueprint->description.config.trained_context);
+        if (options->kv_tokens > 0)
+            wanted.context_tokens = takt_min(wanted.context_tokens, options->kv_tokens);
         chosen.context_tokens = takt_max(longest_context(blueprint, wanted, free_bytes),
                                          takt_min(wanted.context_tokens, LEAST_OPEN_CONTEXT));
+    }
+    if (options->shrink_kv) {
+        chosen.most_pool_tokens = whole_pool;
+        shrink_to_fit(blueprint, &chosen, &chosen.most_pool_tokens, free_bytes);
     }
     *plan = plan_for(blueprint, chosen);
     if (takt_plan_model_bytes(plan) <= free_bytes)

@@ -21,7 +21,7 @@ takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *r
                                 takt_error *error);
 void takt_blueprint_close(takt_blueprint *blueprint);
 
-/* Plans within what the runtime has free, shortening a context that was left open if need be. */
+/* Plans within what the runtime has free, shrinking what was left open if need be. */
 takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, takt_error *error);
 
 /* The part of a plan that is the model's own, not the runtime's or the host's. */
@@ -32,6 +32,6 @@ size_t takt_text_scratch_bytes(size_t context_tokens);
 
 /* The model's buffers, in two parts. Its `config` and the sizes in its `plan` are set. */
 void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, takt_layout *layout);
-void takt_lay_out_streams(takt_model *model, takt_layout *layout);
+void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint, takt_layout *layout);
 
 #endif

@@ -68,6 +68,8 @@ takt_status takt_model_measure_rates(takt_model *model, takt_rates *rates, takt_
     /* The engine thread needs the mutex to start a step, so the pool is ours while we hold it. */
     takt_runtime *runtime = model->runtime;
     takt_mutex_lock(&runtime->mutex);
+    while (runtime->stepping && runtime->stepping->line_count == 0)
+        takt_condition_wait(&runtime->step_ended, &runtime->mutex);
     const bool is_idle = !runtime->stepping;
     if (is_idle)
         known = measure(model);

@@ -20,6 +20,8 @@ void takt_request_options_init(takt_request_options *options, size_t struct_size
         /* Short enough to retype, and to survive any JSON reader. */
         .seed = takt_os_random() & INT32_MAX,
         .score_from = TAKT_UNLIMITED,
+        .reuse_prefix = true,
+        .deadline_ms = TAKT_UNLIMITED,
     };
     takt_struct_write(options, struct_size, &defaults, sizeof defaults);
 }
@@ -39,6 +41,7 @@ static takt_status check_numbers(const takt_request_options *options, takt_error
         {"presence_penalty", options->presence_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},
         {"frequency_penalty", options->frequency_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},
         {"top_logprobs", options->top_logprobs, 0, TAKT_MAX_TOP_LOGPROBS},
+        {"priority", options->priority, -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
         {"score_from", options->score_from, 1, TAKT_UNLIMITED},
         {"the number of stop strings", (double)options->stop_count, 0, TAKT_MAX_STOP_STRINGS},
         {"the number of logit biases", (double)options->logit_bias_count, 0, TAKT_MAX_LOGIT_BIASES},
@@ -81,7 +84,8 @@ static takt_status check_biases(const takt_request_options *options, size_t voca
 }
 
 takt_status takt_request_options_read(const takt_model *model, const takt_request_options *given,
-                                      takt_request_options *options, takt_error *error) {
+                                      takt_request_options *options, takt_chat *chat,
+                                      takt_error *error) {
     takt_request_options_init(options, sizeof *options, model);
     TAKT_TRY(takt_struct_read(options, sizeof *options, given, "takt_request_options", error));
     const int prompts =
@@ -89,6 +93,12 @@ takt_status takt_request_options_read(const takt_model *model, const takt_reques
     if (prompts != 1)
         return takt_fail(error, TAKT_ERR_ARGUMENT,
                          "a request needs exactly one of a chat, a prompt and tokens");
+    if (options->pin && options->max_tokens > 0)
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "a request with `pin` needs `max_tokens` 0");
+    if (options->chat) {
+        TAKT_TRY(takt_chat_read(options->chat, chat, error));
+        options->chat = chat;
+    }
     TAKT_TRY(check_numbers(options, error));
     TAKT_TRY(check_stops(options, error));
     return check_biases(options, model->config.shape.vocabulary, error);

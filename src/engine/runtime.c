@@ -2,7 +2,7 @@
 
 #include <fenv.h>
 
-#include "engine/model.h"
+#include "engine/line.h"
 #include "engine/options.h"
 #include "engine/scheduler.h"
 
@@ -83,6 +83,39 @@ void takt_runtime_remove_model(takt_runtime *runtime, takt_model *model) {
     takt_mutex_unlock(&runtime->mutex);
 }
 
+void takt_runtime_announce(takt_runtime *runtime) {
+    runtime->news_count++;
+    takt_condition_wake_all(&runtime->has_news);
+}
+
+void takt_runtime_wake(takt_runtime *runtime) {
+    if (!runtime)
+        return;
+    takt_mutex_lock(&runtime->mutex);
+    takt_runtime_announce(runtime);
+    takt_mutex_unlock(&runtime->mutex);
+}
+
+bool takt_runtime_wait(takt_runtime *runtime, uint64_t *seen, uint32_t timeout_ms) {
+    if (!runtime || !seen)
+        return false;
+    takt_mutex_lock(&runtime->mutex);
+    uint64_t now_ns = runtime->now_ns();
+    const uint64_t timeout_ns = takt_time_after(now_ns, timeout_ms);
+    for (;; now_ns = runtime->now_ns()) {
+        uint64_t wake_ns = timeout_ns;
+        for (takt_model *model = runtime->models; model; model = model->next)
+            wake_ns = takt_min(wake_ns, takt_line_keep_deadlines(model, now_ns));
+        if (runtime->news_count != *seen || now_ns >= timeout_ns)
+            break;
+        takt_condition_wait_until(&runtime->has_news, &runtime->mutex, wake_ns);
+    }
+    const bool has_news = runtime->news_count != *seen;
+    *seen = runtime->news_count;
+    takt_mutex_unlock(&runtime->mutex);
+    return has_news;
+}
+
 static takt_status set_cache_folder(takt_path *folder, const char *chosen, takt_error *error) {
     if (!chosen)
         chosen = takt_os_environment("TAKT_CACHE");
@@ -94,11 +127,14 @@ static takt_status set_cache_folder(takt_path *folder, const char *chosen, takt_
     return takt_path_format(folder, error, "%s/takt", user_cache.text);
 }
 
-static takt_status start(takt_runtime *runtime, const takt_runtime_options *options,
-                         takt_error *error) {
+static takt_status start_here(takt_runtime *runtime, const takt_runtime_options *options,
+                              takt_error *error) {
     TAKT_TRY(takt_check_range("threads", options->threads, 0, TAKT_MAX_THREADS, error));
     TAKT_TRY(takt_kernels_choose(options->isa, &runtime->kernels, error));
     TAKT_TRY(set_cache_folder(&runtime->cache_folder, options->cache_folder, error));
+    TAKT_TRY(takt_thread_place(options->cpus, options->cpu_priority, error));
+    runtime->step_ns = options->step_ms * TAKT_NS_PER_MS;
+    runtime->locks_memory = options->lock_memory;
 
     const size_t threads =
         options->threads ? options->threads : takt_min(takt_os_core_count(), TAKT_MAX_THREADS);
@@ -116,6 +152,29 @@ static takt_status start(takt_runtime *runtime, const takt_runtime_options *opti
     return TAKT_OK;
 }
 
+typedef struct start_job {
+    takt_runtime *runtime;
+    const takt_runtime_options *options;
+    takt_error *error;
+    takt_status status;
+} start_job;
+
+static void *run_start_job(void *argument) {
+    start_job *job = argument;
+    job->status = start_here(job->runtime, job->options, job->error);
+    return NULL;
+}
+
+/* On a thread of its own, whose CPUs and priority ours inherit while the caller's keeps its own. */
+static takt_status start(takt_runtime *runtime, const takt_runtime_options *options,
+                         takt_error *error) {
+    start_job job = {runtime, options, error};
+    takt_thread starter;
+    TAKT_TRY(takt_thread_start(&starter, run_start_job, &job, error));
+    takt_thread_join(starter);
+    return job.status;
+}
+
 takt_status takt_runtime_create(const takt_runtime_options *options, takt_runtime **out,
                                 takt_error *error) {
     TAKT_REQUIRE(out, error);
@@ -129,9 +188,11 @@ takt_status takt_runtime_create(const takt_runtime_options *options, takt_runtim
     runtime->own_budget.limit_bytes = CODE_BYTES;
     runtime->arena.budget = &runtime->own_budget;
     runtime->references = 1;
+    runtime->now_ns = takt_os_now_ns;
     takt_mutex_init(&runtime->mutex);
     takt_condition_init(&runtime->has_work);
     takt_condition_init(&runtime->step_ended);
+    takt_condition_init(&runtime->has_news);
 
     const takt_status status = start(runtime, &known, error);
     if (status == TAKT_OK)
@@ -156,6 +217,7 @@ void takt_runtime_free(takt_runtime *runtime) {
         takt_thread_join(runtime->engine);
 
     takt_pool_destroy(runtime->pool);
+    takt_condition_destroy(&runtime->has_news);
     takt_condition_destroy(&runtime->step_ended);
     takt_condition_destroy(&runtime->has_work);
     takt_mutex_destroy(&runtime->mutex);

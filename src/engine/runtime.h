@@ -18,11 +18,16 @@ struct takt_runtime {
     const takt_kernels *kernels;
     takt_pool *pool;
     takt_path cache_folder; /* Empty if there is none. */
+    uint64_t step_ns;       /* 0 if no bound was given. */
+    bool locks_memory;
+    uint64_t (*now_ns)(void); /* The system's clock, or a simulation's. */
 
     /* Guards the members below, and what a request shares with the engine thread. */
     takt_mutex mutex;
     takt_condition has_work;
     takt_condition step_ended;
+    takt_condition has_news;
+    uint64_t news_count;
     takt_model *models;
     const takt_model *stepping;
     bool stopping;
@@ -31,6 +36,9 @@ struct takt_runtime {
 };
 
 void takt_runtime_retain(takt_runtime *runtime);
+
+/* Under the mutex: ends every takt_runtime_wait(). */
+void takt_runtime_announce(takt_runtime *runtime);
 
 void takt_runtime_add_model(takt_runtime *runtime, takt_model *model);
 /* Returns once the engine thread has let go of the model. */

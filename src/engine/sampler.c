@@ -201,7 +201,7 @@ takt_token takt_sample(takt_sampler *sampler, const float *logits,
         return likeliest.token;
 
     draw state = {
-        .key = add_to_key(add_to_key(0, options->seed), history.count),
+        .key = add_to_key(add_to_key(scramble(options->choice), options->seed), history.count),
         .largest = likeliest.logit,
         .inverse_temperature = 1.0 / options->temperature,
         .least_score = options->min_p > 0 ? takt_log(options->min_p) : -DBL_MAX,

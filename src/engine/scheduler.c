@@ -1,116 +1,173 @@
+/* Decides what goes into a step: a row for each answer, and then prompts for as long as allowed. */
 #include "engine/scheduler.h"
 
-/* Gives a stream exactly the pages for this many tokens. The pool has a whole context for each
- * stream, so it cannot run out. */
-static void set_page_count(takt_model *model, takt_request *stream, size_t tokens) {
-    const size_t needed = takt_divide_up(tokens, TAKT_PAGE_TOKENS);
-    while (stream->page_count > needed)
-        model->free_pages[model->free_page_count++] = stream->pages[--stream->page_count];
-    while (stream->page_count < needed)
-        stream->pages[stream->page_count++] = model->free_pages[--model->free_page_count];
+#include <math.h>
+
+#include "engine/line.h"
+#include "engine/pacing.h"
+
+/* A step that must pass its bound for a prompt's first row also takes those that are nearly free.
+ */
+static const double least_stretch = 1.05;
+
+static void pause_request(takt_request *request) {
+    request->shared.step_rows = 0;
+    if (!request->shared.has_stream)
+        return;
+    request->shared.has_stream = false;
+    request->shared.result.pauses++;
+    request->model->stats.pauses++;
+}
+
+/* Takes the pages of the last request behind `place` that has any. They stay cached until they are
+ * needed, from its end first, so it will have little to compute again. */
+static bool take_pages_from_behind(takt_model *model, size_t place) {
+    for (size_t i = model->line_count; --i > place;) {
+        takt_request *request = model->line[i];
+        if (request->sequence.page_count == 0)
+            continue;
+        pause_request(request);
+        takt_pages_release(&model->pages, &request->sequence, model->step_start_ns);
+        return true;
+    }
+    return false;
+}
+
+static bool grow_pages(takt_model *model, size_t place) {
+    while (!takt_pages_grow(&model->pages, &model->line[place]->sequence))
+        if (!take_pages_from_behind(model, place))
+            return false;
+    return true;
+}
+
+static void note_start(takt_model *model, takt_request *request) {
+    takt_result *result = &request->shared.result;
+    request->shared.has_started = true;
+    request->shared.expected_cached_tokens = request->sequence.computed_count;
+    result->cached_tokens = (uint32_t)request->sequence.computed_count;
+    result->queue_ms = takt_milliseconds(model->step_start_ns - request->submitted_ns);
+    result->queue_steps = (uint32_t)(model->stats.steps - request->submitted_step);
+    model->stats.prompt_tokens += result->prompt_tokens;
+    model->stats.cached_tokens += result->cached_tokens;
+}
+
+static bool start_pages(takt_model *model, size_t place) {
+    takt_request *request = model->line[place];
+    takt_page_copy *copy = &model->copies[model->copy_count];
+    while (
+        !takt_pages_start(&model->pages, &request->sequence, takt_reusable_tokens(request), copy))
+        if (!take_pages_from_behind(model, place))
+            return false;
+    model->copy_count += copy->from != copy->to;
+    if (!request->shared.has_started)
+        note_start(model, request);
+    return true;
 }
 
 /* A row's logits are about the token after it. */
-static bool wants_logits(const takt_request *stream, size_t position) {
-    const size_t next = position + 1;
-    if (next == stream->token_count)
-        return stream->options.max_tokens > 0;
-    return next >= stream->options.score_from;
+static takt_backlog backlog_of(const takt_request *request, size_t position) {
+    const size_t first_logits = request->shared.published_position - 1;
+    const size_t end =
+        takt_min(request->sequence.token_count, first_logits + takt_free_events(request));
+    return (takt_backlog){position, end - position, first_logits};
 }
 
-/* Adds as many rows as the step and the stream's unread events leave room for. */
-static void add_rows(takt_model *model, takt_request *stream, size_t most_rows) {
-    takt_step *step = &model->step;
-    size_t free_events = TAKT_STREAM_EVENTS - (stream->written_events - stream->released_events);
-    size_t position = stream->computed_count;
-    for (; position < stream->token_count && step->row_count < most_rows; position++) {
-        const bool wanted = wants_logits(stream, position);
-        if (wanted && free_events-- == 0)
-            break;
-        step->rows[step->row_count++] =
-            (takt_row){stream->tokens[position], (uint32_t)position, stream->pages, wanted};
+static void give_rows(takt_request *request, size_t rows) {
+    request->shared.step_rows = rows;
+    request->shared.has_stream = true;
+}
+
+static takt_work planned_work(const takt_model *model, size_t seats) {
+    takt_work work = {0};
+    for (size_t place = 0; place < seats; place++) {
+        const takt_request *request = model->line[place];
+        const takt_backlog backlog = backlog_of(request, request->sequence.computed_count);
+        work = takt_work_add_backlog(work, backlog, request->shared.step_rows);
     }
-    stream->step_rows = position - stream->computed_count;
-    set_page_count(model, stream, position);
+    return work;
 }
 
-static void publish(takt_request *stream) {
-    const bool ended = stream->result.finish != TAKT_FINISH_NONE || stream->failed;
-    if (!ended && stream->published_events == stream->written_events)
-        return;
-    stream->published_events = stream->written_events;
-    if (ended)
-        stream->state = TAKT_STREAM_ENDED;
-    takt_condition_wake_all(&stream->changed);
+/* Returns how many of the first in line may have a stream. */
+static size_t seat_requests(takt_model *model) {
+    size_t seats = 0;
+    while (seats < takt_min(model->line_count, model->plan.streams) &&
+           !takt_is_stalled(model->line[seats]))
+        seats++;
+    for (size_t place = seats; place < model->line_count; place++)
+        pause_request(model->line[place]);
+    return seats;
 }
 
-static bool is_decoding(const takt_request *stream) {
-    return stream->result.generated_tokens > 0;
+static void plan_answers(takt_model *model, size_t seats) {
+    for (size_t place = 0; place < seats; place++)
+        if (takt_is_answering(model->line[place]) && grow_pages(model, place))
+            give_rows(model->line[place], 1);
 }
 
-static bool goes_before(const takt_request *a, const takt_request *b) {
-    return is_decoding(a) != is_decoding(b) ? is_decoding(a) : a->arrival < b->arrival;
+/* Where a request would go on from, if it had pages. */
+static size_t next_position(const takt_model *model, const takt_request *request) {
+    if (request->sequence.page_count > 0)
+        return request->sequence.computed_count;
+    return takt_pages_match(&model->pages, &request->sequence, takt_reusable_tokens(request));
 }
 
-/* Streams that are answering come first, so that no prompt can stall them; then by arrival. */
-static void line_up_streams(takt_model *model) {
-    model->running_count = 0;
-    for (size_t i = 0; i < model->plan.streams; i++) {
-        takt_request *stream = &model->streams[i];
-        if (stream->state != TAKT_STREAM_RUNNING)
+/* A prompt starts only when there is time for it, so that it finds in the cache what those before
+ * it have computed. One that has to wait is not passed, or a large one might wait for ever. */
+static void plan_prompts(takt_model *model, size_t seats) {
+    double limit_ns = takt_step_limit_ns(model, planned_work(model, seats));
+    bool is_first = true;
+    for (size_t place = 0; place < seats; place++) {
+        takt_request *request = model->line[place];
+        if (takt_is_answering(request))
             continue;
-        if (stream->cancelled) {
-            takt_stream_finish(stream, TAKT_FINISH_CANCELLED);
-            publish(stream);
-            continue;
+        const takt_work work = planned_work(model, seats);
+        const takt_backlog backlog = backlog_of(request, next_position(model, request));
+        if (is_first) {
+            const takt_work least = takt_work_add_backlog(work, backlog, 1);
+            limit_ns = fmax(limit_ns, least_stretch * takt_step_cost_ns(&model->cost, least));
+            is_first = false;
         }
-        size_t place = model->running_count++;
-        for (; place > 0 && goes_before(stream, model->running[place - 1]); place--)
-            model->running[place] = model->running[place - 1];
-        model->running[place] = stream;
+        const size_t rows = takt_rows_within(model, work, backlog, limit_ns);
+        if (rows == 0 || (request->sequence.page_count == 0 && !start_pages(model, place)))
+            return;
+        give_rows(request, rows);
     }
+}
+
+static void list_rows(takt_model *model, takt_request *request) {
+    const takt_sequence *sequence = &request->sequence;
+    const size_t end = sequence->computed_count + request->shared.step_rows;
+    for (size_t position = sequence->computed_count; position < end; position++) {
+        const size_t next = position + 1;
+        const bool is_event = next < sequence->token_count || request->options.max_tokens > 0;
+        model->step.rows[model->step.row_count++] = (takt_row){
+            .token = sequence->tokens[position],
+            .position = (uint32_t)position,
+            .pages = sequence->pages,
+            .wants_logits = is_event && next >= request->shared.published_position,
+        };
+    }
+    model->batch[model->batch_count++] = request;
 }
 
 bool takt_schedule_step(takt_model *model) {
-    line_up_streams(model);
+    const uint64_t now_ns = model->runtime->now_ns();
+    takt_line_keep_deadlines(model, now_ns);
+    if (model->line_count == 0)
+        return false;
+    model->step_start_ns = now_ns;
+    takt_pages_expire(&model->pages, now_ns, model->cache_ttl_ns);
+    takt_line_sort(model);
+
+    model->copy_count = 0;
+    const size_t seats = seat_requests(model);
+    plan_answers(model, seats);
+    plan_prompts(model, seats);
+    model->work = planned_work(model, seats);
+
     model->step.row_count = 0;
-    for (size_t i = 0; i < model->running_count; i++)
-        add_rows(model, model->running[i], model->most_rows);
-    return model->step.row_count > 0;
-}
-
-static void deliver_logits(takt_model *model) {
-    takt_step *step = &model->step;
-    takt_request **owner = model->running;
-    for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
-        const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
-        takt_matmul_logits(step, step->normed, first, count, &model->weights.head);
-        for (size_t i = 0; i < count; i++) {
-            const takt_row *row = &step->rows[first + i];
-            while ((*owner)->pages != row->pages)
-                owner++;
-            takt_stream_take_logits(*owner, row->position + 1, takt_vector(step->logits, i));
-        }
-    }
-}
-
-void takt_run_step(takt_model *model) {
-    takt_pool_begin_stretch(model->step.pool);
-    model->config.architecture->forward(&model->step, &model->weights);
-    takt_pool_end_stretch(model->step.pool);
-    for (size_t i = 0; i < model->running_count; i++)
-        model->running[i]->computed_count += model->running[i]->step_rows;
-    deliver_logits(model);
-
-    /* A request for no tokens ends with its prompt. */
-    for (size_t i = 0; i < model->running_count; i++) {
-        takt_request *stream = model->running[i];
-        if (stream->options.max_tokens == 0 && stream->computed_count == stream->token_count)
-            takt_stream_finish(stream, TAKT_FINISH_MAX_TOKENS);
-    }
-}
-
-void takt_publish_step(takt_model *model) {
-    for (size_t i = 0; i < model->running_count; i++)
-        publish(model->running[i]);
+    for (size_t place = 0; place < seats; place++)
+        if (model->line[place]->shared.step_rows > 0)
+            list_rows(model, model->line[place]);
+    return model->batch_count > 0;
 }

@@ -4,14 +4,13 @@
 
 #include "engine/model.h"
 
-/* Under the runtime's mutex: ends cancelled requests and lists the rows. False if there are none.
- */
+/* Under the runtime's mutex: hands out streams and pages, and lists the rows. False if none. */
 bool takt_schedule_step(takt_model *model);
 
-/* Without the mutex: the forward pass, and each stream's use of its logits. */
+/* Without the mutex: the forward pass, and each request's use of its logits. */
 void takt_run_step(takt_model *model);
 
-/* Under the mutex again: shows the readers what is new. */
+/* Under the mutex again: shows the readers and the caches what is new. */
 void takt_publish_step(takt_model *model);
 
 #endif

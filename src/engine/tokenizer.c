@@ -114,12 +114,19 @@ void takt_chat_init(takt_chat *chat, size_t struct_size) {
     takt_struct_write(chat, struct_size, &defaults, sizeof defaults);
 }
 
+takt_status takt_chat_read(const takt_chat *chat, takt_chat *known, takt_error *error) {
+    TAKT_REQUIRE(chat, error);
+    takt_chat_init(known, sizeof *known);
+    TAKT_TRY(takt_struct_read(known, sizeof *known, chat, "takt_chat", error));
+    if (known->flags & ~(uint64_t)TAKT_CHAT_CONTINUE)
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "the chat has an unknown flag");
+    return TAKT_OK;
+}
+
 static takt_status render(const takt_tokenizer *tokenizer, const takt_chat *chat,
                           takt_arena *scratch, takt_marked_text *prompt, takt_error *error) {
-    TAKT_REQUIRE(chat, error);
     takt_chat known;
-    takt_chat_init(&known, sizeof known);
-    TAKT_TRY(takt_struct_read(&known, sizeof known, chat, "takt_chat", error));
+    TAKT_TRY(takt_chat_read(chat, &known, error));
     const takt_chat_template *chat_template = takt_bpe_chat_template(tokenizer->bpe);
     if (!chat_template)
         return takt_fail(error, TAKT_ERR_TEMPLATE,

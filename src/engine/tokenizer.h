@@ -19,4 +19,7 @@ takt_status takt_tokenizer_open(takt_tokenizer *tokenizer, takt_text tables, tak
 /* Does nothing to one that is zeroed. */
 void takt_tokenizer_close(takt_tokenizer *tokenizer);
 
+/* Widens a caller's chat to our version of the struct. */
+takt_status takt_chat_read(const takt_chat *chat, takt_chat *known, takt_error *error);
+
 #endif

@@ -1,7 +1,7 @@
 /* Renders chat templates for the tests: one JSON object a line on stdin, one on stdout.
  *
  * In:  template, messages (role, content, members), constants, variables, date,
- *      add_generation_prompt, budget_bytes. Text that is not UTF-8 comes as an array of bytes.
+ *      add_generation_prompt, continues, budget_bytes. Text that is not UTF-8 is an array of bytes.
  * Out: status, and then either message, or text, marks ('t' or 'u' for each byte) and held_bytes.
  */
 #include <locale.h>
@@ -59,6 +59,7 @@ static takt_chat read_chat(takt_arena *arena, const json_t *request) {
         .variables_json = text_of(arena, request, "variables").bytes,
         .date = text_of(arena, request, "date").bytes,
         .add_generation_prompt = json_is_true(json_object_get(request, "add_generation_prompt")),
+        .flags = json_is_true(json_object_get(request, "continues")) ? TAKT_CHAT_CONTINUE : 0,
     };
 }
 

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "backend/cpu/scratch.h"
-#include "base/limits.h"
+#include "base/os.h"
 #include "kernels/scalar_math.h"
 
 enum {
@@ -333,6 +333,7 @@ static void list_batches(attention_job *job) {
 }
 
 void takt_attention(takt_step *step, size_t layer, takt_vectors out, takt_vectors q) {
+    const uint64_t start_ns = takt_os_now_ns();
     /* Field by field: an initializer would clear the whole list of batches. */
     attention_job job;
     job.step = step;
@@ -347,4 +348,5 @@ void takt_attention(takt_step *step, size_t layer, takt_vectors out, takt_vector
     else
         takt_pool_run(step->pool, job.batch_count * step->shape.kv_heads, attend_to_all_spans,
                       &job);
+    step->attention_ns += takt_os_now_ns() - start_ns;
 }

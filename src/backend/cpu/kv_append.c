@@ -97,3 +97,21 @@ void takt_kv_append(takt_step *step, size_t layer, takt_vectors k, takt_vectors 
     const append_job job = {step, layer, k, v};
     takt_pool_run(step->pool, step->shape.kv_heads, append_head, &job);
 }
+
+typedef struct copy_job {
+    const takt_kv *kv;
+    uint32_t to;
+    uint32_t from;
+} copy_job;
+
+static void copy_layer(const void *argument, size_t layer, size_t thread) {
+    (void)thread;
+    const copy_job *job = argument;
+    memcpy(takt_kv_head(job->kv, job->to, layer, 0), takt_kv_head(job->kv, job->from, layer, 0),
+           job->kv->heads * job->kv->head_bytes);
+}
+
+void takt_kv_copy_page(takt_step *step, uint32_t to, uint32_t from) {
+    const copy_job job = {&step->kv, to, from};
+    takt_pool_run(step->pool, step->shape.layers, copy_layer, &job);
+}

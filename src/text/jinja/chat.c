@@ -12,6 +12,14 @@
  * set, so a caller who picks one has not written anything. */
 static const char trusted_roles[] = "system user assistant tool developer ipython";
 
+/* Follows the text of a message that is to be continued, and the prompt is cut where it appears.
+ * Its space shows whether the template trims the message. */
+static const char open_end[] = "TAKT_OPEN_END_OF_MESSAGE ";
+
+static bool is_continued(const takt_chat *chat) {
+    return chat->flags & TAKT_CHAT_CONTINUE;
+}
+
 static void check_utf8(jinja *j, takt_text text, takt_status status, const char *name) {
     jinja_spend_bytes(j, text.size);
     for (size_t offset = 0; offset < text.size;) {
@@ -74,21 +82,9 @@ static jinja_value from_json(jinja *j, json_t *json) {
 
 /* jansson recurses too, and its own limit is far more than a small stack holds. */
 static void check_json_depth(jinja *j, const char *text, const char *name) {
-    size_t depth = 0;
-    bool in_string = false;
-    for (; *text; text++) {
-        if (in_string && text[0] == '\\' && text[1] != '\0')
-            text++;
-        else if (*text == '"')
-            in_string = !in_string;
-        else if (!in_string && (*text == '[' || *text == '{'))
-            depth++;
-        else if (!in_string && (*text == ']' || *text == '}') && depth > 0)
-            depth--;
-        if (depth >= TAKT_MAX_TEMPLATE_DEPTH)
-            jinja_fail_with(j, TAKT_ERR_LIMIT, "%s is nested deeper than the limit of %d levels",
-                            name, TAKT_MAX_TEMPLATE_DEPTH);
-    }
+    if (takt_json_census_text(takt_text_of(text)).depth >= TAKT_MAX_TEMPLATE_DEPTH)
+        jinja_fail_with(j, TAKT_ERR_LIMIT, "%s is nested deeper than the limit of %d levels", name,
+                        TAKT_MAX_TEMPLATE_DEPTH);
 }
 
 /* An empty dict if `text` is NULL. */
@@ -180,6 +176,18 @@ static jinja_value read_message(jinja *j, const message_keys *keys, const takt_m
     return alias_reasoning(j, keys, dict);
 }
 
+static jinja_value read_open_message(jinja *j, const message_keys *keys, takt_message message,
+                                     size_t index) {
+    const jinja_value closed = read_message(j, keys, &message, index);
+    const jinja_value *content = jinja_member(j, closed, keys->content);
+    if (!content || content->kind != JINJA_STRING)
+        fail_argument(j, "messages[%zu].content must be plain text to be continued", index);
+    jinja_text text = jinja_borrow(j, message.content, false);
+    jinja_append_ascii(j, &text, open_end, false);
+    message.content = jinja_view(text);
+    return read_message(j, keys, &message, index);
+}
+
 static jinja_value read_messages(jinja *j, const takt_chat *chat) {
     if (!chat->messages || chat->message_count == 0)
         fail_argument(j, "the chat has no messages");
@@ -189,8 +197,12 @@ static jinja_value read_messages(jinja *j, const takt_chat *chat) {
                                .thinking = word(j, "thinking"),
                                .reasoning = word(j, "reasoning")};
     jinja_value messages = jinja_empty(JINJA_LIST);
-    for (size_t i = 0; i < chat->message_count; i++)
-        jinja_push(j, &messages.items, read_message(j, &keys, &chat->messages[i], i));
+    for (size_t i = 0; i < chat->message_count; i++) {
+        const bool is_open = is_continued(chat) && i + 1 == chat->message_count;
+        jinja_push(j, &messages.items,
+                   is_open ? read_open_message(j, &keys, chat->messages[i], i)
+                           : read_message(j, &keys, &chat->messages[i], i));
+    }
     return messages;
 }
 
@@ -227,7 +239,8 @@ static void read_chat(jinja *j, const takt_chat_template *chat_template, const t
     settle_object_list(j, "tools");
     settle_object_list(j, "documents");
     set_fixed_variable(j, "messages", read_messages(j, chat));
-    set_fixed_variable(j, "add_generation_prompt", jinja_boolean(chat->add_generation_prompt));
+    set_fixed_variable(j, "add_generation_prompt",
+                       jinja_boolean(chat->add_generation_prompt && !is_continued(chat)));
     for (size_t i = 0; i < chat_template->constant_count; i++) {
         const takt_template_constant *constant = &chat_template->constants[i];
         check_utf8(j, constant->text, TAKT_ERR_TEMPLATE, constant->name);
@@ -244,6 +257,18 @@ static void check_source(jinja *j, takt_text source) {
     check_utf8(j, source, TAKT_ERR_TEMPLATE, "the chat template");
 }
 
+static jinja_text cut_at_open_end(jinja *j, jinja_text text) {
+    const takt_text trimmed = {open_end, strlen(open_end) - 1};
+    const size_t at = jinja_find_last(j, text, jinja_borrow(j, trimmed, false));
+    if (at == JINJA_NOT_FOUND)
+        jinja_fail_with(j, TAKT_ERR_TEMPLATE,
+                        "the last message cannot be continued: the chat template leaves it out");
+    const jinja_text before = jinja_part(text, 0, at);
+    if (jinja_byte_at(text, at + trimmed.size) == ' ')
+        return before;
+    return jinja_strip(j, before, JINJA_RIGHT, NULL);
+}
+
 /* A function of its own, since the locals of one that calls setjmp() may not survive the jump. */
 static takt_status render(jinja *j, const takt_chat_template *chat_template, const takt_chat *chat,
                           takt_marked_text *prompt) {
@@ -251,7 +276,8 @@ static takt_status render(jinja *j, const takt_chat_template *chat_template, con
         return j->status;
     check_source(j, chat_template->source);
     read_chat(j, chat_template, chat);
-    *prompt = jinja_marked(jinja_run(j, jinja_parse(j, chat_template->source)));
+    const jinja_text text = jinja_run(j, jinja_parse(j, chat_template->source));
+    *prompt = jinja_marked(is_continued(chat) ? cut_at_open_end(j, text) : text);
     return TAKT_OK;
 }
 

@@ -1,0 +1,232 @@
+#include "engine/page_pool.h"
+
+void takt_page_pool_lay_out(takt_page_pool *pool, size_t page_count, takt_layout *layout) {
+    pool->page_count = page_count;
+    pool->pages = takt_layout_take(layout, page_count, sizeof(takt_page));
+    pool->free_pages = takt_layout_take(layout, page_count, sizeof(uint32_t));
+}
+
+void takt_page_pool_open(takt_page_pool *pool, bool is_resident) {
+    pool->root.older = &pool->root;
+    pool->root.newer = &pool->root;
+    pool->untouched_count = is_resident ? 0 : pool->page_count;
+    for (size_t id = pool->page_count - pool->untouched_count; id-- > 0;)
+        pool->free_pages[pool->free_count++] = (uint32_t)id;
+}
+
+/* ---- A page's life: free, held, idle, and free again ---- */
+
+static uint32_t id_of(const takt_page_pool *pool, const takt_page *page) {
+    return (uint32_t)(page - pool->pages);
+}
+
+static void join_idle(takt_page_pool *pool, takt_page *page, uint64_t now_ns) {
+    page->idle_since_ns = now_ns;
+    page->older = pool->root.older;
+    page->newer = &pool->root;
+    page->older->newer = page;
+    page->newer->older = page;
+    pool->idle_count++;
+}
+
+static void leave_idle(takt_page_pool *pool, takt_page *page) {
+    page->older->newer = page->newer;
+    page->newer->older = page->older;
+    pool->idle_count--;
+}
+
+static void free_page(takt_page_pool *pool, takt_page *page) {
+    if (page->parent) {
+        takt_page **link = &page->parent->first_child;
+        while (*link != page)
+            link = &(*link)->next_sibling;
+        *link = page->next_sibling;
+    }
+    *page = (takt_page){0};
+    pool->free_pages[pool->free_count++] = id_of(pool, page);
+}
+
+static void evict_oldest(takt_page_pool *pool) {
+    takt_page *oldest = pool->root.newer;
+    leave_idle(pool, oldest);
+    free_page(pool, oldest);
+}
+
+static size_t available_pages(const takt_page_pool *pool) {
+    return pool->free_count + pool->idle_count + pool->untouched_count;
+}
+
+static uint32_t take_page(takt_page_pool *pool) {
+    if (pool->free_count == 0 && pool->idle_count > 0)
+        evict_oldest(pool);
+    const uint32_t id = pool->free_count > 0
+                            ? pool->free_pages[--pool->free_count]
+                            : (uint32_t)(pool->page_count - pool->untouched_count--);
+    pool->pages[id].holders = 1;
+    return id;
+}
+
+static uint32_t hold(takt_page_pool *pool, takt_page *page) {
+    if (page->holders++ == 0)
+        leave_idle(pool, page);
+    return id_of(pool, page);
+}
+
+/* ---- Finding a prefix ---- */
+
+typedef struct likeness {
+    takt_page *page;
+    size_t token_count;
+} likeness;
+
+/* The child of `parent`, other than `except`, that starts with the most of these tokens. */
+static likeness likest_child(const takt_page *parent, uint64_t scope, const takt_token *tokens,
+                             size_t most, const takt_page *except) {
+    likeness best = {0};
+    for (takt_page *child = parent->first_child; child; child = child->next_sibling) {
+        if (child == except || (child->scope != scope && !child->is_pinned))
+            continue;
+        size_t count = 0;
+        while (count < takt_min(most, child->token_count) && child->tokens[count] == tokens[count])
+            count++;
+        if (count > best.token_count)
+            best = (likeness){child, count};
+    }
+    return best;
+}
+
+/* Another page that has all that this one has, or NULL. */
+static takt_page *find_twin(const takt_page *page) {
+    const likeness twin =
+        likest_child(page->parent, page->scope, page->tokens, page->token_count, page);
+    return twin.token_count == page->token_count ? twin.page : NULL;
+}
+
+typedef struct match {
+    size_t whole_count;
+    size_t idle_count; /* Of the whole pages. */
+    takt_page *last_whole;
+    likeness part;
+} match;
+
+static match find_match(const takt_page_pool *pool, const takt_sequence *sequence, size_t most) {
+    match found = {0};
+    for (const takt_page *parent = &pool->root;; parent = found.last_whole) {
+        const size_t start = found.whole_count * TAKT_PAGE_TOKENS;
+        found.part =
+            likest_child(parent, sequence->scope, sequence->tokens + start, most - start, NULL);
+        if (found.part.token_count < TAKT_PAGE_TOKENS)
+            return found;
+        found.last_whole = found.part.page;
+        found.whole_count++;
+        found.idle_count += found.last_whole->holders == 0;
+    }
+}
+
+static size_t matched_tokens(match found) {
+    return found.whole_count * TAKT_PAGE_TOKENS + found.part.token_count;
+}
+
+size_t takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequence, size_t most) {
+    return matched_tokens(find_match(pool, sequence, most));
+}
+
+/* ---- Sequences ---- */
+
+/* A page that nobody holds, and that matches to its end, is simply written on. */
+static uint32_t continue_page(takt_page_pool *pool, likeness part, takt_page_copy *copy) {
+    if (part.page->holders == 0 && part.token_count == part.page->token_count)
+        return hold(pool, part.page);
+    copy->from = id_of(pool, part.page);
+    copy->to = take_page(pool);
+    return copy->to;
+}
+
+bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, size_t most_reused,
+                      takt_page_copy *copy) {
+    *copy = (takt_page_copy){0};
+    const match found = find_match(pool, sequence, most_reused);
+    const size_t needed = takt_pages_for(sequence->token_count);
+    if (needed - found.whole_count > available_pages(pool) - found.idle_count)
+        return false;
+
+    takt_page *whole = found.last_whole;
+    for (size_t i = found.whole_count; i-- > 0; whole = whole->parent)
+        sequence->pages[i] = hold(pool, whole);
+    sequence->page_count = found.whole_count;
+    if (found.part.page)
+        sequence->pages[sequence->page_count++] = continue_page(pool, found.part, copy);
+    while (sequence->page_count < needed)
+        sequence->pages[sequence->page_count++] = take_page(pool);
+    sequence->computed_count = matched_tokens(found);
+    return true;
+}
+
+bool takt_pages_grow(takt_page_pool *pool, takt_sequence *sequence) {
+    if (sequence->page_count == takt_pages_for(sequence->token_count))
+        return true;
+    if (available_pages(pool) == 0)
+        return false;
+    sequence->pages[sequence->page_count++] = take_page(pool);
+    return true;
+}
+
+static void record_page(takt_page_pool *pool, takt_sequence *sequence, size_t index) {
+    takt_page *page = &pool->pages[sequence->pages[index]];
+    if (!page->parent) {
+        page->scope = sequence->scope;
+        page->parent = index > 0 ? &pool->pages[sequence->pages[index - 1]] : &pool->root;
+        page->next_sibling = page->parent->first_child;
+        page->parent->first_child = page;
+    }
+    const size_t start = index * TAKT_PAGE_TOKENS;
+    page->token_count = takt_min(sequence->computed_count - start, TAKT_PAGE_TOKENS);
+    memcpy(page->tokens, sequence->tokens + start, page->token_count * sizeof(takt_token));
+
+    /* Two sequences that computed the same tokens got the same bits, and one page will do. */
+    takt_page *twin = page->token_count == TAKT_PAGE_TOKENS ? find_twin(page) : NULL;
+    if (twin) {
+        sequence->pages[index] = hold(pool, twin);
+        free_page(pool, page);
+    }
+}
+
+void takt_pages_record(takt_page_pool *pool, takt_sequence *sequence, size_t added_count) {
+    const size_t first = sequence->computed_count / TAKT_PAGE_TOKENS;
+    sequence->computed_count += added_count;
+    for (size_t index = first; index < takt_pages_for(sequence->computed_count); index++)
+        record_page(pool, sequence, index);
+}
+
+void takt_pages_pin(takt_page_pool *pool, const takt_sequence *sequence) {
+    for (size_t i = 0; i < sequence->page_count; i++) {
+        takt_page *page = &pool->pages[sequence->pages[i]];
+        if (page->is_pinned)
+            continue;
+        page->is_pinned = true;
+        page->holders++;
+        pool->pinned_count++;
+    }
+}
+
+static bool is_worth_keeping(const takt_page *page) {
+    return page->parent && (page->token_count == TAKT_PAGE_TOKENS || !find_twin(page));
+}
+
+void takt_pages_release(takt_page_pool *pool, takt_sequence *sequence, uint64_t now_ns) {
+    sequence->computed_count = 0;
+    while (sequence->page_count > 0) {
+        takt_page *page = &pool->pages[sequence->pages[--sequence->page_count]];
+        if (--page->holders > 0)
+            continue;
+        if (is_worth_keeping(page))
+            join_idle(pool, page, now_ns);
+        else
+            free_page(pool, page);
+    }
+}
+
+void takt_pages_expire(takt_page_pool *pool, uint64_t now_ns, uint64_t ttl_ns) {
+    while (pool->idle_count > 0 && now_ns - pool->root.newer->idle_since_ns >= ttl_ns)
+        evict_oldest(pool);
+}

@@ -1,0 +1,88 @@
+/* The one pool of KV pages, which is also the prefix cache.
+ *
+ * Keys and values depend on every token before them, so pages form a tree: a page's parent holds
+ * the 64 tokens before its own. Sequences share whole pages, and copy one that matches in part.
+ * A page that no sequence holds stays in the tree, idle, until its room is needed. */
+#ifndef TAKT_ENGINE_PAGE_POOL_H
+#define TAKT_ENGINE_PAGE_POOL_H
+
+#include "base/memory.h"
+
+typedef struct takt_sequence {
+    uint64_t scope;
+    takt_token *tokens;
+    size_t token_count;
+    size_t computed_count; /* Tokens whose keys and values are stored. */
+    uint32_t *pages;
+    size_t page_count;
+} takt_sequence;
+
+typedef struct takt_page takt_page;
+
+struct takt_page {
+    size_t holders; /* A pin is one. */
+    bool is_pinned;
+    uint64_t scope;
+    size_t token_count;
+    takt_token tokens[TAKT_PAGE_TOKENS];
+
+    takt_page *parent; /* NULL until it holds a computed token. */
+    takt_page *first_child;
+    takt_page *next_sibling;
+
+    takt_page *older;
+    takt_page *newer;
+    uint64_t idle_since_ns;
+};
+
+typedef struct takt_page_pool {
+    takt_page *pages;
+    size_t page_count;
+    /* The parent of every first page, and both ends of the ring of idle ones. A sequence lets go
+     * of its last page first, so the oldest idle page never has children. */
+    takt_page root;
+    size_t idle_count;
+    size_t pinned_count;
+
+    uint32_t *free_pages;
+    size_t free_count;
+    /* The last so many have never been resident. Only sequences may make them so, not the cache. */
+    size_t untouched_count;
+} takt_page_pool;
+
+static inline size_t takt_pages_for(size_t tokens) {
+    return takt_divide_up(tokens, TAKT_PAGE_TOKENS);
+}
+
+void takt_page_pool_lay_out(takt_page_pool *pool, size_t page_count, takt_layout *layout);
+void takt_page_pool_open(takt_page_pool *pool, bool is_resident);
+
+/* How many of a sequence's first `most` tokens are cached. */
+size_t takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequence, size_t most);
+
+/* To be made before the next step writes to any page. None if the two are equal. */
+typedef struct takt_page_copy {
+    uint32_t from;
+    uint32_t to;
+} takt_page_copy;
+
+/* Gives a sequence with no pages those for all its tokens, of which up to `most_reused` may be
+ * computed already. False, with nothing changed, if there are too few. */
+bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, size_t most_reused,
+                      takt_page_copy *copy);
+
+/* Adds the page that the sequence's newest token needs, if any. False if there is none. */
+bool takt_pages_grow(takt_page_pool *pool, takt_sequence *sequence);
+
+/* After a step: counts more tokens as computed, and offers them to other sequences. */
+void takt_pages_record(takt_page_pool *pool, takt_sequence *sequence, size_t added_count);
+
+/* Holds the sequence's pages for good, and shows them to every scope. */
+void takt_pages_pin(takt_page_pool *pool, const takt_sequence *sequence);
+
+void takt_pages_release(takt_page_pool *pool, takt_sequence *sequence, uint64_t now_ns);
+
+/* Forgets the pages that have been idle for `ttl_ns`. */
+void takt_pages_expire(takt_page_pool *pool, uint64_t now_ns, uint64_t ttl_ns);
+
+#endif

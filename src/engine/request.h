@@ -1,0 +1,100 @@
+/* The place of one request. Places are laid out at load and reused, and a handle is its place.
+ *
+ * A request has one event for each position of its sequence, from the first that it scores or
+ * generates. So its tokens are its events, and positions say how far each side has come. */
+#ifndef TAKT_ENGINE_REQUEST_H
+#define TAKT_ENGINE_REQUEST_H
+
+#include "base/os.h"
+#include "engine/answer.h"
+#include "engine/page_pool.h"
+
+enum { TAKT_UNREAD_EVENTS = 128 };
+
+typedef struct takt_token_scores {
+    float logprob;
+    takt_logprob top[TAKT_MAX_TOP_LOGPROBS];
+} takt_token_scores;
+
+typedef enum takt_request_state {
+    TAKT_REQUEST_FREE,
+    TAKT_REQUEST_IN_LINE,
+    TAKT_REQUEST_ENDED, /* But not yet freed. */
+} takt_request_state;
+
+/* Under the runtime's mutex. */
+typedef struct takt_request_shared {
+    takt_request_state state;
+    takt_status failure;
+    takt_result result;
+    size_t published_position;
+    size_t released_position; /* The reader is done with the events before it. */
+
+    uint64_t first_token_ns;
+    size_t expected_cached_tokens;
+    bool has_started;
+    bool has_stream;
+    uint64_t overtaken_ns;
+    int32_t standing; /* Its priority, unless it has been promoted. */
+    /* Its rows in the step at hand. While it has any, it keeps its pages and its place, even if
+     * it has ended or been freed. */
+    size_t step_rows;
+} takt_request_shared;
+
+/* The engine thread's, which runs ahead of what is published. */
+typedef struct takt_request_progress {
+    size_t position; /* Of the next event. */
+    takt_answer answer;
+    uint64_t logits_hash;
+    takt_finish finish;
+    takt_status failure;
+} takt_request_progress;
+
+/* The reader makes the text again, so that an unread event takes no room for it. */
+typedef struct takt_request_reader {
+    size_t position;
+    takt_answer answer;
+    takt_piece piece;
+    takt_result result;
+    takt_event event;
+} takt_request_reader;
+
+struct takt_request {
+    takt_model *model;
+    takt_condition changed;
+
+    /* Set on submission, and then constant. The options point at the copies below them. */
+    takt_request_options options;
+    takt_logit_bias logit_bias[TAKT_MAX_LOGIT_BIASES];
+    takt_text stops[TAKT_MAX_STOP_STRINGS];
+    char stop_bytes[TAKT_MAX_STOP_STRINGS][TAKT_MAX_STOP_BYTES];
+    size_t prompt_count;
+    uint64_t arrival;
+    uint64_t submitted_ns;
+    uint64_t submitted_step;
+    uint64_t deadline_ns;
+    uint64_t reply_key;
+
+    takt_sequence sequence; /* Under the mutex, but for the tokens beyond its count. */
+    takt_request_shared shared;
+    takt_request_progress progress;
+    takt_request_reader reader;
+    takt_token_scores scores[TAKT_UNREAD_EVENTS]; /* By position, modulo their number. */
+};
+
+static inline bool takt_wants_logprobs(const takt_request_options *options) {
+    return options->logprobs || options->top_logprobs > 0;
+}
+
+/* A token whose logits are still wanted has to be computed. */
+static inline size_t takt_reusable_tokens(const takt_request *request) {
+    if (!request->options.reuse_prefix && !request->shared.has_started)
+        return 0;
+    return request->shared.published_position - 1;
+}
+
+/* For the engine thread. Takes the logits behind the request's next event: scores its token if
+ * that is in the prompt, and otherwise picks it. */
+void takt_request_take_logits(takt_request *request, const float *logits);
+
+#endif

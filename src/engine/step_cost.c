@@ -1,0 +1,138 @@
+#include "engine/step_cost.h"
+
+#include <math.h>
+
+/* Variances of logarithms: 0.01 is about a tenth either way. */
+static const double first_pace_variance = 25;
+static const double first_rate_variance = 0.25;
+static const double pace_drift_variance = 1e-3; /* For each step. */
+static const double rate_drift_variance = 2e-5;
+static const double step_noise_variance = 0.01;
+/* A step that is further off than so many deviations was interrupted, more than mispredicted. */
+static const double most_surprise = 3;
+
+takt_work takt_work_add(takt_work work, size_t position, size_t rows, size_t logit_rows) {
+    if (rows == 0)
+        return work;
+    work.rows += rows;
+    work.logit_rows += logit_rows;
+    work.kv_tokens += position + rows;
+    work.token_pairs += rows * position + rows * (rows + 1) / 2;
+    return work;
+}
+
+static void add_doubt(takt_step_cost *cost, double pace_variance, double rate_variance) {
+    for (size_t i = 0; i < TAKT_RATE_COUNT; i++)
+        for (size_t j = 0; j < TAKT_RATE_COUNT; j++)
+            cost->covariance[i][j] += pace_variance;
+    /* Doubt about a rate that no step shows must not grow without end. */
+    for (size_t i = 0; i < TAKT_RATE_COUNT; i++)
+        if (cost->covariance[i][i] < first_rate_variance || !cost->is_calibrated)
+            cost->covariance[i][i] += rate_variance;
+}
+
+takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape) {
+    const double weights = (double)(info->layer_weights + info->head_weights);
+    takt_step_cost cost = {
+        .layer_weights = (double)info->layer_weights,
+        .head_weights = (double)info->head_weights,
+        .bytes_per_weight = (double)info->step_weight_bytes / weights,
+        .kv_token_bytes = (double)info->kv_token_bytes,
+        .pair_products = (double)(2 * shape->layers * shape->heads * shape->head_size),
+        /* Two ordinary cores. */
+        .ns = {[TAKT_RATE_WEIGHT_BYTE] = 0.035,
+               [TAKT_RATE_WEIGHT_PRODUCT] = 0.006,
+               [TAKT_RATE_KV_BYTE] = 0.03,
+               [TAKT_RATE_KV_PRODUCT] = 0.015},
+        .spread = 0.1,
+    };
+    add_doubt(&cost, first_pace_variance, first_rate_variance);
+    return cost;
+}
+
+typedef struct breakdown {
+    double ns[TAKT_RATE_COUNT];
+    double total_ns;
+} breakdown;
+
+static void add_amount(breakdown *parts, const takt_step_cost *cost, takt_rate rate,
+                       double amount) {
+    parts->ns[rate] += amount * cost->ns[rate];
+    parts->total_ns += amount * cost->ns[rate];
+}
+
+static void add_products(breakdown *parts, const takt_step_cost *cost, double weights,
+                         size_t rows) {
+    const double bytes = rows > 0 ? weights * cost->bytes_per_weight : 0;
+    const double products = weights * (double)rows;
+    if (bytes * cost->ns[TAKT_RATE_WEIGHT_BYTE] > products * cost->ns[TAKT_RATE_WEIGHT_PRODUCT])
+        add_amount(parts, cost, TAKT_RATE_WEIGHT_BYTE, bytes);
+    else
+        add_amount(parts, cost, TAKT_RATE_WEIGHT_PRODUCT, products);
+}
+
+static breakdown time_of_products(const takt_step_cost *cost, takt_work work) {
+    breakdown parts = {{0}};
+    add_products(&parts, cost, cost->layer_weights, work.rows);
+    add_products(&parts, cost, cost->head_weights, work.logit_rows);
+    return parts;
+}
+
+static breakdown time_of_attention(const takt_step_cost *cost, takt_work work) {
+    breakdown parts = {{0}};
+    add_amount(&parts, cost, TAKT_RATE_KV_BYTE, (double)work.kv_tokens * cost->kv_token_bytes);
+    add_amount(&parts, cost, TAKT_RATE_KV_PRODUCT, (double)work.token_pairs * cost->pair_products);
+    return parts;
+}
+
+double takt_step_cost_ns(const takt_step_cost *cost, takt_work work) {
+    return time_of_products(cost, work).total_ns + time_of_attention(cost, work).total_ns;
+}
+
+double takt_step_cost_margin(const takt_step_cost *cost) {
+    const double doubt = cost->covariance[TAKT_RATE_WEIGHT_PRODUCT][TAKT_RATE_WEIGHT_PRODUCT];
+    return 1 + 2 * sqrt(cost->spread * cost->spread + fmin(doubt, first_rate_variance));
+}
+
+/* A rate that no step waits on cannot be learnt. These keep each one where some step does. */
+static void keep_rates_in_sight(takt_step_cost *cost) {
+    const double product_ns = cost->ns[TAKT_RATE_WEIGHT_PRODUCT];
+    const double least_byte_ns = 1.01 * product_ns / cost->bytes_per_weight;
+    double *byte_ns = &cost->ns[TAKT_RATE_WEIGHT_BYTE];
+    *byte_ns = fmax(*byte_ns, least_byte_ns);
+    cost->ns[TAKT_RATE_WEIGHT_PRODUCT] = fmax(product_ns, *byte_ns * cost->bytes_per_weight / 16);
+}
+
+static void learn(takt_step_cost *cost, breakdown parts, double elapsed_ns, double noise_variance) {
+    double pull[TAKT_RATE_COUNT] = {0}; /* Each rate's covariance with the prediction. */
+    double variance = noise_variance;
+    for (size_t i = 0; i < TAKT_RATE_COUNT; i++) {
+        for (size_t j = 0; j < TAKT_RATE_COUNT; j++)
+            pull[i] += cost->covariance[i][j] * parts.ns[j] / parts.total_ns;
+        variance += pull[i] * parts.ns[i] / parts.total_ns;
+    }
+
+    const double most = most_surprise * sqrt(variance);
+    const double surprise = fmin(fmax(log(fmax(elapsed_ns, 1) / parts.total_ns), -most), most);
+    for (size_t i = 0; i < TAKT_RATE_COUNT; i++) {
+        cost->ns[i] *= exp(surprise * pull[i] / variance);
+        for (size_t j = 0; j < TAKT_RATE_COUNT; j++)
+            cost->covariance[i][j] -= pull[i] * pull[j] / variance;
+    }
+}
+
+void takt_step_cost_observe(takt_step_cost *cost, takt_work work, double elapsed_ns,
+                            double attention_ns) {
+    if (cost->is_calibrated) {
+        const double error = fmin(fabs(elapsed_ns / takt_step_cost_ns(cost, work) - 1), 0.5);
+        cost->spread += (error - cost->spread) / 16;
+    }
+    learn(cost, time_of_products(cost, work), elapsed_ns - attention_ns, step_noise_variance);
+    /* Over a few tokens, attention's time is mostly overhead and says little. */
+    const double shallowness = 1 + TAKT_PAGE_TOKENS * (double)work.rows / (double)work.token_pairs;
+    learn(cost, time_of_attention(cost, work), attention_ns,
+          step_noise_variance * pow(shallowness, 4));
+    keep_rates_in_sight(cost);
+    cost->is_calibrated = true;
+    add_doubt(cost, pace_drift_variance, rate_drift_variance);
+}

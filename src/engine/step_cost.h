@@ -1,0 +1,54 @@
+/* Predicts a step's time, and learns from each step that runs.
+ *
+ * A product waits either for its weights or for its arithmetic, whichever is slower, and attention
+ * pays for both. So a time is a sum of four amounts, each at a rate that this machine has now.
+ * A Kalman filter follows the rates' logarithms. It takes a surprise mostly for a change in the
+ * whole machine's pace. Attention is timed apart, since a prompt that slowly deepens would look
+ * like a machine that slowly tires. */
+#ifndef TAKT_ENGINE_STEP_COST_H
+#define TAKT_ENGINE_STEP_COST_H
+
+#include "backend/backend.h"
+
+typedef struct takt_work {
+    size_t rows;
+    size_t logit_rows;
+    size_t kv_tokens;   /* Each sequence's are read once. */
+    size_t token_pairs; /* Of a row and a token that it attends to. */
+} takt_work;
+
+/* Adds the rows of one sequence from `position` on, of which `logit_rows` want logits. */
+takt_work takt_work_add(takt_work work, size_t position, size_t rows, size_t logit_rows);
+
+typedef enum takt_rate {
+    TAKT_RATE_WEIGHT_BYTE,
+    TAKT_RATE_WEIGHT_PRODUCT,
+    TAKT_RATE_KV_BYTE,
+    TAKT_RATE_KV_PRODUCT,
+    TAKT_RATE_COUNT
+} takt_rate;
+
+typedef struct takt_step_cost {
+    double layer_weights;
+    double head_weights;
+    double bytes_per_weight;
+    double kv_token_bytes;
+    double pair_products;
+
+    double ns[TAKT_RATE_COUNT];
+    double covariance[TAKT_RATE_COUNT][TAKT_RATE_COUNT];
+    double spread; /* The mean relative error. */
+    bool is_calibrated;
+} takt_step_cost;
+
+takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape);
+
+double takt_step_cost_ns(const takt_step_cost *cost, takt_work work);
+
+/* How many times its prediction a step with a prompt may well take. */
+double takt_step_cost_margin(const takt_step_cost *cost);
+
+void takt_step_cost_observe(takt_step_cost *cost, takt_work work, double elapsed_ns,
+                            double attention_ns);
+
+#endif

@@ -1,0 +1,216 @@
+/* Tokenizes a request's prompt, and lets it in or refuses it. */
+#include "engine/line.h"
+#include "engine/options.h"
+#include "engine/pacing.h"
+#include "engine/request_options.h"
+
+static takt_status copy_tokens(takt_model *model, const takt_request_options *options,
+                               size_t *count, takt_error *error) {
+    const double last_token = (double)model->config.shape.vocabulary - 1;
+    *count = options->token_count;
+    for (size_t i = 0; i < takt_min(*count, model->plan.context_tokens); i++) {
+        TAKT_TRY(takt_check_range("a prompt token", options->tokens[i], 0, last_token, error));
+        model->prompt[i] = options->tokens[i];
+    }
+    return TAKT_OK;
+}
+
+/* Leaves the prompt's tokens in the model's `prompt`. */
+static takt_status tokenize_prompt(takt_model *model, const takt_request_options *options,
+                                   size_t *count, takt_error *error) {
+    takt_tokenizer *tokenizer = &model->tokenizer;
+    const size_t context = model->plan.context_tokens;
+    takt_status status = TAKT_OK;
+    if (options->tokens)
+        status = copy_tokens(model, options, count, error);
+    else if (options->chat)
+        status = takt_chat_tokenize(tokenizer, options->chat, model->prompt, context, count, error);
+    else
+        status = takt_tokenize(tokenizer, options->prompt, options->prompt_flags, model->prompt,
+                               context, count, error);
+
+    /* The scratch is sized by the context, and generously. */
+    if (status == TAKT_ERR_BUDGET)
+        return takt_fail(error, TAKT_ERR_CONTEXT,
+                         "the prompt is too long for the context of %zu tokens: preparing it "
+                         "takes more than the %zu KiB planned for that",
+                         context, model->text_budget.limit_bytes / TAKT_KIB);
+    TAKT_TRY(status);
+    if (*count == 0)
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "the prompt is empty");
+    if (*count > context)
+        return takt_fail(error, TAKT_ERR_CONTEXT,
+                         "the prompt has %zu tokens, but the context holds %zu", *count, context);
+    if (*count == context && options->max_tokens > 0)
+        return takt_fail(error, TAKT_ERR_CONTEXT,
+                         "the prompt has %zu tokens, which fill the context and leave no room for "
+                         "an answer",
+                         *count);
+    return TAKT_OK;
+}
+
+static bool would_start_at_once(const takt_model *model, int32_t priority) {
+    size_t ahead = 0;
+    bool overtakes = false;
+    for (size_t i = 0; i < model->line_count; i++) {
+        ahead += model->line[i]->options.priority >= priority;
+        overtakes |= model->line[i]->options.priority < priority;
+    }
+    return overtakes && ahead < model->plan.streams;
+}
+
+static takt_status find_place(takt_model *model, int32_t priority, takt_request **place,
+                              takt_error *error) {
+    const size_t queue = model->queue_requests;
+    if (model->open_count < model->plan.streams + queue || would_start_at_once(model, priority)) {
+        for (size_t i = 0; i < model->place_count; i++) {
+            *place = &model->places[i];
+            if ((*place)->shared.state == TAKT_REQUEST_FREE && (*place)->shared.step_rows == 0)
+                return TAKT_OK;
+        }
+    }
+    return takt_fail(error, TAKT_ERR_BUSY,
+                     "every stream is taken (the model has %u), and the queue of %zu is full",
+                     model->plan.streams, queue);
+}
+
+static void keep_options(takt_request *request, const takt_request_options *options) {
+    request->options = *options;
+    request->options.logit_bias = request->logit_bias;
+    for (size_t i = 0; i < options->logit_bias_count; i++)
+        request->logit_bias[i] = options->logit_bias[i];
+
+    request->options.stop = request->stops;
+    for (size_t i = 0; i < options->stop_count; i++) {
+        memcpy(request->stop_bytes[i], options->stop[i].bytes, options->stop[i].size);
+        request->stops[i] = (takt_text){request->stop_bytes[i], options->stop[i].size};
+    }
+    request->options.reuse_reply &=
+        !takt_wants_logprobs(options) && options->score_from == TAKT_UNLIMITED && !options->pin;
+}
+
+/* The prompt is the model's. */
+static void fill_place(takt_request *request, const takt_request_options *options, size_t count,
+                       uint64_t submitted_ns) {
+    takt_model *model = request->model;
+    keep_options(request, options);
+    request->prompt_count = count;
+    request->arrival = model->arrivals++;
+    request->submitted_ns = submitted_ns;
+    request->submitted_step = model->stats.steps;
+    request->deadline_ns = takt_time_after(submitted_ns, options->deadline_ms);
+
+    takt_sequence *sequence = &request->sequence;
+    sequence->scope = options->cache_scope;
+    sequence->token_count = count;
+    memcpy(sequence->tokens, model->prompt, count * sizeof(takt_token));
+
+    const size_t first_event = takt_min(options->score_from, count);
+    const takt_answer answer =
+        takt_answer_after(model->tokenizer.bpe, sequence->tokens, count, &request->options);
+    request->progress = (takt_request_progress){.position = first_event, .answer = answer};
+    request->reader = (takt_request_reader){.position = first_event, .answer = answer};
+    request->shared = (takt_request_shared){
+        .result = {.prompt_tokens = (uint32_t)count, .seed = options->seed},
+        .published_position = first_event,
+        .released_position = first_event,
+        .standing = options->priority,
+    };
+}
+
+static bool reuse_reply(takt_request *request, uint64_t now_ns) {
+    takt_model *model = request->model;
+    takt_result *result = &request->shared.result;
+    request->reply_key = takt_reply_key(&request->sequence, &request->options);
+    if (!takt_reply_reuse(&model->replies, request->reply_key, &request->sequence, result, now_ns))
+        return false;
+    result->reused_reply = true;
+    result->cached_tokens = result->prompt_tokens;
+    result->generated_tokens = (uint32_t)(request->sequence.token_count - request->prompt_count);
+    result->prefill_ms = takt_milliseconds(now_ns - request->submitted_ns);
+    request->shared.published_position = request->sequence.token_count;
+    request->shared.state = TAKT_REQUEST_ENDED;
+    model->stats.reused_replies++;
+    model->stats.prompt_tokens += result->prompt_tokens;
+    model->stats.cached_tokens += result->prompt_tokens;
+    takt_line_announce(request);
+    return true;
+}
+
+static takt_status check_pin(const takt_request *request, takt_error *error) {
+    const takt_model *model = request->model;
+    const size_t spare = model->pages.page_count - takt_pages_for(model->plan.context_tokens) -
+                         model->pages.pinned_count - model->pages_to_pin;
+    if (takt_pages_for(request->prompt_count) <= spare)
+        return TAKT_OK;
+    return takt_fail(error, TAKT_ERR_BUDGET,
+                     "the prompt to pin has %zu tokens, but the pool has room for %zu beside a "
+                     "whole context",
+                     request->prompt_count, spare * TAKT_PAGE_TOKENS);
+}
+
+static takt_status check_deadline(const takt_request *request, uint64_t now_ns, takt_error *error) {
+    const double forecast_ms = takt_milliseconds(now_ns - request->submitted_ns) +
+                               takt_forecast_first_token_ns(request, now_ns) / 1e6;
+    if (forecast_ms < request->options.deadline_ms)
+        return TAKT_OK;
+    return takt_fail(error, TAKT_ERR_DEADLINE,
+                     "the first token would take about %.1f ms, but the deadline is in %u",
+                     forecast_ms, request->options.deadline_ms);
+}
+
+/* Under the runtime's mutex. The place stays free unless this succeeds. */
+static takt_status admit(takt_request *request, takt_error *error) {
+    takt_model *model = request->model;
+    const uint64_t now_ns = model->runtime->now_ns();
+    if (request->options.reuse_reply && reuse_reply(request, now_ns))
+        return TAKT_OK;
+
+    takt_pages_expire(&model->pages, now_ns, model->cache_ttl_ns);
+    request->shared.expected_cached_tokens =
+        takt_pages_match(&model->pages, &request->sequence, takt_reusable_tokens(request));
+    if (request->options.pin)
+        TAKT_TRY(check_pin(request, error));
+    if (request->deadline_ns != TAKT_NEVER)
+        TAKT_TRY(check_deadline(request, now_ns, error));
+    takt_line_join(request);
+    return TAKT_OK;
+}
+
+static takt_status enter_request(takt_model *model, const takt_request_options *options,
+                                 uint64_t submitted_ns, takt_request **out, takt_error *error) {
+    size_t count = 0;
+    TAKT_TRY(tokenize_prompt(model, options, &count, error));
+
+    takt_mutex_lock(&model->runtime->mutex);
+    takt_request *request = NULL;
+    takt_status status = find_place(model, options->priority, &request, error);
+    if (status == TAKT_OK) {
+        fill_place(request, options, count, submitted_ns);
+        status = admit(request, error);
+    }
+    if (status == TAKT_OK) {
+        model->open_count++;
+        atomic_fetch_add(&model->references, 1);
+        *out = request;
+    }
+    takt_mutex_unlock(&model->runtime->mutex);
+    return status;
+}
+
+takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
+                                takt_request **out, takt_error *error) {
+    TAKT_REQUIRE(out, error);
+    *out = NULL;
+    TAKT_REQUIRE(model, error);
+    TAKT_REQUIRE(options, error);
+    const uint64_t submitted_ns = model->runtime->now_ns();
+    takt_request_options known;
+    takt_chat chat;
+    TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
+
+    takt_mutex_lock(&model->submit_mutex);
+    const takt_status status = enter_request(model, &known, submitted_ns, out, error);
+    takt_mutex_unlock(&model->submit_mutex);
+    return status;
+}

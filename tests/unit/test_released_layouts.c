@@ -1,0 +1,28 @@
+/* A struct that a release had must keep its members where they were, and may grow only beyond its
+ * old size: an older program may leave anything in what was then padding. */
+#include "../unit_test.h"
+#include "takt.h"
+
+#define EXPECT_GROWTH(type, last_member, last_offset, first_added, released_size)                  \
+    do {                                                                                           \
+        assert_int_equal(offsetof(type, last_member), last_offset);                                \
+        assert_int_equal(offsetof(type, first_added), released_size);                              \
+    } while (0)
+
+static void structs_have_only_grown_since_their_first_release(void **state) {
+    (void)state;
+    EXPECT_GROWTH(takt_runtime_options, cache_folder, 32, cpus, 40);
+    EXPECT_GROWTH(takt_model_options, progress_user, 40, queue_requests, 48);
+    EXPECT_GROWTH(takt_plan, first_load_bytes, 80, kv_tokens, 88);
+    EXPECT_GROWTH(takt_chat, add_generation_prompt, 40, flags, 48);
+    EXPECT_GROWTH(takt_request_options, hash_logits, 148, cache_scope, 152);
+    EXPECT_GROWTH(takt_result, decode_ms, 40, queue_ms, 48);
+    EXPECT_GROWTH(takt_event, result, 40, is_reasoning, 48);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(structs_have_only_grown_since_their_first_release),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
