@@ -12,7 +12,8 @@ typedef struct meeting {
     const takt_form *form;
     const takt_product *product;
     patch at;
-    bool direct; /* Codes come from the tile, not from `unpacked`. */
+    bool direct;     /* Codes come from the tile, not from `unpacked`. */
+    bool prefetches; /* The next group. */
     size_t group;
     const group_scales *scales;
     const group_codes *unpacked;
@@ -139,10 +140,21 @@ TAKT_INLINE void clear_sums(meeting m, patch_ints sums) {
     }
 }
 
+/* One run's share of it. */
+TAKT_INLINE void prefetch_next_group(meeting m, size_t block) {
+    const size_t share = takt_divide_up(group_bytes(m.form), takt_group_blocks(m.form));
+    TAKT_UNROLL
+    for (size_t slice = 0; slice < m.at.slices; slice += TILE_SLICES)
+        prefetch(slice_tile(m.product, m.at, slice) + takt_group_offset(m.form, m.group + 1),
+                 block * share, run_blocks(m.form) * share);
+}
+
 /* Adds level * input for `count` of the group's blocks. */
 TAKT_INLINE void add_blocks(meeting m, size_t first, size_t count, patch_ints levels) {
     TAKT_KEEP_LOOP
     for (size_t block = 0; block < count; block += run_blocks(m.form)) {
+        if (m.prefetches)
+            prefetch_next_group(m, block);
         TAKT_UNROLL
         for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad += run_quads(m.form))
             add_run(m, first + block, quad, levels);

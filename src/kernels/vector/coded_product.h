@@ -32,7 +32,7 @@ TAKT_INLINE void take_turns_by_group(meeting m, size_t tiles, stream_sums sums) 
         meeting own = tiles_later(m, tile);
         own.scales = &scales;
         const size_t offset = takt_group_offset(m.form, m.group);
-        prefetch_turn(own, offset, takt_group_offset(m.form, 1) - takt_group_offset(m.form, 0));
+        prefetch_turn(own, offset, group_bytes(m.form));
         unpack_scales(m.form, m.product, own.at, m.group, &scales);
         add_group(own, sums[tile]);
     }
@@ -127,8 +127,10 @@ TAKT_INLINE void multiply_batch(const takt_form *form, const takt_product *produ
             TAKT_PIN_TO_MEMORY(scales);
             TAKT_PIN_TO_MEMORY(codes);
             m.blocks = group_blocks(m, first + input);
+            m.prefetches = has_long_groups(form) && input == 0;
             add_group(m, &sums[input * m.at.slices]);
         }
+        m.prefetches = false;
         TAKT_KEEP_LOOP
         for (m.at.inputs = 1; input < count; input++) {
             TAKT_PIN_TO_MEMORY(scales);

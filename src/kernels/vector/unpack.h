@@ -88,13 +88,22 @@ TAKT_INLINE void unpack_scales(const takt_form *form, const takt_product *produc
     }
 }
 
+TAKT_INLINE size_t group_bytes(const takt_form *form) {
+    return takt_group_offset(form, 1) - takt_group_offset(form, 0);
+}
+
+/* Too long to prefetch at once without stalling, so that is spread over the arithmetic. */
+TAKT_INLINE bool has_long_groups(const takt_form *form) {
+    return takt_group_blocks(form) > 2;
+}
+
 TAKT_INLINE void unpack_blocks(const takt_form *form, const takt_product *product, patch at,
                                size_t group, group_codes *out) {
-    prefetch_tiles(product, at, takt_group_offset(form, group), takt_codes_offset(form));
+    if (!has_long_groups(form))
+        prefetch_tiles(product, at, takt_group_offset(form, group), group_bytes(form));
     TAKT_KEEP_LOOP
     for (size_t block = 0; block < takt_group_blocks(form); block++) {
         const size_t offset = block_offset(form, group, block);
-        prefetch_tiles(product, at, offset, takt_block_bytes(form));
         FOR_EACH_SLICE (at) {
             TAKT_UNROLL
             for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad++) {
