@@ -42,7 +42,7 @@ target_include_directories(takt_core PUBLIC include src)
 target_link_libraries(takt_core PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
 
 # scripts/check-layers says which folder may include which.
-foreach(folder base kernels formats text backend model engine cli bench)
+foreach(folder base kernels formats text backend model engine server cli bench)
     add_subdirectory(src/${folder})
 endforeach()
 

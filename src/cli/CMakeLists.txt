@@ -10,10 +10,12 @@ add_executable(takt_cli
     pull.c
     quantize.c
     run.c
+    serve.c
     tokenize.c
 
     # What they share.
     arguments.c
+    config.c
     generation.c
     input.c
     interrupt.c
@@ -22,6 +24,7 @@ add_executable(takt_cli
     messages.c
     output.c
     progress.c
+    serving.c
     session.c
     tokens.c
 
@@ -35,4 +38,4 @@ add_executable(takt_cli
     hub/settings.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
-target_link_libraries(takt_cli PRIVATE takt_core PkgConfig::PROGRAM_DEPS)
+target_link_libraries(takt_cli PRIVATE takt_core takt_server PkgConfig::PROGRAM_DEPS)

@@ -52,7 +52,7 @@ static bool parse_real(const char *string, float *real) {
     return end != string && *end == '\0' && isfinite(*real);
 }
 
-static takt_status parse_value(cli_value *value, takt_error *error) {
+takt_status cli_value_parse(cli_value *value, takt_error *error) {
     const cli_option *option = value->option;
     const char *string = value->string;
     if (option->kind == CLI_SIZE && !parse_size(string, &value->integer))
@@ -105,7 +105,7 @@ static takt_status parse_option(cli_value *value, const cli_command *command, ch
     if (!value->string)
         return cli_fail_usage(error, "--%s needs a value: --%s %s", option->name, option->name,
                               option->value_name);
-    return parse_value(value, error);
+    return cli_value_parse(value, error);
 }
 
 static takt_status add_operand(cli_arguments *arguments, const cli_command *command,

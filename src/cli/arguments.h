@@ -7,6 +7,8 @@
 typedef enum cli_kind {
     CLI_FLAG,
     CLI_STRING,
+    CLI_PATH,    /* A string. In a config, it is relative to that file. */
+    CLI_SECRET,  /* A string. In a config, it may have a name to be known by. */
     CLI_INTEGER, /* From `least` to `most`. */
     CLI_REAL,    /* Finite. Its range is for the library to judge. */
     CLI_SIZE     /* Bytes, with an optional unit. */
@@ -19,15 +21,17 @@ typedef struct cli_option {
     cli_kind kind;
     uint64_t least;
     uint64_t most;
-    char letter; /* The short form, if there is one. */
+    char letter;  /* The short form, if there is one. */
+    bool repeats; /* A config may give it a list. */
 } cli_option;
 
-/* One use of an option on the command line. */
+/* One use of an option on the command line or in a config. */
 typedef struct cli_value {
     const cli_option *option;
     const char *string;
     uint64_t integer;
     float real;
+    const char *label; /* The name of a secret, or NULL. */
 } cli_value;
 
 enum { CLI_MAX_OPERANDS = 2 };
@@ -58,6 +62,9 @@ extern const cli_option cli_help_option;
 takt_status cli_arguments_parse(cli_arguments *arguments, const cli_command *command,
                                 char *const *words, takt_error *error);
 void cli_arguments_free(cli_arguments *arguments);
+
+/* Checks the string of a value, and fills in its number. */
+takt_status cli_value_parse(cli_value *value, takt_error *error);
 
 void cli_print_help(const cli_command *command);
 

@@ -6,6 +6,7 @@
 
 extern const cli_command cli_run_command;
 extern const cli_command cli_chat_command;
+extern const cli_command cli_serve_command;
 extern const cli_command cli_pull_command;
 extern const cli_command cli_plan_command;
 extern const cli_command cli_quantize_command;

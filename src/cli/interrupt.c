@@ -37,3 +37,23 @@ bool cli_take_ctrl_c(void) {
     catch_once(SIGINT);
     return true;
 }
+
+void cli_wait_for_interrupt(void) {
+    /* Held back, so that none can come between the check and the sleep. */
+    sigset_t interrupts;
+    sigset_t before;
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &interrupts, &before);
+    while (!cli_interrupted())
+        sigsuspend(&before);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool cli_take_interrupt(void) {
+    const bool was_interrupted = cli_interrupted();
+    got_ctrl_c = 0;
+    got_terminate = 0;
+    return was_interrupted;
+}

@@ -11,6 +11,12 @@ bool cli_interrupted(void);
 /* If there was a Ctrl-C, forgets it, awaits the next one and returns true. SIGTERM stands. */
 bool cli_take_ctrl_c(void);
 
+/* Sleeps until there is an interrupt. */
+void cli_wait_for_interrupt(void);
+/* If there was either signal, forgets it and returns true: for a command that is meant to end so.
+ */
+bool cli_take_interrupt(void);
+
 #define cli_fail_interrupted(error) takt_fail(error, TAKT_ERR_CANCELLED, "interrupted")
 
 #endif

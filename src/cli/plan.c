@@ -1,13 +1,13 @@
+#include "cli/plan.h"
+
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/session.h"
+#include "cli/serving.h"
 
-static const cli_option streams_option = {
-    "streams",   "N",        "Requests open at once, each with a whole context (default: 1)",
-    CLI_INTEGER, .least = 1, .most = TAKT_MAX_STREAMS};
+static const cli_option serve_option = {
+    "serve", NULL, "Plan for 'takt serve', which the options below are for", CLI_FLAG};
 
 #define PART(field, label, meaning) {#field, offsetof(takt_plan, field), label, meaning}
 
@@ -18,7 +18,7 @@ static const struct part {
     const char *meaning;
 } parts[] = {
     PART(weight_bytes, "weights", "packed, and mapped from the cache"),
-    PART(kv_bytes, "KV", "keys and values, with every context full"),
+    PART(kv_bytes, "KV", "keys and values, with the pool full"),
     PART(scratch_bytes, "scratch", "activations, logits and the sampler's tables"),
     PART(tokenizer_bytes, "tokenizer", "its tables, and the model's description"),
     PART(request_bytes, "requests", "prompts, token histories and unread events"),
@@ -37,38 +37,58 @@ static void print_json(const takt_plan *plan) {
     printf("{\"total_bytes\": %" PRIu64, plan->total_bytes);
     for (size_t i = 0; i < TAKT_COUNT(parts); i++)
         printf(", \"%s\": %" PRIu64, parts[i].field, bytes_of(plan, &parts[i]));
+    printf(", \"kv_tokens\": %" PRIu64, plan->kv_tokens);
     printf(", \"context_tokens\": %u, \"streams\": %u}\n", plan->context_tokens, plan->streams);
 }
 
-static void print_table(const takt_plan *plan, const takt_runtime_info *runtime) {
-    printf("%-10s %9s\n", "", "MiB");
+void cli_print_plan(FILE *stream, const takt_plan *plan, const takt_runtime *runtime) {
+    fprintf(stream, "%-10s %9s\n", "", "MiB");
     for (size_t i = 0; i < TAKT_COUNT(parts); i++)
-        printf("%-10s %9.1f   %s\n", parts[i].label, cli_mib(bytes_of(plan, &parts[i])),
-               parts[i].meaning);
-    printf("%-10s %9.1f   for %u stream%s of %u tokens\n", "total", cli_mib(plan->total_bytes),
-           plan->streams, plan->streams == 1 ? "" : "s", plan->context_tokens);
-    printf("%-10s %9.1f\n", "budget", cli_mib(runtime->memory_bytes));
+        fprintf(stream, "%-10s %9.1f   %s\n", parts[i].label, cli_mib(bytes_of(plan, &parts[i])),
+                parts[i].meaning);
+    fprintf(stream, "%-10s %9.1f   for %u stream%s of %u tokens, in a pool of %" PRIu64 "\n",
+            "total", cli_mib(plan->total_bytes), plan->streams, plan->streams == 1 ? "" : "s",
+            plan->context_tokens, plan->kv_tokens);
+    fprintf(stream, "%-10s %9.1f\n", "budget",
+            cli_mib(takt_runtime_get_info(runtime)->memory_bytes));
 }
 
-static takt_status print_plan(cli_session *session, const cli_arguments *arguments,
+static takt_status print_plan(const cli_session *session, const cli_arguments *arguments,
                               takt_error *error) {
-    TAKT_TRY(cli_session_open(session, arguments, CLI_NEED_WEIGHTS, 0, error));
-    takt_model_options *options = &session->options;
-    options->streams = cli_count(arguments, &streams_option, options->streams);
     takt_plan plan;
     takt_plan_init(&plan, sizeof plan);
-    TAKT_TRY(takt_model_plan(session->runtime, session->path.text, options, &plan, error));
-
+    TAKT_TRY(
+        takt_model_plan(session->runtime, session->path.text, &session->options, &plan, error));
     if (cli_given(arguments, &cli_json_option))
         print_json(&plan);
     else
-        print_table(&plan, takt_runtime_get_info(session->runtime));
+        cli_print_plan(stdout, &plan, session->runtime);
     return TAKT_OK;
 }
 
+static takt_status plan_server(const cli_arguments *arguments, takt_error *error) {
+    cli_serving serving;
+    takt_status status = cli_serving_read(&serving, arguments, error);
+    if (status == TAKT_OK)
+        status = cli_serving_open(&serving, error);
+    if (status == TAKT_OK)
+        status = print_plan(&serving.session, arguments, error);
+    cli_serving_free(&serving);
+    return status;
+}
+
 static takt_status plan_command(const cli_arguments *arguments, takt_error *error) {
+    static const cli_option *const server_only[] = {CLI_SERVER_MEMORY_OPTIONS};
+    for (size_t i = 0; i < TAKT_COUNT(server_only); i++)
+        TAKT_TRY(cli_needs(arguments, server_only[i], &serve_option, error));
+    if (cli_given(arguments, &serve_option))
+        return plan_server(arguments, error);
+
     cli_session session;
-    const takt_status status = print_plan(&session, arguments, error);
+    takt_status status = cli_session_open(&session, arguments, CLI_NEED_WEIGHTS, 0, error);
+    session.options.streams = cli_count(arguments, &cli_streams_option, session.options.streams);
+    if (status == TAKT_OK)
+        status = print_plan(&session, arguments, error);
     cli_session_close(&session);
     return status;
 }
@@ -82,9 +102,11 @@ const cli_command cli_plan_command = {
         "that\n"
         "'takt run' with the same options keeps resident. A model that does not fit is refused,\n"
         "with what it needs and what would fit.\n",
-    .options = (const cli_option *const[]){&cli_context_option, &streams_option, CLI_MODEL_OPTIONS,
-                                           &cli_json_option, NULL},
+    .options = (const cli_option *const[]){&cli_context_option, &cli_streams_option,
+                                           CLI_MODEL_OPTIONS, &cli_json_option, &serve_option,
+                                           CLI_SERVER_MEMORY_OPTIONS, NULL},
     .examples = "  takt plan HuggingFaceTB/SmolLM2-360M-Instruct\n"
-                "  takt plan model.gguf --memory 512MiB --kv q8 --json\n",
+                "  takt plan model.gguf --memory 512MiB --kv q8 --json\n"
+                "  takt plan model.gguf --serve --memory 1GiB --config line3.json\n",
     .run = plan_command,
 };

@@ -35,8 +35,22 @@ const cli_option cli_isa_option = {
 const cli_option cli_chunk_option = {
     "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};
+const cli_option cli_cpus_option = {
+    "cpus", "LIST", "The CPUs that takt may use, such as 2-3 or 0,2 (default: all)", CLI_STRING};
+const cli_option cli_priority_option = {
+    "priority", "LEVEL", "Against other processes: idle, low, normal (default) or high",
+    CLI_STRING};
+const cli_option cli_step_option = {
+    "step-ms",   "N",        "Cut prompts so that no step takes longer (default: adaptive)",
+    CLI_INTEGER, .least = 1, .most = INT32_MAX};
+const cli_option cli_lock_memory_option = {
+    "lock-memory", NULL, "Keep the process in RAM, so that it never waits for a page", CLI_FLAG};
 
 static const char *const kv_names[] = {[TAKT_KV_F16] = "f16", [TAKT_KV_Q8] = "q8"};
+static const char *const priority_names[] = {[TAKT_CPU_INHERITED] = "normal",
+                                             [TAKT_CPU_IDLE] = "idle",
+                                             [TAKT_CPU_LOW] = "low",
+                                             [TAKT_CPU_HIGH] = "high"};
 
 /* ---- The program's share of the budget ---- */
 
@@ -91,19 +105,47 @@ static takt_status read_model_options(takt_model_options *options, const cli_arg
     return cli_fail_usage(error, "--kv takes f16 or q8, not '%s'", kv);
 }
 
-takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
-                             size_t buffer_bytes, takt_error *error) {
+/* Every thread that starts later takes after this one. */
+static takt_status place_process(const cli_arguments *arguments, takt_error *error) {
+    const char *cpus = cli_string(arguments, &cli_cpus_option, NULL);
+    const char *name = cli_string(arguments, &cli_priority_option, "normal");
+    for (size_t level = 0; level < TAKT_COUNT(priority_names); level++)
+        if (strcmp(name, priority_names[level]) == 0)
+            return takt_thread_place(cpus, (takt_cpu_priority)level, error);
+    return cli_fail_usage(error, "--priority takes idle, low, normal or high, not '%s'", name);
+}
+
+static takt_status find_model(cli_session *session, const cli_arguments *arguments, cli_need need,
+                              takt_error *error) {
     *session = (cli_session){0};
     TAKT_TRY(read_model_options(&session->options, arguments, error));
-    TAKT_TRY(cli_locate_model(arguments, need, &session->path, error));
+    TAKT_TRY(place_process(arguments, error));
+    return cli_locate_model(arguments, need, &session->path, error);
+}
 
+static takt_status start_runtime(cli_session *session, const cli_arguments *arguments,
+                                 size_t program_bytes, takt_error *error) {
     takt_runtime_options options;
     takt_runtime_options_init(&options, sizeof options);
     options.threads = cli_count(arguments, &cli_threads_option, options.threads);
     options.isa = cli_string(arguments, &cli_isa_option, options.isa);
     options.memory_bytes = cli_integer(arguments, &cli_memory_option, options.memory_bytes);
-    options.host_bytes = host_bytes(arguments, buffer_bytes);
+    options.host_bytes = program_bytes;
+    options.step_ms = cli_count(arguments, &cli_step_option, options.step_ms);
+    options.lock_memory = cli_given(arguments, &cli_lock_memory_option);
     return takt_runtime_create(&options, &session->runtime, error);
+}
+
+takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
+                             size_t buffer_bytes, takt_error *error) {
+    TAKT_TRY(find_model(session, arguments, need, error));
+    return start_runtime(session, arguments, host_bytes(arguments, buffer_bytes), error);
+}
+
+takt_status cli_session_open_server(cli_session *session, const cli_arguments *arguments,
+                                    size_t server_bytes, takt_error *error) {
+    TAKT_TRY(find_model(session, arguments, CLI_NEED_WEIGHTS, error));
+    return start_runtime(session, arguments, host_bytes(arguments, 0) + server_bytes, error);
 }
 
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,

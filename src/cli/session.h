@@ -15,11 +15,15 @@ extern const cli_option cli_weights_option;
 extern const cli_option cli_kv_option;
 extern const cli_option cli_isa_option;
 extern const cli_option cli_chunk_option;
+extern const cli_option cli_cpus_option;
+extern const cli_option cli_priority_option;
+extern const cli_option cli_step_option;
+extern const cli_option cli_lock_memory_option;
 
 /* For the table of a command that plans or loads a model. */
 #define CLI_MODEL_OPTIONS                                                                          \
     &cli_memory_option, &cli_threads_option, &cli_weights_option, &cli_kv_option, &cli_isa_option, \
-        &cli_chunk_option
+        &cli_chunk_option, &cli_cpus_option, &cli_priority_option
 
 typedef struct cli_session {
     takt_path path;
@@ -46,6 +50,9 @@ size_t cli_spare_bytes(const cli_arguments *arguments);
  * has yet to make resident, beside a context's text. Close the session either way. */
 takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
                              size_t buffer_bytes, takt_error *error);
+/* The same, with `server_bytes` on top of the program's usual share. */
+takt_status cli_session_open_server(cli_session *session, const cli_arguments *arguments,
+                                    size_t server_bytes, takt_error *error);
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
                              takt_error *error);
 /* Does nothing to a session that is zeroed or already closed. */

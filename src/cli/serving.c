@@ -1,0 +1,169 @@
+#include "cli/serving.h"
+
+#include "cli/commands.h"
+#include "cli/generation.h"
+#include "cli/interrupt.h"
+
+enum {
+    DEFAULT_STREAMS = 8,
+    DEFAULT_QUEUE = 64,
+    DEFAULT_REPLY_CACHE_TOKENS = 16384,
+    /* Beyond those of open requests: for idle clients, monitors, and those told to wait. */
+    SPARE_CONNECTIONS = 48,
+    DEFAULT_BUFFER_BYTES = 8 * 1024 * 1024,
+    MAX_POOL_TOKENS = INT32_MAX,
+};
+
+const cli_option cli_streams_option = {
+    "streams",   "N",        "Requests computed at once (default: 8 in a server, else 1)",
+    CLI_INTEGER, .least = 1, .most = TAKT_MAX_STREAMS};
+const cli_option cli_queue_option = {"queue", "N",
+                                     "Requests that may wait for a stream (default: 64)",
+                                     CLI_INTEGER, .most = TAKT_MAX_QUEUE};
+const cli_option cli_kv_tokens_option = {
+    "kv-tokens", "N",        "The KV pool (default: what --memory holds, else two contexts)",
+    CLI_INTEGER, .least = 1, .most = MAX_POOL_TOKENS};
+const cli_option cli_reply_cache_option = {
+    "reply-cache", "N", "Tokens of repeatable replies to keep; 0 is off (default: 16384)",
+    CLI_INTEGER, .most = MAX_POOL_TOKENS};
+const cli_option cli_max_connections_option = {
+    "max-connections",
+    "N",
+    "Connections open at once (default: 128, more with a longer queue)",
+    CLI_INTEGER,
+    .least = 1,
+    .most = SERVER_MAX_CONNECTIONS};
+const cli_option cli_max_body_option = {
+    "max-body", "SIZE", "The largest request (default: 256KiB, more with a longer context)",
+    CLI_SIZE};
+const cli_option cli_buffers_option = {
+    "buffers", "SIZE", "Shared by all requests and replies in transit (default: 8MiB)", CLI_SIZE};
+const cli_option cli_log_prompts_option = {"log-prompts", NULL,
+                                           "Put each request's body in the log", CLI_FLAG};
+const cli_option cli_tls_cert_option = {"tls-cert", "FILE",
+                                        "Serve HTTPS with this PEM certificate chain", CLI_PATH};
+
+takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error) {
+    *serving = (cli_serving){0};
+    TAKT_TRY(cli_config_read(&serving->config, &cli_serve_command, given, error));
+    const cli_arguments *arguments = &serving->config.arguments;
+
+    /* Urgent requests have as many places again as there are streams. */
+    const size_t places = 2 * cli_integer(arguments, &cli_streams_option, DEFAULT_STREAMS) +
+                          cli_integer(arguments, &cli_queue_option, DEFAULT_QUEUE);
+    const size_t usual_places = 2 * DEFAULT_STREAMS + DEFAULT_QUEUE;
+    server_options *server = &serving->server;
+    server->connections = cli_integer(arguments, &cli_max_connections_option,
+                                      takt_max(places, usual_places) + SPARE_CONNECTIONS);
+    server->body_bytes =
+        cli_integer(arguments, &cli_max_body_option, cli_context_text_bytes(arguments));
+    server->buffer_bytes = cli_integer(arguments, &cli_buffers_option,
+                                       takt_max(DEFAULT_BUFFER_BYTES, 4 * server->body_bytes));
+    server->logs_prompts = cli_given(arguments, &cli_log_prompts_option);
+    server->tls_certificate = cli_string(arguments, &cli_tls_cert_option, NULL);
+    return server_check_sizes(server, error);
+}
+
+/* ---- Instructions ---- */
+
+/* The start of every conversation that has this system message. */
+static takt_chat chat_of(const cli_serving *serving, size_t index, takt_message *message) {
+    *message = (takt_message){"system", serving->config.instructions[index]};
+    takt_chat chat;
+    takt_chat_init(&chat, sizeof chat);
+    chat.messages = message;
+    chat.message_count = 1;
+    chat.date = cli_string(&serving->config.arguments, &cli_date_option, NULL);
+    chat.add_generation_prompt = false;
+    return chat;
+}
+
+static takt_status fail_instruction(size_t index, takt_error *error) {
+    return takt_fail(error, error->status, "instruction %zu: %s", index + 1, error->message);
+}
+
+static takt_status count_pinned_tokens(cli_serving *serving, takt_tokenizer *tokenizer,
+                                       takt_error *error) {
+    for (size_t i = 0; i < serving->config.instruction_count; i++) {
+        takt_message message;
+        const takt_chat chat = chat_of(serving, i, &message);
+        size_t count = 0;
+        if (takt_chat_tokenize(tokenizer, &chat, NULL, 0, &count, error) != TAKT_OK)
+            return fail_instruction(i, error);
+        serving->session.options.pinned_tokens += (uint32_t)takt_round_up(count, TAKT_PAGE_TOKENS);
+    }
+    return TAKT_OK;
+}
+
+static takt_status reserve_instructions(cli_serving *serving, takt_error *error) {
+    if (serving->config.instruction_count == 0)
+        return TAKT_OK;
+    const cli_session *session = &serving->session;
+    takt_tokenizer *tokenizer = NULL;
+    TAKT_TRY(takt_tokenizer_load(session->runtime, session->path.text, &tokenizer, error));
+    const takt_status status = count_pinned_tokens(serving, tokenizer, error);
+    takt_tokenizer_free(tokenizer);
+    return status;
+}
+
+static takt_status pin(takt_model *model, const takt_chat *chat, takt_error *error) {
+    takt_request_options options;
+    takt_request_options_init(&options, sizeof options, model);
+    options.chat = chat;
+    options.max_tokens = 0;
+    options.pin = true;
+
+    takt_request *request = NULL;
+    TAKT_TRY(takt_request_submit(model, &options, &request, error));
+    const takt_event *end = NULL;
+    const takt_status status = cli_next_event(request, &end, error);
+    takt_request_free(request);
+    return cli_interrupted() ? cli_fail_interrupted(error) : status;
+}
+
+takt_status cli_serving_pin(cli_serving *serving, takt_error *error) {
+    for (size_t i = 0; i < serving->config.instruction_count; i++) {
+        takt_message message;
+        const takt_chat chat = chat_of(serving, i, &message);
+        if (pin(serving->session.model, &chat, error) != TAKT_OK)
+            return fail_instruction(i, error);
+    }
+    return TAKT_OK;
+}
+
+/* ---- The model ---- */
+
+/* With no budget to fill, a context for each stream would take gigabytes that nobody asked for. */
+static takt_status size_open_pool(cli_session *session, takt_error *error) {
+    takt_model_options one = session->options;
+    one.streams = 1;
+    takt_plan plan;
+    takt_plan_init(&plan, sizeof plan);
+    TAKT_TRY(takt_model_plan(session->runtime, session->path.text, &one, &plan, error));
+    session->options.kv_tokens = 2 * plan.context_tokens;
+    return TAKT_OK;
+}
+
+takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
+    const cli_arguments *arguments = &serving->config.arguments;
+    cli_session *session = &serving->session;
+    TAKT_TRY(
+        cli_session_open_server(session, arguments, server_planned_bytes(&serving->server), error));
+
+    takt_model_options *options = &session->options;
+    options->streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
+    options->queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
+    options->kv_tokens = cli_count(arguments, &cli_kv_tokens_option, options->kv_tokens);
+    options->reply_cache_tokens =
+        cli_count(arguments, &cli_reply_cache_option, DEFAULT_REPLY_CACHE_TOKENS);
+    options->shrink_kv = !cli_given(arguments, &cli_kv_tokens_option);
+    options->touch_kv = true;
+    if (options->shrink_kv && !cli_given(arguments, &cli_memory_option))
+        TAKT_TRY(size_open_pool(session, error));
+    return reserve_instructions(serving, error);
+}
+
+void cli_serving_free(cli_serving *serving) {
+    cli_session_close(&serving->session);
+    cli_config_free(&serving->config);
+}

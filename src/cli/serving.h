@@ -1,0 +1,41 @@
+/* What a server is to be, from the command line and its config. `serve` and `plan` both need it. */
+#ifndef TAKT_CLI_SERVING_H
+#define TAKT_CLI_SERVING_H
+
+#include "cli/config.h"
+#include "cli/session.h"
+#include "server/server.h"
+
+extern const cli_option cli_streams_option;
+
+extern const cli_option cli_queue_option;
+extern const cli_option cli_kv_tokens_option;
+extern const cli_option cli_reply_cache_option;
+extern const cli_option cli_max_body_option;
+extern const cli_option cli_max_connections_option;
+extern const cli_option cli_buffers_option;
+extern const cli_option cli_tls_cert_option;
+extern const cli_option cli_log_prompts_option;
+
+/* Those that change a server's plan. */
+#define CLI_SERVER_MEMORY_OPTIONS                                                                  \
+    &cli_config_option, &cli_queue_option, &cli_kv_tokens_option, &cli_reply_cache_option,         \
+        &cli_max_connections_option, &cli_max_body_option, &cli_buffers_option,                    \
+        &cli_log_prompts_option, &cli_tls_cert_option
+
+typedef struct cli_serving {
+    cli_config config;
+    server_options server;
+    cli_session session;
+} cli_serving;
+
+/* Reads the config, and those of the server's options that take memory. The serving must stay
+ * where it is. Free it either way. */
+takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error);
+/* Opens the session, with options that leave room for the server and its instructions. */
+takt_status cli_serving_open(cli_serving *serving, takt_error *error);
+/* Once the model is loaded, computes the instructions and keeps them cached. */
+takt_status cli_serving_pin(cli_serving *serving, takt_error *error);
+void cli_serving_free(cli_serving *serving);
+
+#endif

@@ -1,0 +1,47 @@
+pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET
+    libevent_core libevent_extra libevent_openssl libevent_pthreads libssl libcrypto)
+
+# The page goes into the program as a list of bytes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
+file(READ page.html page_hex HEX)
+string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_hex}")
+file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}")
+
+add_library(takt_server STATIC
+    # Sockets, and who may use them.
+    address.c
+    connection.c
+    guard.c
+    pool.c
+    server.c
+    tls.c
+    warm_up.c
+
+    # Any request and its reply.
+    exchange.c
+    fault.c
+    fields.c
+    log.c
+    routes.c
+    writer.c
+
+    # What the routes that generate text share.
+    conversation.c
+    generation.c
+    messages.c
+    order.c
+    reply.c
+
+    # The routes.
+    chat.c
+    completions.c
+    metrics.c
+    page.c
+    responses.c
+    responses_reply.c
+    status.c
+    tokenize.c
+)
+target_include_directories(takt_server PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(takt_server PRIVATE PkgConfig::LIBRARY_DEPS PkgConfig::SERVER_DEPS)

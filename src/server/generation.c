@@ -1,0 +1,270 @@
+#include "server/generation.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "server/pool.h"
+#include "server/reply.h"
+#include "server/state.h"
+
+enum {
+    /* Of a deadline: for the watcher and the loop to wake, and the reply to be written. */
+    SENDING_MS = 3,
+    /* Read from one choice before the other connections get a turn. */
+    EVENTS_PER_TURN = 64,
+    /* A stream with this much that the system will not take is left to wait for its client. */
+    HELD_BYTES = 8 * 1024,
+    MAX_RETRY_SECONDS = 60,
+};
+
+const char *const server_finish_names[SERVER_FINISHES] = {
+    [TAKT_FINISH_END_OF_TURN] = "end_of_turn", [TAKT_FINISH_STOP_STRING] = "stop_string",
+    [TAKT_FINISH_MAX_TOKENS] = "max_tokens",   [TAKT_FINISH_CONTEXT_FULL] = "context_full",
+    [TAKT_FINISH_CANCELLED] = "cancelled",     [TAKT_FINISH_DEADLINE] = "deadline",
+};
+
+static double ms_between(uint64_t start_ns, uint64_t end_ns) {
+    return (double)(end_ns - start_ns) / 1e6;
+}
+
+/* ---- Ending ---- */
+
+void server_generation_cancel(server_generation *generation) {
+    for (size_t i = 0; i < generation->choice_count; i++) {
+        server_choice *choice = &generation->choices[i];
+        takt_request_free(choice->request);
+        for (size_t part = 0; part < SERVER_PARTS; part++)
+            server_writer_clear(&choice->parts[part]);
+    }
+    server_writer_clear(&generation->out);
+    generation->exchange->generation = NULL;
+    server_pool_free(generation->state);
+    server_pool_free(generation);
+}
+
+void server_generation_fail(server_generation *generation, const server_fault *fault) {
+    server_exchange *exchange = generation->exchange;
+    if (!exchange->is_streaming) {
+        server_generation_cancel(generation);
+        server_send_fault(exchange, fault);
+        return;
+    }
+    if (generation->out.is_cut)
+        server_writer_clear(&generation->out);
+    generation->out.is_vital = true;
+    generation->dialect->break_off(generation, fault);
+    server_stream_send(exchange, &generation->out, NULL);
+    server_generation_cancel(generation);
+    server_stream_end(exchange, fault);
+}
+
+static bool check_buffers(const server_generation *generation, server_fault *fault) {
+    bool is_cut = generation->out.is_cut;
+    for (size_t i = 0; i < generation->choice_count; i++)
+        for (size_t part = 0; part < SERVER_PARTS; part++)
+            is_cut |= generation->choices[i].parts[part].is_cut;
+    return !is_cut || server_fail_buffers(fault);
+}
+
+static void deliver(server_generation *generation) {
+    server_exchange *exchange = generation->exchange;
+    server_note_outcome(&exchange->notes, generation);
+    server_writer last = generation->out;
+    generation->out = (server_writer){0};
+    server_generation_cancel(generation);
+    if (exchange->is_streaming) {
+        server_stream_send(exchange, &last, NULL);
+        server_writer_clear(&last);
+        server_stream_end(exchange, NULL);
+    } else {
+        server_send_json(exchange, &last);
+    }
+}
+
+/* ---- Events ---- */
+
+static void time_token(server_generation *generation, server_choice *choice) {
+    server_metrics *metrics = &generation->exchange->server->metrics;
+    const uint64_t now_ns = takt_os_now_ns();
+    if (choice->last_token_ns > 0)
+        server_observe(&metrics->token_gap, ms_between(choice->last_token_ns, now_ns));
+    choice->last_token_ns = now_ns;
+    if (generation->first_token_ms == 0) {
+        generation->first_token_ms = ms_between(generation->exchange->arrived_ns, now_ns);
+        server_observe(&metrics->first_token, generation->first_token_ms);
+    }
+}
+
+static void take_event(server_generation *generation, server_choice *choice,
+                       const takt_event *event) {
+    if (event->kind == TAKT_EVENT_TOKEN)
+        time_token(generation, choice);
+    if (event->kind == TAKT_EVENT_END)
+        choice->result = *event->result;
+    generation->dialect->take(generation, choice, event);
+    if (event->kind != TAKT_EVENT_END)
+        return;
+
+    server_metrics *metrics = &generation->exchange->server->metrics;
+    metrics->finishes[choice->result.finish]++;
+    server_observe(&metrics->queue, choice->result.queue_ms);
+    takt_request_free(choice->request);
+    choice->request = NULL;
+    generation->open_count--;
+}
+
+static bool is_behind(const server_generation *generation) {
+    if (!generation->is_streamed)
+        return false;
+    const size_t unsent_bytes = server_stream_unsent_bytes(generation->exchange);
+    return unsent_bytes + server_writer_size(&generation->out) >= HELD_BYTES;
+}
+
+static bool read_events(server_generation *generation, server_choice *choice, server_fault *fault) {
+    for (size_t count = 0; choice->request; count++) {
+        if (is_behind(generation)) {
+            generation->is_held = true;
+            break;
+        }
+        if (count == EVENTS_PER_TURN) {
+            takt_runtime_wake(generation->exchange->server->runtime);
+            break;
+        }
+        const takt_event *event = NULL;
+        takt_error error;
+        const takt_status status = takt_request_next(choice->request, 0, &event, &error);
+        if (status == TAKT_ERR_TIMEOUT)
+            break;
+        if (status != TAKT_OK)
+            return server_fail_library(fault, NULL, &error);
+        take_event(generation, choice, event);
+    }
+    return true;
+}
+
+static void on_drained(struct evhttp_connection *connection, void *argument) {
+    (void)connection;
+    const server_exchange *exchange = argument;
+    if (exchange->generation && exchange->generation->is_held)
+        server_generation_advance(exchange->generation);
+}
+
+static bool write_news(server_generation *generation, server_fault *fault) {
+    generation->is_held = false;
+    /* From a new choice each time, so that a slow client's choices all move on. */
+    generation->turns++;
+    for (size_t i = 0; i < generation->choice_count; i++) {
+        const size_t index = (generation->turns + i) % generation->choice_count;
+        if (!read_events(generation, &generation->choices[index], fault))
+            return false;
+    }
+    if (generation->open_count == 0)
+        generation->dialect->finish(generation);
+    return check_buffers(generation, fault);
+}
+
+void server_generation_advance(server_generation *generation) {
+    server_fault fault;
+    if (!write_news(generation, &fault))
+        server_generation_fail(generation, &fault);
+    else if (generation->open_count == 0)
+        deliver(generation);
+    else if (generation->is_streamed)
+        server_stream_send(generation->exchange, &generation->out, on_drained);
+}
+
+/* ---- Starting ---- */
+
+static uint32_t retry_seconds(takt_model *model) {
+    takt_stats stats;
+    takt_stats_init(&stats, sizeof stats);
+    takt_model_get_stats(model, &stats, NULL);
+    return (uint32_t)fmin(fmax(ceil(stats.end_wait_ms / 1000), 1), MAX_RETRY_SECONDS);
+}
+
+/* The library counts a deadline from now, and the client from when it sent the request. */
+static bool shorten_deadline(server_call *call, uint32_t *deadline_ms) {
+    if (*deadline_ms == TAKT_UNLIMITED)
+        return true;
+    const double spent_ms = ceil(ms_between(call->exchange->arrived_ns, takt_os_now_ns()));
+    if (spent_ms + SENDING_MS >= *deadline_ms)
+        return server_fail(&call->fault, SERVER_DEADLINE, "deadline_ms",
+                           "a deadline of %u ms leaves no time for a first token", *deadline_ms);
+    *deadline_ms -= (uint32_t)spent_ms + SENDING_MS;
+    return true;
+}
+
+static bool submit(server_call *call, const server_order *order, server_choice *choice) {
+    takt_request_options options = order->options;
+    options.choice = choice->index % order->samples;
+    options.cache_scope = call->exchange->cache_scope;
+    options.reuse_prefix = order->uses_caches;
+    options.reuse_reply = order->uses_caches && (options.temperature == 0 || order->has_seed);
+    if (!options.chat) {
+        const server_prompt *prompt = &order->prompts[choice->index / order->samples];
+        options.tokens = prompt->tokens;
+        options.token_count = prompt->token_count;
+    }
+    if (!shorten_deadline(call, &options.deadline_ms))
+        return false;
+
+    takt_error error;
+    takt_model *model = call->served->model;
+    if (takt_request_submit(model, &options, &choice->request, &error) == TAKT_OK)
+        return true;
+    server_fail_library(&call->fault, order->prompt_field, &error);
+    if (error.status == TAKT_ERR_BUSY)
+        call->fault.retry_seconds = retry_seconds(model);
+    return false;
+}
+
+static bool start(server_call *call, const server_order *order, server_generation *generation) {
+    const server_dialect *dialect = generation->dialect;
+    generation->state = server_pool_take(dialect->state_bytes);
+    if (!generation->state)
+        return server_fail_buffers(&call->fault);
+    for (uint32_t i = 0; i < generation->choice_count; i++) {
+        generation->choices[i].index = i;
+        if (!submit(call, order, &generation->choices[i]))
+            return false;
+    }
+    if (dialect->begin)
+        dialect->begin(generation, call, order);
+    return check_buffers(generation, &call->fault);
+}
+
+bool server_generate(server_call *call, const server_order *order, const server_dialect *dialect) {
+    const size_t count = takt_max(order->prompt_count, 1) * order->samples;
+    const size_t most = takt_min(SERVER_MAX_CHOICES, call->served->places);
+    if (count > most)
+        return server_fail(&call->fault, SERVER_INVALID_VALUE,
+                           order->samples > 1 ? "n" : order->prompt_field,
+                           "the request asks for %zu answers, and the limit is %zu", count, most);
+    server_generation *generation =
+        server_pool_take(sizeof(server_generation) + count * sizeof(server_choice));
+    if (!generation)
+        return server_fail_buffers(&call->fault);
+    *generation = (server_generation){
+        .exchange = call->exchange,
+        .dialect = dialect,
+        .served = call->served,
+        .created_at = time(NULL),
+        .samples = order->samples,
+        .is_streamed = order->is_streamed,
+        .streams_usage = order->streams_usage,
+        .has_logprobs = order->options.logprobs || order->options.top_logprobs > 0,
+        .dropped_messages = order->conversation.dropped_messages,
+        .open_count = count,
+        .choice_count = count,
+    };
+    if (!start(call, order, generation)) {
+        server_generation_cancel(generation);
+        return false;
+    }
+
+    call->exchange->generation = generation;
+    if (generation->is_streamed)
+        server_stream_begin(call->exchange);
+    server_generation_advance(generation);
+    return true;
+}

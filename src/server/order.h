@@ -1,0 +1,57 @@
+/* What a client asks to have generated, whichever route it came by. It points into the call. */
+#ifndef TAKT_SERVER_ORDER_H
+#define TAKT_SERVER_ORDER_H
+
+#include "server/fields.h"
+
+/* One of /v1/completions. */
+typedef struct server_prompt {
+    takt_text text; /* No bytes, if the client sent tokens. */
+    takt_token *tokens;
+    size_t token_count;
+} server_prompt;
+
+typedef struct server_conversation {
+    takt_chat chat;
+    takt_message *messages; /* With room for one more before the first. */
+    size_t count;
+    takt_text instructions;   /* A system message to go before them. */
+    json_t *variables;        /* Of the template. */
+    server_switch thinks;     /* The variable enable_thinking. */
+    const char *effort;       /* The variable reasoning_effort. */
+    server_switch continues;  /* The last message. */
+    server_switch opens_turn; /* Of the assistant. */
+    const char *truncation;
+    size_t dropped_messages;
+} server_conversation;
+
+typedef struct server_order {
+    takt_request_options options; /* All but the prompt. */
+    uint32_t samples;             /* Of each prompt. */
+    bool is_streamed;
+    bool streams_usage;
+    bool has_seed;
+    bool uses_caches;
+    bool echoes;
+
+    /* The prompt is the conversation, unless there are prompts. */
+    const char *prompt_field;
+    server_conversation conversation;
+    server_prompt prompts[SERVER_MAX_CHOICES];
+    size_t prompt_count;
+} server_order;
+
+#define SERVER_IN_ORDER(member) offsetof(server_order, member)
+
+/* The model's defaults. */
+void server_order_init(server_order *order, const server_call *call, const char *prompt_field);
+
+/* The ends of the routes' tables. The first goes on with the second. */
+extern const server_field server_conversation_fields[];
+extern const server_field server_sampling_fields[];
+
+/* Its slot is the order. Of two limits, the lower holds. */
+server_read_fn server_read_token_limit;
+#define SERVER_TOKEN_LIMIT(name) {name, server_read_token_limit, .most = INT32_MAX}
+
+#endif
