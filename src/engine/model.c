@@ -43,7 +43,7 @@ static takt_status take_memory(takt_model *model, const takt_blueprint *blueprin
     model->buffer_bytes = lay_out_buffers(model, blueprint);
     if (kv->pages)
         model->buffers = takt_os_pages_take(model->buffer_bytes);
-    if (!model->buffers)
+    if (!kv->pages || !model->buffers)
         return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused %zu MiB for KV and scratch",
                          takt_mib(model->plan.kv_bytes + model->buffer_bytes));
     takt_os_pages_prefer_huge(kv->pages, model->plan.kv_bytes);

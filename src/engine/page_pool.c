@@ -42,7 +42,8 @@ static void free_page(takt_page_pool *pool, takt_page *page) {
             link = &(*link)->next_sibling;
         *link = page->next_sibling;
     }
-    *page = (takt_page){0};
+    page->parent = NULL;
+    page->holders = 0;
     pool->free_pages[pool->free_count++] = id_of(pool, page);
 }
 

@@ -1,0 +1,109 @@
+"""Starts an OpenAI-compatible server on this machine, and times its replies."""
+
+import json
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPResponse
+from pathlib import Path
+from typing import Any
+
+TAKT = Path(__file__).resolve().parent.parent / "build" / "takt"
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+
+    @contextmanager
+    def open(self, path: str, body: Json) -> Iterator[HTTPResponse]:
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+            with connection.getresponse() as response:
+                if response.status != 200:
+                    raise RuntimeError(f"{response.status}: {response.read().decode()}")
+                yield response
+
+    def post(self, path: str, body: Json) -> Json:
+        with self.open(path, body) as response:
+            reply: Json = json.load(response)
+            return reply
+
+    def is_ready(self) -> bool:
+        try:
+            with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+                connection.request("GET", "/health")
+                return connection.getresponse().status == 200
+        except ConnectionError:
+            return False
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def running(command: Sequence[str | Path]) -> Iterator[Server]:
+    """The command must take --port."""
+    server = Server(free_port())
+    words = [*map(str, command), "--port", str(server.port)]
+    with tempfile.TemporaryFile() as log, subprocess.Popen(words, stdout=log, stderr=log) as child:
+        try:
+            while not server.is_ready():
+                if child.poll() is not None:
+                    log.seek(0)
+                    sys.exit(f"{' '.join(words)} failed:\n{log.read().decode()[-2000:]}")
+                time.sleep(0.05)
+            yield server
+        finally:
+            child.terminate()
+
+
+class Stream(threading.Thread):
+    """Notes when each piece of a completion arrives, until it is stopped."""
+
+    def __init__(self, server: Server, body: Json) -> None:
+        super().__init__()
+        self.server = server
+        self.body = {**body, "stream": True}
+        self.times: list[float] = []
+        self.is_wanted = True
+        self.start()
+
+    def run(self) -> None:
+        with self.server.open("/v1/completions", self.body) as response:
+            for line in response:
+                if line.startswith(b"data: {"):
+                    self.times.append(time.perf_counter())
+                if not self.is_wanted:
+                    return
+
+    def wait_for(self, count: int) -> None:
+        while len(self.times) < count:
+            if not self.is_alive():
+                raise RuntimeError(f"the stream ended after {len(self.times)} pieces")
+            time.sleep(0.02)
+
+    def stop(self) -> None:
+        self.is_wanted = False
+        self.join()
+
+
+def summary(values: Sequence[float], unit: str = "") -> str:
+    """The median, and the range."""
+    digits = 0 if statistics.median(values) >= 100 else 2
+    median, least, most = (
+        f"{value:.{digits}f}" for value in (statistics.median(values), min(values), max(values))
+    )
+    return f"{median}{unit} ({least}–{most})"
