@@ -403,6 +403,15 @@ typedef struct takt_logit_bias {
     float bias; /* Added to the token's logit. -INFINITY bans the token. */
 } takt_logit_bias;
 
+/* The shape that an answer is held to. docs/structured-output.md describes each one's source. */
+typedef enum takt_format {
+    TAKT_FORMAT_TEXT = 0,        /* Any, with no source. */
+    TAKT_FORMAT_JSON_SCHEMA = 1, /* {"type": "object"} is any JSON object. */
+    TAKT_FORMAT_REGEX = 2,       /* The whole answer matches. */
+    TAKT_FORMAT_CHOICES = 3,     /* One string of a JSON array. */
+    TAKT_FORMAT_CALLS = 4        /* Calls of tools, each with its own schema. */
+} takt_format;
+
 typedef struct takt_request_options {
     uint32_t struct_size;
 
