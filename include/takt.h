@@ -160,6 +160,10 @@ typedef enum takt_kv_type { TAKT_KV_F16 = 0, TAKT_KV_Q8 = 1 } takt_kv_type;
 /* Keys and values are kept, shared and pinned in pages of this many tokens. */
 #define TAKT_PAGE_TOKENS 64
 
+/* Each step drafts as deep as measured acceptance and cost make worthwhile, which may be not at
+ * all. */
+#define TAKT_DRAFT_AUTO TAKT_UNLIMITED
+
 typedef struct takt_model_options {
     uint32_t struct_size;
     /* The longest prompt plus answer. 0, the default, leaves it to the plan: 4,096 tokens, or
@@ -198,11 +202,23 @@ typedef struct takt_model_options {
     /* Make the whole pool resident at load, which takes a while. Otherwise, the default, it grows
      * as running requests need it to, and the prefix cache has only the pages that they leave. */
     bool touch_kv;
+
+    /* A smaller model with the same vocabulary, to draft for this one. Default NULL. */
+    const char *draft_model;
+    /* The requests' default `draft_depth`. A number here also makes room in a step for drafts that
+     * deep on every stream. Default TAKT_DRAFT_AUTO. */
+    uint32_t draft_depth;
+    /* Room for the phrases of earlier replies, from which later ones are drafted. Default 256 KiB.
+     */
+    uint32_t phrase_bytes;
+    /* Room for compiled formats and their index of the vocabulary. 8 MiB is ample. With 0, the
+     * default, the plan has none, and they take what the runtime's budget has free. */
+    uint64_t format_bytes;
 } takt_model_options;
 
 TAKT_API void takt_model_options_init(takt_model_options *options, size_t struct_size);
 
-/* Where the bytes go. The parts, from `weight_bytes` to `first_load_bytes`, add up to the total. */
+/* Where the bytes go. The parts, the other members that count bytes, add up to the total. */
 typedef struct takt_plan {
     uint32_t struct_size;
     uint32_t context_tokens;
@@ -217,6 +233,8 @@ typedef struct takt_plan {
     uint64_t host_bytes;       /* As given in the runtime's options. */
     uint64_t first_load_bytes; /* What packing needs beyond all the above. Usually 0. */
     uint64_t kv_tokens;        /* What `kv_bytes` holds, pinned prompts included. */
+    uint64_t draft_bytes;      /* All of a draft model, and the phrases of earlier replies. */
+    uint64_t format_bytes;     /* As given in the model's options. */
 } takt_plan;
 
 TAKT_API void takt_plan_init(takt_plan *plan, size_t struct_size);
@@ -286,6 +304,9 @@ typedef struct takt_stats {
     uint64_t cached_tokens; /* Of those, the ones that a cache gave. */
     uint64_t generated_tokens;
     uint64_t reused_replies;
+    uint64_t drafted_tokens;
+    uint64_t accepted_tokens;
+    double mask_ms; /* The part of `step_ms` that went into finding and applying formats' masks. */
 } takt_stats;
 
 TAKT_API void takt_stats_init(takt_stats *stats, size_t struct_size);
@@ -440,7 +461,8 @@ typedef struct takt_request_options {
     float min_p;              /* 0 is off. */
     uint64_t seed;            /* Init draws a random one. The result reports it. */
 
-    /* What to report. Logprobs are the model's own, before any sampling option. */
+    /* What to report. Logprobs are the model's own, after a format's mask and before any sampling
+     * option. */
     bool logprobs;
     uint32_t top_logprobs; /* Alternatives for each token, at most 20. Implies `logprobs`. */
     /* Report the logprob of each prompt token from this index on; the first token has none, so
@@ -469,6 +491,15 @@ typedef struct takt_request_options {
     /* From submission. A request whose first token is not expected in time is refused, with
      * TAKT_ERR_DEADLINE, and one that runs out ends then. Default TAKT_UNLIMITED. */
     uint32_t deadline_ms;
+
+    /* Holds the answer, after any separate reasoning, to a format. An answer that finishes with
+     * TAKT_FINISH_END_OF_TURN is valid. A source that takt cannot honour is refused. */
+    takt_text format_source;
+    takt_format format;
+
+    /* The most tokens to guess ahead and check in one step, up to 15. It changes only the speed.
+     * The default is the model's. */
+    uint32_t draft_depth;
 } takt_request_options;
 
 /* Takes the sampling defaults from the model's generation config. With a NULL `model`, or one
@@ -484,7 +515,7 @@ TAKT_API takt_status takt_request_submit(takt_model *model, const takt_request_o
 
 typedef enum takt_finish {
     TAKT_FINISH_NONE = 0,        /* Never in an event. */
-    TAKT_FINISH_END_OF_TURN = 1, /* The model ended its answer. */
+    TAKT_FINISH_END_OF_TURN = 1, /* The model ended its answer, or its format did. */
     TAKT_FINISH_STOP_STRING = 2,
     TAKT_FINISH_MAX_TOKENS = 3,
     TAKT_FINISH_CONTEXT_FULL = 4,
@@ -507,6 +538,8 @@ typedef struct takt_result {
     uint32_t pauses;           /* Times that it gave up its stream or its pages. */
     uint32_t reasoning_tokens; /* Of the generated ones. */
     bool reused_reply;
+    uint32_t drafted_tokens;
+    uint32_t accepted_tokens; /* Of those. */
 } takt_result;
 
 typedef struct takt_logprob {

@@ -27,6 +27,7 @@ static inline takt_model_options simulated_options(uint32_t streams, uint32_t kv
     options.queue_requests = 16;
     options.kv_tokens = kv_tokens;
     options.touch_kv = true;
+    options.draft_depth = 0;
     return options;
 }
 
@@ -53,6 +54,7 @@ static inline void end_simulation(takt_model *model) {
  * a fifth of that. */
 static inline double end_step(takt_model *model) {
     takt_step *step = &model->step;
+    takt_prepare_step(model);
     double attention_ms = 0;
     double logit_rows = 0;
     for (size_t i = 0; i < step->row_count; i++) {

@@ -105,9 +105,19 @@ void takt_matmul_qkv(takt_step *step, takt_vectors in, const takt_matrix *q, con
 typedef enum takt_activation { TAKT_SILU, TAKT_SQUARED_RELU } takt_activation;
 void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
                        const takt_matrix *up, takt_activation activation);
-/* Fills the step's logits from at most TAKT_LOGIT_ROWS rows of `in`. */
-void takt_matmul_logits(takt_step *step, takt_vectors in, size_t first_row, size_t row_count,
+/* After a forward pass, fills the step's logits from at most TAKT_LOGIT_ROWS rows of `normed`. */
+void takt_matmul_logits(takt_step *step, const size_t *rows, size_t row_count,
                         const takt_matrix *head);
+/* The same, for adjacent rows. */
+void takt_matmul_logits_from(takt_step *step, size_t first_row, size_t row_count,
+                             const takt_matrix *head);
+/* The same bits for one row, but only in the tiles where a mask has a token. */
+void takt_matmul_some_logits(takt_step *step, size_t row, const uint64_t *mask,
+                             const takt_matrix *head);
+
+static inline bool takt_mask_has_tile(const uint64_t *mask, size_t tile) {
+    return (uint16_t)(mask[tile / 4] >> tile % 4 * TAKT_TILE_ROWS) != 0;
+}
 
 /* Turns each head's dimension i with its dimension i + head_size / 2. */
 void takt_rope(takt_step *step, takt_vectors heads);

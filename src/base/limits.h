@@ -34,6 +34,7 @@ enum {
     TAKT_MAX_TEMPERATURE = 100,
     TAKT_MAX_PENALTY = 100,
     TAKT_MAX_LOGIT_BIAS = 1000000,
+    TAKT_MAX_DRAFT_DEPTH = 15,
     TAKT_MAX_PRIORITY = 1000000, /* Of either sign. */
 
     /* Tokenizers. */

@@ -47,6 +47,7 @@ static takt_status submit(bench_run *run, size_t prompt_tokens, uint32_t max_tok
     options.token_count = prompt_tokens;
     options.max_tokens = max_tokens;
     options.ignore_eos = true;
+    options.draft_depth = 0;
     const takt_status status = takt_request_submit(run->model, &options, request, error);
     free(tokens);
     return status;

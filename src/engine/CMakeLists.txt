@@ -1,8 +1,11 @@
 target_sources(takt_core PRIVATE
     answer.c
     answer_text.c
+    format_cache.c
+    format_cursor.c
     generate.c
     line.c
+    logits.c
     model.c
     model_cache.c
     options.c
@@ -22,4 +25,11 @@ target_sources(takt_core PRIVATE
     step_cost.c
     submit.c
     tokenizer.c
+
+    draft/acceptance.c
+    draft/depth.c
+    draft/forced.c
+    draft/history.c
+    draft/phrases.c
+    draft/small_model.c
 )

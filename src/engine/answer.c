@@ -1,11 +1,11 @@
 #include "engine/answer.h"
 
 static bool opens_reasoning(const takt_bpe *bpe, takt_token token) {
-    return takt_text_is(takt_bpe_token_text(bpe, token), "<think>");
+    return takt_text_is(takt_bpe_token_text(bpe, token), TAKT_THINK);
 }
 
 static bool closes_reasoning(const takt_bpe *bpe, takt_token token) {
-    return takt_text_is(takt_bpe_token_text(bpe, token), "</think>");
+    return takt_text_is(takt_bpe_token_text(bpe, token), TAKT_THINK_END);
 }
 
 /* Some templates open the reasoning themselves, and some close it too. Only the turn at hand
@@ -26,11 +26,14 @@ takt_answer takt_answer_after(const takt_bpe *bpe, const takt_token *prompt, siz
                               const takt_request_options *options) {
     const takt_chat *chat = options->chat;
     const bool continues = chat && (chat->flags & TAKT_CHAT_CONTINUE);
+    const bool is_verbatim =
+        options->format == TAKT_FORMAT_REGEX || options->format == TAKT_FORMAT_CHOICES;
     return (takt_answer){
         .bpe = bpe,
         .part =
             options->separate_reasoning ? part_after(bpe, prompt, prompt_count) : TAKT_PART_REPLY,
-        .drops_first_space = chat && !continues && takt_bpe_adds_leading_space(bpe),
+        .is_verbatim = is_verbatim,
+        .drops_first_space = chat && !continues && !is_verbatim && takt_bpe_adds_leading_space(bpe),
         .reply = {options->stop, options->stop_count},
     };
 }
@@ -49,6 +52,10 @@ static takt_text shown_bytes(takt_answer *answer, takt_token token) {
         bytes = (takt_text){bytes.bytes + 1, bytes.size - 1};
     answer->drops_first_space = false;
 
+    if (answer->drops_blank_start && answer->is_verbatim && answer->part == TAKT_PART_REPLY) {
+        answer->drops_blank_start = false;
+        return takt_text_is(bytes, TAKT_BLANK_LINE) ? takt_text_of("") : bytes;
+    }
     if (answer->drops_blank_start)
         bytes = without_blank_start(bytes);
     answer->drops_blank_start &= bytes.size == 0;
@@ -77,7 +84,8 @@ void takt_answer_add(takt_answer *answer, takt_token token, takt_piece *piece) {
         piece->size = takt_answer_text_flush(&answer->reasoning, piece->text);
     } else {
         const takt_text bytes = shown_bytes(answer, token);
-        if (answer->part == TAKT_PART_OPENING && without_blank_start(bytes).size > 0)
+        const bool has_begun = answer->is_verbatim || without_blank_start(bytes).size > 0;
+        if (answer->part == TAKT_PART_OPENING && has_begun)
             answer->part = TAKT_PART_REPLY;
         piece->is_reasoning = answer->part == TAKT_PART_REASONING;
         piece->size = takt_answer_text_add(text_at_hand(answer), bytes, piece->text);

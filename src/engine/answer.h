@@ -8,6 +8,10 @@
 /* The most that a token's text may have, so that the plan can size pieces without the tokenizer. */
 enum { TAKT_ANSWER_TOKEN_BYTES = 512 };
 
+#define TAKT_THINK      "<think>"
+#define TAKT_THINK_END  "</think>"
+#define TAKT_BLANK_LINE "\n\n"
+
 typedef enum takt_answer_part {
     TAKT_PART_OPENING, /* Nothing but space so far, and the model may yet begin to think. */
     TAKT_PART_REASONING,
@@ -17,6 +21,7 @@ typedef enum takt_answer_part {
 typedef struct takt_answer {
     const takt_bpe *bpe;
     takt_answer_part part;
+    bool is_verbatim; /* Its format may ask for space at its start. */
     bool drops_first_space;
     bool drops_blank_start;
     size_t reasoning_tokens;

@@ -1,7 +1,8 @@
 /* What the engine thread does with a request's logits. */
+#include <math.h>
 #include <xxhash.h>
 
-#include "engine/model.h"
+#include "engine/logits.h"
 
 static void score(takt_request *request, const float *logits) {
     takt_sampler *sampler = &request->model->sampler;
@@ -10,6 +11,10 @@ static void score(takt_request *request, const float *logits) {
     takt_token_scores *scores = &request->scores[position % TAKT_UNREAD_EVENTS];
     scores->logprob =
         takt_logprobs(sampler, logits, request->sequence.tokens[position], scores->top, top_count);
+    /* A format may allow fewer tokens than were asked for. */
+    scores->top_count = 0;
+    while (scores->top_count < top_count && scores->top[scores->top_count].logprob > -INFINITY)
+        scores->top_count++;
 }
 
 static takt_finish finish_at(const takt_request *request, takt_token token) {
@@ -19,6 +24,8 @@ static takt_finish finish_at(const takt_request *request, takt_token token) {
         return TAKT_FINISH_STOP_STRING;
     if (!options->ignore_eos && takt_bpe_ends_turn(request->model->tokenizer.bpe, token))
         return TAKT_FINISH_END_OF_TURN;
+    if (takt_format_is_complete(&request->progress.cursor))
+        return TAKT_FINISH_END_OF_TURN;
     if (token_count - request->prompt_count == options->max_tokens)
         return TAKT_FINISH_MAX_TOKENS;
     if (token_count == request->model->plan.context_tokens)
@@ -26,34 +33,50 @@ static takt_finish finish_at(const takt_request *request, takt_token token) {
     return TAKT_FINISH_NONE;
 }
 
-static void generate(takt_request *request, const float *logits) {
-    takt_sampler *sampler = &request->model->sampler;
+static takt_status generate(takt_request *request, const float *logits) {
     takt_request_progress *progress = &request->progress;
-    const takt_request_options *options = &request->options;
     takt_token *tokens = request->sequence.tokens;
     const takt_history history = {tokens, progress->position, request->prompt_count};
-    const takt_token token = takt_sample(sampler, logits, options, history);
+    const takt_token token =
+        takt_sample(&request->model->sampler, logits, &request->options, history);
+    if (token == TAKT_NO_TOKEN)
+        return TAKT_ERR_ARGUMENT;
     tokens[progress->position] = token;
 
-    if (takt_wants_logprobs(options))
+    if (takt_wants_logprobs(&request->options))
         score(request, logits);
-    if (options->hash_logits)
-        progress->logits_hash = XXH3_64bits_withSeed(logits, sampler->vocabulary * sizeof(float),
-                                                     progress->logits_hash);
     takt_piece unshown;
     takt_answer_add(&progress->answer, token, &unshown);
+    takt_format_advance(&progress->cursor, token);
+    takt_draft_learn(request, progress->position);
     progress->finish = finish_at(request, token);
+    return TAKT_OK;
 }
 
-void takt_request_take_logits(takt_request *request, const float *logits) {
+/* False if the logits that count are not finite. */
+static bool mask_logits(takt_request *request, float *logits) {
+    takt_model *model = request->model;
+    if (!takt_is_masked(request))
+        return takt_logits_are_finite(logits, model->sampler.vocabulary);
+    const uint64_t start_ns = takt_os_now_ns();
+    const bool are_finite = takt_logits_apply_mask(&model->sampler, logits);
+    model->mask_ns += takt_os_now_ns() - start_ns;
+    return are_finite;
+}
+
+void takt_request_take_logits(takt_request *request, float *logits) {
     takt_request_progress *progress = &request->progress;
-    if (!takt_logits_are_finite(logits, request->model->sampler.vocabulary))
+    const bool is_prompt = progress->position < request->prompt_count;
+    if (request->options.hash_logits && !is_prompt) {
+        const size_t bytes = request->model->sampler.vocabulary * sizeof(float);
+        progress->logits_hash = XXH3_64bits_withSeed(logits, bytes, progress->logits_hash);
+    }
+
+    if (!mask_logits(request, logits))
         progress->failure = TAKT_ERR_NUMERIC;
-    if (progress->failure != TAKT_OK)
-        return;
-    if (progress->position < request->prompt_count)
+    else if (is_prompt)
         score(request, logits);
     else
-        generate(request, logits);
-    progress->position++;
+        progress->failure = generate(request, logits);
+    progress->position += progress->failure == TAKT_OK;
 }

@@ -83,6 +83,11 @@ void takt_line_announce(takt_request *request) {
     takt_runtime_announce(request->model->runtime);
 }
 
+void takt_line_release(takt_request *request, uint64_t now_ns) {
+    takt_pages_release(&request->model->pages, &request->sequence, now_ns);
+    takt_format_let_go(request->format);
+}
+
 void takt_line_end(takt_request *request, takt_finish finish, uint64_t now_ns) {
     takt_request_shared *shared = &request->shared;
     if (shared->state != TAKT_REQUEST_IN_LINE)
@@ -95,7 +100,7 @@ void takt_line_end(takt_request *request, takt_finish finish, uint64_t now_ns) {
     if (!shared->has_started)
         shared->result.queue_ms = shared->result.prefill_ms;
     if (shared->step_rows == 0)
-        takt_pages_release(&request->model->pages, &request->sequence, now_ns);
+        takt_line_release(request, now_ns);
     takt_line_announce(request);
 }
 

@@ -35,6 +35,9 @@ void takt_line_age(takt_model *model, uint64_t elapsed_ns);
 /* Wakes whoever waits for the request's events. */
 void takt_line_announce(takt_request *request);
 
+/* Gives back what a request that has left the line still holds. It is in no step. */
+void takt_line_release(takt_request *request, uint64_t now_ns);
+
 /* Ends a request with what has been published of it. Does nothing to one that has ended. */
 void takt_line_end(takt_request *request, takt_finish finish, uint64_t now_ns);
 

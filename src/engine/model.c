@@ -3,6 +3,7 @@
 
 #include <fenv.h>
 
+#include "engine/draft/drafters.h"
 #include "engine/model_cache.h"
 #include "engine/options.h"
 #include "model/pack.h"
@@ -26,6 +27,7 @@ static size_t lay_out_buffers(takt_model *model, const takt_blueprint *blueprint
     takt_layout layout = {model->buffers};
     takt_lay_out_scratch(model, blueprint, &layout);
     takt_lay_out_requests(model, blueprint, &layout);
+    takt_phrases_lay_out(&model->drafting, blueprint->options.phrase_bytes, &layout);
     return layout.bytes;
 }
 
@@ -74,6 +76,10 @@ static void open_line(takt_model *model, const takt_blueprint *blueprint) {
     model->cache_ttl_ns = takt_time_after(0, options->cache_ttl_ms);
     model->replies.ttl_ns = model->cache_ttl_ns;
     model->cost = takt_step_cost_of(&model->info, &model->config.shape);
+    model->draft_depth = options->draft_depth;
+    model->format_budget.limit_bytes = options->format_bytes;
+    model->formats.budget = options->format_bytes ? &model->format_budget : &model->runtime->budget;
+    model->formats.tokens.bpe = model->tokenizer.bpe;
     takt_page_pool_open(&model->pages, touches_kv(blueprint));
 }
 
@@ -122,17 +128,58 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
 }
 
 static void destroy(takt_model *model) {
-    takt_runtime *runtime = model->runtime;
     for (size_t i = 0; i < model->place_count && model->buffers; i++)
         takt_condition_destroy(&model->places[i].changed);
     takt_mutex_destroy(&model->submit_mutex);
+    takt_format_cache_close(&model->formats);
     takt_tokenizer_close(&model->tokenizer);
     takt_arena_release(&model->arena);
     takt_packed_close(&model->packed);
     takt_os_pages_free(model->step.kv.pages, model->plan.kv_bytes);
     takt_os_pages_free(model->buffers, model->buffer_bytes);
-    takt_budget_release(&runtime->budget, model->budget.limit_bytes);
     takt_os_pages_free(model, sizeof *model);
+}
+
+/* Its plan has been reserved. */
+static takt_status create(takt_runtime *runtime, const takt_blueprint *blueprint,
+                          const takt_plan *plan, takt_model **out, takt_error *error) {
+    takt_model *model = takt_os_pages_take(sizeof *model);
+    if (!model)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for a model");
+    model->runtime = runtime;
+    model->references = 1;
+    model->plan = *plan;
+    model->budget.limit_bytes = takt_plan_model_bytes(plan);
+    model->arena.budget = &model->budget;
+    takt_mutex_init(&model->submit_mutex);
+    *out = model;
+    return fill(model, blueprint, error);
+}
+
+static takt_status create_draft(takt_model *model, const takt_blueprint *blueprint,
+                                takt_error *error) {
+    const takt_plan plan = takt_plan_of_draft(blueprint, &model->plan);
+    TAKT_TRY(create(model->runtime, blueprint->draft, &plan, &model->draft_model, error));
+    /* Models of one family may differ in a few spare tokens, which costs only some guesses. */
+    size_t differing = 0;
+    const size_t vocabulary = model->config.shape.vocabulary;
+    for (takt_token token = 0; (size_t)token < vocabulary; token++)
+        differing +=
+            !takt_text_equal(takt_bpe_token_text(model->tokenizer.bpe, token),
+                             takt_bpe_token_text(model->draft_model->tokenizer.bpe, token));
+    if (differing > vocabulary / 100)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s cannot draft for this model: %zu of their tokens differ",
+                         blueprint->options.draft_model, differing);
+    return TAKT_OK;
+}
+
+static void unload(takt_runtime *runtime, takt_model *model, size_t reserved_bytes) {
+    if (model && model->draft_model)
+        destroy(model->draft_model);
+    if (model)
+        destroy(model);
+    takt_budget_release(&runtime->budget, reserved_bytes);
     takt_runtime_free(runtime);
 }
 
@@ -143,23 +190,14 @@ static takt_status load(takt_runtime *runtime, const takt_blueprint *blueprint, 
     do
         TAKT_TRY(takt_plan_to_fit(blueprint, &plan, error));
     while (!takt_budget_reserve(&runtime->budget, takt_plan_model_bytes(&plan)));
-
-    takt_model *model = takt_os_pages_take(sizeof *model);
-    if (!model) {
-        takt_budget_release(&runtime->budget, takt_plan_model_bytes(&plan));
-        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for a model");
-    }
     takt_runtime_retain(runtime);
-    model->runtime = runtime;
-    model->references = 1;
-    model->plan = plan;
-    model->budget.limit_bytes = takt_plan_model_bytes(&plan);
-    model->arena.budget = &model->budget;
-    takt_mutex_init(&model->submit_mutex);
 
-    const takt_status status = fill(model, blueprint, error);
+    takt_model *model = NULL;
+    takt_status status = create(runtime, blueprint, &plan, &model, error);
+    if (status == TAKT_OK && blueprint->draft)
+        status = create_draft(model, blueprint, error);
     if (status != TAKT_OK) {
-        destroy(model);
+        unload(runtime, model, takt_plan_model_bytes(&plan));
         return status;
     }
     takt_runtime_add_model(runtime, model);
@@ -190,7 +228,7 @@ void takt_model_free(takt_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
     takt_runtime_remove_model(model->runtime, model);
-    destroy(model);
+    unload(model->runtime, model, takt_plan_model_bytes(&model->plan));
 }
 
 const takt_model_info *takt_model_get_info(const takt_model *model) {

@@ -22,11 +22,15 @@ struct takt_model {
     takt_path cache_note;
     size_t queue_requests;
     size_t most_rows;
+    size_t most_undrafted_rows;
+    uint32_t draft_depth;
+    takt_model *draft_model; /* Or NULL. It has no requests, and lives within this one's plan. */
     uint64_t ageing_ns;
     uint64_t cache_ttl_ns;
 
     takt_budget budget; /* The model's share of the runtime's. */
     takt_budget text_budget;
+    takt_budget format_budget;
     takt_arena arena;
     takt_packed packed;
     takt_tokenizer tokenizer;
@@ -37,8 +41,9 @@ struct takt_model {
     void *buffers;
     size_t buffer_bytes;
 
-    takt_mutex submit_mutex; /* Guards `prompt`, where a request is tokenized. */
+    takt_mutex submit_mutex; /* Guards `prompt`, where a request is tokenized, and `formats`. */
     takt_token *prompt;
+    takt_format_cache formats;
 
     /* Under the runtime's mutex. */
     takt_request *places;
@@ -56,7 +61,8 @@ struct takt_model {
 
     /* The step at hand, which the engine thread sets under that mutex. */
     uint64_t step_start_ns;
-    takt_work work;
+    takt_work planned_work;
+    double draft_limit_ns;
     takt_request **batch;
     size_t batch_count;
     takt_page_copy *copies;
@@ -65,6 +71,10 @@ struct takt_model {
     /* The engine thread's alone. */
     takt_step step;
     takt_sampler sampler;
+    takt_drafting drafting;
+    takt_work work; /* The step's, with its drafts. */
+    uint64_t forward_start_ns;
+    uint64_t mask_ns;
 };
 
 #endif

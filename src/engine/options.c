@@ -1,5 +1,7 @@
 #include "engine/options.h"
 
+#include "base/limits.h"
+
 const char *takt_version(void) {
     return TAKT_VERSION;
 }
@@ -37,4 +39,10 @@ takt_status takt_check_range(const char *name, double value, double least, doubl
         return TAKT_OK;
     return takt_fail(error, TAKT_ERR_ARGUMENT, "%s is %.8g, but must be from %.8g to %.8g", name,
                      value, least, most);
+}
+
+takt_status takt_check_draft_depth(uint32_t depth, takt_error *error) {
+    if (depth == TAKT_DRAFT_AUTO)
+        return TAKT_OK;
+    return takt_check_range("the draft depth", depth, 0, TAKT_MAX_DRAFT_DEPTH, error);
 }

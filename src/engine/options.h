@@ -23,4 +23,6 @@ takt_status takt_struct_read(void *ours, size_t our_size, const void *theirs, co
 takt_status takt_check_range(const char *name, double value, double least, double most,
                              takt_error *error);
 
+takt_status takt_check_draft_depth(uint32_t depth, takt_error *error);
+
 #endif

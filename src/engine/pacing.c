@@ -10,7 +10,9 @@ static const double default_stretch = 3.5;
 static const uint64_t stale_ns = 10000 * TAKT_NS_PER_MS;
 
 double takt_step_limit_ns(const takt_model *model, takt_work answers) {
-    const double margin = takt_step_cost_margin(&model->cost);
+    double margin = takt_step_cost_margin(&model->cost);
+    if (model->draft_model)
+        margin *= 1 + model->draft_model->cost.layer_weights / model->cost.layer_weights;
     if (model->runtime->step_ns > 0)
         return (double)model->runtime->step_ns / margin;
     if (answers.rows == 0)
@@ -27,7 +29,7 @@ takt_work takt_work_add_backlog(takt_work work, takt_backlog backlog, size_t row
 size_t takt_rows_within(const takt_model *model, takt_work work, takt_backlog backlog,
                         double limit_ns) {
     size_t fitting = 0;
-    size_t too_many = takt_min(backlog.row_count, model->most_rows - work.rows) + 1;
+    size_t too_many = takt_min(backlog.row_count, model->most_undrafted_rows - work.rows) + 1;
     while (too_many - fitting > 1) {
         const size_t rows = (fitting + too_many) / 2;
         if (takt_step_cost_ns(&model->cost, takt_work_add_backlog(work, backlog, rows)) <= limit_ns)
@@ -116,7 +118,7 @@ double takt_forecast_start_ns(const takt_model *model, int32_t priority, size_t 
     double wait_ns = 0;
     if (model->batch_count > 0) {
         const double elapsed_ns = (double)(now_ns - model->step_start_ns);
-        wait_ns = fmax(takt_step_cost_ns(&model->cost, model->work) - elapsed_ns, 0);
+        wait_ns = fmax(takt_step_cost_ns(&model->cost, model->planned_work) - elapsed_ns, 0);
     }
 
     /* Prompts are computed one after another, and answers side by side. */

@@ -64,6 +64,7 @@ static uint32_t take_page(takt_page_pool *pool) {
                             ? pool->free_pages[--pool->free_count]
                             : (uint32_t)(pool->page_count - pool->untouched_count--);
     pool->pages[id].holders = 1;
+    pool->pages[id].drafted_count = 0;
     return id;
 }
 
@@ -138,8 +139,10 @@ size_t takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequenc
 static uint32_t continue_page(takt_page_pool *pool, likeness part, takt_page_copy *copy) {
     if (part.page->holders == 0 && part.token_count == part.page->token_count)
         return hold(pool, part.page);
+    const size_t drafted_count = takt_min(part.page->drafted_count, part.token_count);
     copy->from = id_of(pool, part.page);
     copy->to = take_page(pool);
+    pool->pages[copy->to].drafted_count = drafted_count;
     return copy->to;
 }
 
@@ -163,12 +166,12 @@ bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, size_t most
     return true;
 }
 
-bool takt_pages_grow(takt_page_pool *pool, takt_sequence *sequence) {
-    if (sequence->page_count == takt_pages_for(sequence->token_count))
-        return true;
-    if (available_pages(pool) == 0)
-        return false;
-    sequence->pages[sequence->page_count++] = take_page(pool);
+bool takt_pages_grow(takt_page_pool *pool, takt_sequence *sequence, size_t token_count) {
+    while (sequence->page_count < takt_pages_for(token_count)) {
+        if (available_pages(pool) == 0)
+            return false;
+        sequence->pages[sequence->page_count++] = take_page(pool);
+    }
     return true;
 }
 
@@ -197,6 +200,12 @@ void takt_pages_record(takt_page_pool *pool, takt_sequence *sequence, size_t add
     sequence->computed_count += added_count;
     for (size_t index = first; index < takt_pages_for(sequence->computed_count); index++)
         record_page(pool, sequence, index);
+
+    /* What a draft model computed beyond that was for tokens that were rejected. */
+    for (size_t index = first; index < sequence->page_count; index++) {
+        takt_page *page = &pool->pages[sequence->pages[index]];
+        page->drafted_count = takt_min(page->drafted_count, page->parent ? page->token_count : 0);
+    }
 }
 
 void takt_pages_pin(takt_page_pool *pool, const takt_sequence *sequence) {

@@ -26,6 +26,9 @@ struct takt_page {
     size_t token_count;
     takt_token tokens[TAKT_PAGE_TOKENS];
 
+    /* The tokens that a draft model has computed too. The engine thread's. */
+    size_t drafted_count;
+
     takt_page *parent; /* NULL until it holds a computed token. */
     takt_page *first_child;
     takt_page *next_sibling;
@@ -71,8 +74,8 @@ typedef struct takt_page_copy {
 bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, size_t most_reused,
                       takt_page_copy *copy);
 
-/* Adds the page that the sequence's newest token needs, if any. False if there is none. */
-bool takt_pages_grow(takt_page_pool *pool, takt_sequence *sequence);
+/* Adds any pages that so many tokens need. False if there are too few. */
+bool takt_pages_grow(takt_page_pool *pool, takt_sequence *sequence, size_t token_count);
 
 /* After a step: counts more tokens as computed, and offers them to other sequences. */
 void takt_pages_record(takt_page_pool *pool, takt_sequence *sequence, size_t added_count);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "engine/draft/drafters.h"
 #include "engine/options.h"
 #include "model/pack.h"
 
@@ -11,6 +12,7 @@ enum {
     LEAST_OPEN_CONTEXT = 256,
     DEFAULT_CHUNK_TOKENS = 64,
     DEFAULT_AGEING_MS = 5000,
+    DEFAULT_PHRASE_BYTES = 256 * 1024,
     /* Headers are read before there is a plan. They get this much even from a budget that has
      * less, so that its refusal can say what the model needs. */
     LEAST_HEADER_BYTES = 2 * 1024 * 1024,
@@ -22,6 +24,8 @@ void takt_model_options_init(takt_model_options *options, size_t struct_size) {
         .chunk_tokens = DEFAULT_CHUNK_TOKENS,
         .cache_ttl_ms = TAKT_UNLIMITED,
         .ageing_ms = DEFAULT_AGEING_MS,
+        .draft_depth = TAKT_DRAFT_AUTO,
+        .phrase_bytes = DEFAULT_PHRASE_BYTES,
     };
     takt_struct_write(options, struct_size, &defaults, sizeof defaults);
 }
@@ -43,6 +47,9 @@ static takt_status read_options(takt_blueprint *blueprint, const takt_model_opti
     TAKT_TRY(takt_check_range("the queue", options->queue_requests, 0, TAKT_MAX_QUEUE, error));
     TAKT_TRY(takt_check_range("the reply cache, in tokens,", options->reply_cache_tokens, 0,
                               TAKT_MAX_REPLY_CACHE_TOKENS, error));
+    TAKT_TRY(takt_check_draft_depth(options->draft_depth, error));
+    TAKT_TRY(takt_check_range("the room for formats, in bytes,", (double)options->format_bytes, 0,
+                              UINT32_MAX, error));
     if (options->kv_tokens > 0 && options->kv_tokens < options->context_tokens)
         return takt_fail(error, TAKT_ERR_ARGUMENT,
                          "a pool of %u tokens cannot hold the context of %u", options->kv_tokens,
@@ -50,9 +57,9 @@ static takt_status read_options(takt_blueprint *blueprint, const takt_model_opti
     return takt_recipe_find(options->weights, &blueprint->recipe, error);
 }
 
-takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *runtime,
-                                const char *path, const takt_model_options *options,
-                                takt_error *error) {
+static takt_status open_alone(takt_blueprint *blueprint, const takt_runtime *runtime,
+                              const char *path, const takt_model_options *options,
+                              takt_error *error) {
     *blueprint = (takt_blueprint){.runtime = runtime};
     TAKT_REQUIRE(runtime, error);
     blueprint->header_budget.limit_bytes =
@@ -64,7 +71,48 @@ takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *r
     return takt_bpe_measure(&description->source, &blueprint->tokenizer_cost, error);
 }
 
+static size_t count_rows(const takt_model_options *options, size_t context_tokens) {
+    const size_t depth = options->draft_depth == TAKT_DRAFT_AUTO ? 0 : options->draft_depth;
+    const size_t answers = takt_min(options->streams * (1 + depth), TAKT_MAX_CHUNK_TOKENS);
+    return takt_max(takt_min(options->chunk_tokens, context_tokens), answers);
+}
+
+/* It has rows for each of the main model's, and no requests of its own. */
+static takt_status open_draft(takt_blueprint *blueprint, takt_error *error) {
+    const takt_model_options *main = &blueprint->options;
+    takt_model_options options;
+    takt_model_options_init(&options, sizeof options);
+    options.chunk_tokens = (uint32_t)count_rows(main, TAKT_MAX_CONTEXT);
+    options.kv_type = main->kv_type;
+    options.weights = main->weights;
+    options.progress = main->progress;
+    options.progress_user = main->progress_user;
+    options.touch_kv = main->touch_kv;
+    options.phrase_bytes = 0;
+    blueprint->draft = takt_arena_alloc(&blueprint->description.source.arena, 1, sizeof *blueprint);
+    if (!blueprint->draft)
+        return takt_fail_memory(error, "reading the draft model");
+    TAKT_TRY(open_alone(blueprint->draft, blueprint->runtime, main->draft_model, &options, error));
+
+    const size_t vocabulary = blueprint->description.config.shape.vocabulary;
+    const size_t draft_vocabulary = blueprint->draft->description.config.shape.vocabulary;
+    if (draft_vocabulary != vocabulary)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s cannot draft for this model: it has %zu tokens, not the same %zu",
+                         main->draft_model, draft_vocabulary, vocabulary);
+    return TAKT_OK;
+}
+
+takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *runtime,
+                                const char *path, const takt_model_options *options,
+                                takt_error *error) {
+    TAKT_TRY(open_alone(blueprint, runtime, path, options, error));
+    return blueprint->options.draft_model ? open_draft(blueprint, error) : TAKT_OK;
+}
+
 void takt_blueprint_close(takt_blueprint *blueprint) {
+    if (blueprint->draft)
+        takt_description_close(&blueprint->draft->description);
     takt_description_close(&blueprint->description);
 }
 
@@ -72,7 +120,8 @@ void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, ta
     const takt_shape *shape = &model->config.shape;
     const takt_plan *plan = &model->plan;
     const size_t chunk = takt_min(blueprint->options.chunk_tokens, plan->context_tokens);
-    model->most_rows = takt_max(chunk, plan->streams);
+    model->most_undrafted_rows = takt_max(chunk, plan->streams);
+    model->most_rows = count_rows(&blueprint->options, plan->context_tokens);
     model->step.shape = *shape;
     takt_step_lay_out(&model->step, model->most_rows, plan->context_tokens,
                       blueprint->runtime->info.threads, layout);
@@ -137,7 +186,7 @@ static size_t packing_bytes(const takt_blueprint *blueprint, const takt_plan *pl
     return header + takt_max(tokenizer, weights) + TAKT_PACKED_PIECE_BYTES;
 }
 
-static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
+static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, size_t pages) {
     const takt_description *description = &blueprint->description;
     const takt_shape *shape = &description->config.shape;
     const takt_bpe_cost *cost = &blueprint->tokenizer_cost;
@@ -146,12 +195,12 @@ static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
     takt_plan_init(plan, sizeof *plan);
     plan->context_tokens = (uint32_t)chosen.context_tokens;
     plan->streams = blueprint->options.streams;
-    const size_t pages =
-        pool_pages(&blueprint->options, chosen) + takt_pages_for(blueprint->options.pinned_tokens);
     plan->kv_tokens = pages * TAKT_PAGE_TOKENS;
 
     takt_layout scratch = {0};
     takt_layout requests = {0};
+    takt_layout phrases = {0};
+    takt_phrases_lay_out(&model.drafting, blueprint->options.phrase_bytes, &phrases);
     takt_lay_out_scratch(&model, blueprint, &scratch);
     takt_lay_out_requests(&model, blueprint, &requests);
     const takt_kv kv =
@@ -163,14 +212,34 @@ static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
     plan->tokenizer_bytes = cost->table_bytes + cost->open_bytes + TAKT_PACKED_PADDING_BYTES +
                             description->source.arena.held_bytes;
     plan->request_bytes = requests.bytes + takt_text_scratch_bytes(chosen.context_tokens);
+    plan->draft_bytes = phrases.bytes;
+    plan->format_bytes = blueprint->options.format_bytes;
     plan->runtime_bytes = blueprint->runtime->own_bytes;
     plan->host_bytes = blueprint->runtime->host_bytes;
 
     const size_t steady = plan->weight_bytes + plan->kv_bytes + plan->scratch_bytes +
-                          plan->tokenizer_bytes + plan->request_bytes;
+                          plan->tokenizer_bytes + plan->request_bytes + plan->draft_bytes +
+                          plan->format_bytes;
     plan->first_load_bytes = takt_max(packing_bytes(blueprint, plan), steady) - steady;
     plan->total_bytes = steady + plan->first_load_bytes + plan->runtime_bytes + plan->host_bytes;
     return *plan;
+}
+
+takt_plan takt_plan_of_draft(const takt_blueprint *blueprint, const takt_plan *plan) {
+    const choices chosen = {blueprint->recipe, blueprint->options.kv_type, plan->context_tokens};
+    return plan_alone(blueprint->draft, chosen, plan->kv_tokens / TAKT_PAGE_TOKENS);
+}
+
+static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
+    const size_t pages =
+        pool_pages(&blueprint->options, chosen) + takt_pages_for(blueprint->options.pinned_tokens);
+    takt_plan plan = plan_alone(blueprint, chosen, pages);
+    if (blueprint->draft) {
+        const takt_plan draft = plan_alone(blueprint->draft, chosen, pages);
+        plan.draft_bytes += takt_plan_model_bytes(&draft);
+        plan.total_bytes += takt_plan_model_bytes(&draft);
+    }
+    return plan;
 }
 
 static bool fits(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {

@@ -13,6 +13,7 @@ typedef struct takt_blueprint {
     takt_bpe_cost tokenizer_cost;
     takt_model_options options;
     const takt_recipe *recipe;
+    struct takt_blueprint *draft; /* The draft model's, or NULL. */
 } takt_blueprint;
 
 /* Checks the options and reads the headers. Close it whether this succeeds or not. */
@@ -23,6 +24,9 @@ void takt_blueprint_close(takt_blueprint *blueprint);
 
 /* Plans within what the runtime has free, shrinking what was left open if need be. */
 takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, takt_error *error);
+
+/* The draft model's own, within the plan of the model that it drafts for. */
+takt_plan takt_plan_of_draft(const takt_blueprint *blueprint, const takt_plan *plan);
 
 /* The part of a plan that is the model's own, not the runtime's or the host's. */
 size_t takt_plan_model_bytes(const takt_plan *plan);

@@ -28,11 +28,13 @@ uint64_t takt_reply_key(const takt_sequence *prompt, const takt_request_options 
         options->hash_logits,
         options->separate_reasoning,
         options->chat != NULL,
+        options->format,
     };
     uint64_t key = XXH3_64bits_withSeed(settings, sizeof settings, is_sampled ? options->seed : 0);
     key = XXH3_64bits_withSeed(prompt->tokens, prompt->token_count * sizeof(takt_token), key);
     key = XXH3_64bits_withSeed(options->logit_bias,
                                options->logit_bias_count * sizeof(takt_logit_bias), key);
+    key = XXH3_64bits_withSeed(options->format_source.bytes, options->format_source.size, key);
     for (size_t i = 0; i < options->stop_count; i++)
         key = XXH3_64bits_withSeed(options->stop[i].bytes, options->stop[i].size, key);
     return key;

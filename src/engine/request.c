@@ -42,15 +42,17 @@ static void read_token(takt_request *request) {
     }
     if (is_prompt || takt_wants_logprobs(&request->options)) {
         const takt_token_scores *scores = &request->scores[position % TAKT_UNREAD_EVENTS];
-        const size_t vocabulary = request->model->sampler.vocabulary;
         reader->event.logprob = scores->logprob;
         reader->event.top = scores->top;
-        reader->event.top_count = (uint32_t)takt_min(request->options.top_logprobs, vocabulary);
+        reader->event.top_count = scores->top_count;
     }
 }
 
 /* What is shared no longer changes once the request has ended. */
 static takt_status read_end(takt_request *request, takt_error *error) {
+    if (request->shared.failure == TAKT_ERR_ARGUMENT)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "the logit biases ban every token that the format allows");
     if (request->shared.failure != TAKT_OK)
         return takt_fail(error, TAKT_ERR_NUMERIC,
                          "the model's output is not finite: its weights are damaged, or its keys "

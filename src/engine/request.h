@@ -6,13 +6,14 @@
 #define TAKT_ENGINE_REQUEST_H
 
 #include "base/os.h"
-#include "engine/answer.h"
+#include "engine/draft/draft.h"
 #include "engine/page_pool.h"
 
 enum { TAKT_UNREAD_EVENTS = 128 };
 
 typedef struct takt_token_scores {
     float logprob;
+    uint32_t top_count;
     takt_logprob top[TAKT_MAX_TOP_LOGPROBS];
 } takt_token_scores;
 
@@ -45,6 +46,7 @@ typedef struct takt_request_shared {
 typedef struct takt_request_progress {
     size_t position; /* Of the next event. */
     takt_answer answer;
+    takt_format_cursor cursor;
     uint64_t logits_hash;
     takt_finish finish;
     takt_status failure;
@@ -74,10 +76,12 @@ struct takt_request {
     uint64_t submitted_step;
     uint64_t deadline_ns;
     uint64_t reply_key;
+    takt_compiled_format *format; /* Or NULL. Held for as long as the pages are. */
 
     takt_sequence sequence; /* Under the mutex, but for the tokens beyond its count. */
     takt_request_shared shared;
     takt_request_progress progress;
+    takt_draft draft;
     takt_request_reader reader;
     takt_token_scores scores[TAKT_UNREAD_EVENTS]; /* By position, modulo their number. */
 };
@@ -92,9 +96,5 @@ static inline size_t takt_reusable_tokens(const takt_request *request) {
         return 0;
     return request->shared.published_position - 1;
 }
-
-/* For the engine thread. Takes the logits behind the request's next event: scores its token if
- * that is in the prompt, and otherwise picks it. */
-void takt_request_take_logits(takt_request *request, const float *logits);
 
 #endif

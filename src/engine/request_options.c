@@ -22,6 +22,7 @@ void takt_request_options_init(takt_request_options *options, size_t struct_size
         .score_from = TAKT_UNLIMITED,
         .reuse_prefix = true,
         .deadline_ms = TAKT_UNLIMITED,
+        .draft_depth = model ? model->draft_depth : TAKT_DRAFT_AUTO,
     };
     takt_struct_write(options, struct_size, &defaults, sizeof defaults);
 }
@@ -83,6 +84,17 @@ static takt_status check_biases(const takt_request_options *options, size_t voca
     return TAKT_OK;
 }
 
+static takt_status check_format(const takt_request_options *options, takt_error *error) {
+    TAKT_TRY(takt_check_range("the format", options->format, TAKT_FORMAT_TEXT, TAKT_FORMAT_CALLS,
+                              error));
+    if ((options->format == TAKT_FORMAT_TEXT) != (options->format_source.bytes == NULL))
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "`format` and `format_source` go together");
+    if (options->format != TAKT_FORMAT_TEXT && options->ignore_eos)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "ignore_eos cannot go with a format, which decides where the answer ends");
+    return TAKT_OK;
+}
+
 takt_status takt_request_options_read(const takt_model *model, const takt_request_options *given,
                                       takt_request_options *options, takt_chat *chat,
                                       takt_error *error) {
@@ -100,6 +112,8 @@ takt_status takt_request_options_read(const takt_model *model, const takt_reques
         options->chat = chat;
     }
     TAKT_TRY(check_numbers(options, error));
+    TAKT_TRY(takt_check_draft_depth(options->draft_depth, error));
+    TAKT_TRY(check_format(options, error));
     TAKT_TRY(check_stops(options, error));
     return check_biases(options, model->config.shape.vocabulary, error);
 }

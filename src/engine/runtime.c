@@ -59,6 +59,7 @@ static void *run_engine(void *argument) {
         }
         runtime->stepping = model;
         takt_mutex_unlock(&runtime->mutex);
+        takt_prepare_step(model);
         takt_run_step(model);
         takt_mutex_lock(&runtime->mutex);
         takt_publish_step(model);

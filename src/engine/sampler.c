@@ -12,6 +12,7 @@ void takt_sampler_lay_out(takt_sampler *sampler, size_t vocabulary, takt_layout 
         takt_layout_take(layout, takt_round_up(vocabulary, TAKT_SUM_LANES), sizeof(float));
     sampler->counts = takt_layout_take(layout, vocabulary, sizeof(uint32_t));
     sampler->candidates = takt_layout_take(layout, vocabulary, sizeof(takt_candidate));
+    sampler->mask = takt_layout_take(layout, takt_divide_up(vocabulary, 64), sizeof(uint64_t));
 }
 
 bool takt_logits_are_finite(const float *logits, size_t count) {
@@ -21,6 +22,26 @@ bool takt_logits_are_finite(const float *logits, size_t count) {
     for (size_t i = 0; i < count; i++)
         outside |= !(fabsf(logits[i]) <= most);
     return !outside;
+}
+
+bool takt_logits_apply_mask(const takt_sampler *sampler, float *logits) {
+    bool are_finite = true;
+    for (size_t start = 0; start < sampler->vocabulary; start += 64) {
+        const uint64_t allowed = sampler->mask[start / 64];
+        const size_t count = takt_min(64, sampler->vocabulary - start);
+        if (allowed == 0) {
+            for (size_t i = 0; i < count; i++)
+                logits[start + i] = -INFINITY;
+            continue;
+        }
+        const uint64_t banned = ~allowed & UINT64_MAX >> (64 - count);
+        for (uint64_t left = banned; left != 0; left &= left - 1)
+            logits[start + (size_t)__builtin_ctzll(left)] = 0;
+        are_finite &= takt_logits_are_finite(logits + start, count);
+        for (uint64_t left = banned; left != 0; left &= left - 1)
+            logits[start + (size_t)__builtin_ctzll(left)] = -INFINITY;
+    }
+    return are_finite;
 }
 
 /* ---- Bias and penalties ---- */
@@ -197,6 +218,8 @@ takt_token takt_sample(takt_sampler *sampler, const float *logits,
     logits = adjust(sampler, logits, options, history);
     rank_best(sampler, logits, 1);
     const takt_candidate likeliest = sampler->candidates[0];
+    if (likeliest.logit == -INFINITY)
+        return TAKT_NO_TOKEN;
     if (options->temperature == 0)
         return likeliest.token;
 

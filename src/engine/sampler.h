@@ -19,6 +19,7 @@ typedef struct takt_sampler {
     float *weights;
     uint32_t *counts; /* All zero between calls. */
     takt_candidate *candidates;
+    uint64_t *mask; /* Token t is bit t % 64 of word t / 64. */
 } takt_sampler;
 
 void takt_sampler_lay_out(takt_sampler *sampler, size_t vocabulary, takt_layout *layout);
@@ -31,7 +32,10 @@ typedef struct takt_history {
 
 bool takt_logits_are_finite(const float *logits, size_t count);
 
-/* The logits are finite, and the options in range and leaving some token unbanned. */
+/* Makes every logit outside the sampler's mask -INFINITY. False if one inside it is not finite. */
+bool takt_logits_apply_mask(const takt_sampler *sampler, float *logits);
+
+/* The options are in range. TAKT_NO_TOKEN if they ban every token that a mask has left. */
 takt_token takt_sample(takt_sampler *sampler, const float *logits,
                        const takt_request_options *options, takt_history history);
 

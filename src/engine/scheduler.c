@@ -34,7 +34,8 @@ static bool take_pages_from_behind(takt_model *model, size_t place) {
 }
 
 static bool grow_pages(takt_model *model, size_t place) {
-    while (!takt_pages_grow(&model->pages, &model->line[place]->sequence))
+    takt_sequence *sequence = &model->line[place]->sequence;
+    while (!takt_pages_grow(&model->pages, sequence, sequence->token_count))
         if (!take_pages_from_behind(model, place))
             return false;
     return true;
@@ -113,8 +114,7 @@ static size_t next_position(const takt_model *model, const takt_request *request
 
 /* A prompt starts only when there is time for it, so that it finds in the cache what those before
  * it have computed. One that has to wait is not passed, or a large one might wait for ever. */
-static void plan_prompts(takt_model *model, size_t seats) {
-    double limit_ns = takt_step_limit_ns(model, planned_work(model, seats));
+static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
     bool is_first = true;
     for (size_t place = 0; place < seats; place++) {
         takt_request *request = model->line[place];
@@ -134,20 +134,32 @@ static void plan_prompts(takt_model *model, size_t seats) {
     }
 }
 
-static void list_rows(takt_model *model, takt_request *request) {
+static bool reaches_its_end(const takt_request *request) {
     const takt_sequence *sequence = &request->sequence;
-    const size_t end = sequence->computed_count + request->shared.step_rows;
-    for (size_t position = sequence->computed_count; position < end; position++) {
-        const size_t next = position + 1;
-        const bool is_event = next < sequence->token_count || request->options.max_tokens > 0;
-        model->step.rows[model->step.row_count++] = (takt_row){
-            .token = sequence->tokens[position],
-            .position = (uint32_t)position,
-            .pages = sequence->pages,
-            .wants_logits = is_event && next >= request->shared.published_position,
-        };
-    }
-    model->batch[model->batch_count++] = request;
+    return sequence->computed_count + request->shared.step_rows == sequence->token_count;
+}
+
+/* A draft gets only pages that no request needs, and makes no token that could not be kept. */
+static size_t make_draft_room(takt_model *model, takt_request *request) {
+    takt_sequence *sequence = &request->sequence;
+    if (!reaches_its_end(request) || request->options.max_tokens == 0)
+        return 0;
+    const size_t most_tokens = takt_min(
+        takt_min(model->plan.context_tokens, request->prompt_count + request->options.max_tokens),
+        request->shared.released_position + TAKT_UNREAD_EVENTS);
+    const size_t depth = takt_min(request->options.draft_depth, TAKT_MAX_DRAFT_DEPTH);
+    const size_t end = takt_min(sequence->token_count + depth, most_tokens - 1);
+    takt_pages_grow(&model->pages, sequence, end);
+    return takt_min(end, sequence->page_count * TAKT_PAGE_TOKENS) - sequence->token_count;
+}
+
+/* With no bound given, drafts may take their time unless a prompt is waiting for it. */
+static double draft_limit_ns(const takt_model *model, size_t seats, double limit_ns) {
+    bool is_bound = model->runtime->step_ns > 0;
+    for (size_t place = 0; place < seats; place++)
+        is_bound |=
+            model->line[place]->sequence.page_count > 0 && !reaches_its_end(model->line[place]);
+    return is_bound ? limit_ns : INFINITY;
 }
 
 bool takt_schedule_step(takt_model *model) {
@@ -162,12 +174,17 @@ bool takt_schedule_step(takt_model *model) {
     model->copy_count = 0;
     const size_t seats = seat_requests(model);
     plan_answers(model, seats);
-    plan_prompts(model, seats);
-    model->work = planned_work(model, seats);
+    const double limit_ns = takt_step_limit_ns(model, planned_work(model, seats));
+    plan_prompts(model, seats, limit_ns);
+    model->planned_work = planned_work(model, seats);
+    model->draft_limit_ns = draft_limit_ns(model, seats, limit_ns);
 
-    model->step.row_count = 0;
-    for (size_t place = 0; place < seats; place++)
-        if (model->line[place]->shared.step_rows > 0)
-            list_rows(model, model->line[place]);
+    for (size_t place = 0; place < seats; place++) {
+        takt_request *request = model->line[place];
+        if (request->shared.step_rows == 0)
+            continue;
+        request->draft.room = make_draft_room(model, request);
+        model->batch[model->batch_count++] = request;
+    }
     return model->batch_count > 0;
 }

@@ -1,13 +1,16 @@
-/* One step of one model, in three parts. All run on the engine thread, and none allocates. */
+/* One step of one model, in four parts. All run on the engine thread, and none allocates. */
 #ifndef TAKT_ENGINE_SCHEDULER_H
 #define TAKT_ENGINE_SCHEDULER_H
 
 #include "engine/model.h"
 
-/* Under the runtime's mutex: hands out streams and pages, and lists the rows. False if none. */
+/* Under the runtime's mutex: hands out streams and pages, and rows. False if there are none. */
 bool takt_schedule_step(takt_model *model);
 
-/* Without the mutex: the forward pass, and each request's use of its logits. */
+/* Without the mutex: drafts, and lists the rows. */
+void takt_prepare_step(takt_model *model);
+
+/* Then the forward pass, and each request's use of its logits. */
 void takt_run_step(takt_model *model);
 
 /* Under the mutex again: shows the readers and the caches what is new. */

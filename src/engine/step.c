@@ -1,31 +1,49 @@
 /* Runs a step that has been scheduled, and publishes what came of it. */
 #include "engine/line.h"
+#include "engine/logits.h"
 #include "engine/scheduler.h"
 
-static void deliver_logits(takt_model *model) {
-    takt_step *step = &model->step;
-    takt_request **owner = model->batch;
-    for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
-        const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
-        takt_matmul_logits(step, step->normed, first, count, &model->weights.head);
-        for (size_t i = 0; i < count; i++) {
-            while ((*owner)->sequence.pages != step->rows[first + i].pages)
-                owner++;
-            takt_request_take_logits(*owner, takt_vector(step->logits, i));
-        }
+/* In order, since a page may be copied and then given to another. */
+static void copy_pages(takt_model *model) {
+    for (size_t i = 0; i < model->copy_count; i++) {
+        const takt_page_copy copy = model->copies[i];
+        takt_kv_copy_page(&model->step, copy.to, copy.from);
+        if (model->draft_model)
+            takt_kv_copy_page(&model->draft_model->step, copy.to, copy.from);
     }
 }
 
-void takt_run_step(takt_model *model) {
-    /* In order, since a page may be copied and then given to another. */
-    for (size_t i = 0; i < model->copy_count; i++)
-        takt_kv_copy_page(&model->step, model->copies[i].to, model->copies[i].from);
+static void list_rows(takt_step *step, const takt_request *request) {
+    const takt_sequence *sequence = &request->sequence;
+    const size_t end = sequence->computed_count + request->shared.step_rows + request->draft.depth;
+    for (size_t position = sequence->computed_count; position < end; position++) {
+        const size_t next = position + 1;
+        const bool is_event = next < sequence->token_count || request->options.max_tokens > 0;
+        step->rows[step->row_count++] = (takt_row){
+            .token = sequence->tokens[position],
+            .position = (uint32_t)position,
+            .pages = sequence->pages,
+            .wants_logits = is_event && next >= request->progress.position,
+        };
+    }
+}
 
+void takt_prepare_step(takt_model *model) {
+    copy_pages(model);
+    model->work = model->planned_work;
+    takt_draft_step(model);
+    model->step.row_count = 0;
+    for (size_t i = 0; i < model->batch_count; i++)
+        list_rows(&model->step, model->batch[i]);
+}
+
+void takt_run_step(takt_model *model) {
+    model->forward_start_ns = model->runtime->now_ns();
     model->step.attention_ns = 0;
     takt_pool_begin_stretch(model->step.pool);
     model->config.architecture->forward(&model->step, &model->weights);
     takt_pool_end_stretch(model->step.pool);
-    deliver_logits(model);
+    takt_deliver_logits(model);
 }
 
 static void publish_tokens(takt_request *request, uint64_t now_ns) {
@@ -39,8 +57,14 @@ static void publish_tokens(takt_request *request, uint64_t now_ns) {
     result->decode_ms = takt_milliseconds(now_ns - shared->first_token_ns);
     result->generated_tokens += (uint32_t)added;
     result->logits_hash = request->progress.logits_hash;
+    result->drafted_tokens += (uint32_t)request->draft.depth;
+    result->accepted_tokens += (uint32_t)added - 1;
     request->sequence.token_count += added;
-    request->model->stats.generated_tokens += added;
+
+    takt_stats *stats = &request->model->stats;
+    stats->generated_tokens += added;
+    stats->drafted_tokens += request->draft.depth;
+    stats->accepted_tokens += added - 1;
 }
 
 static void complete(takt_request *request, takt_finish finish, uint64_t now_ns) {
@@ -74,27 +98,36 @@ static void publish(takt_request *request, uint64_t now_ns) {
         complete(request, TAKT_FINISH_MAX_TOKENS, now_ns);
 }
 
-static void count_step(takt_model *model, uint64_t elapsed_ns) {
+static void count_step(takt_model *model, uint64_t now_ns) {
+    const uint64_t elapsed_ns = now_ns - model->step_start_ns;
     const uint64_t bound_ns = model->runtime->step_ns;
     model->stats.steps++;
     model->stats.late_steps += bound_ns > 0 && elapsed_ns > bound_ns;
     model->stats.step_ms += takt_milliseconds(elapsed_ns);
-    takt_step_cost_observe(&model->cost, model->work, (double)elapsed_ns,
+    model->stats.mask_ms = takt_milliseconds(model->mask_ns);
+    takt_step_cost_observe(&model->cost, model->work, (double)(now_ns - model->forward_start_ns),
                            (double)model->step.attention_ns);
     takt_line_age(model, elapsed_ns);
 }
 
+/* The newest token has no row yet, and those of a draft's rejected tokens do not count. */
+static size_t kept_rows(const takt_request *request) {
+    const size_t end = request->progress.position;
+    const size_t token_count = request->sequence.token_count;
+    return request->shared.step_rows + (end > token_count ? end - token_count - 1 : 0);
+}
+
 void takt_publish_step(takt_model *model) {
     const uint64_t now_ns = model->runtime->now_ns();
-    count_step(model, now_ns - model->step_start_ns);
+    count_step(model, now_ns);
     takt_line_keep_deadlines(model, now_ns);
     for (size_t i = 0; i < model->batch_count; i++) {
         takt_request *request = model->batch[i];
-        takt_pages_record(&model->pages, &request->sequence, request->shared.step_rows);
+        takt_pages_record(&model->pages, &request->sequence, kept_rows(request));
         if (request->shared.state == TAKT_REQUEST_IN_LINE)
             publish(request, now_ns);
         if (request->shared.state != TAKT_REQUEST_IN_LINE)
-            takt_pages_release(&model->pages, &request->sequence, now_ns);
+            takt_line_release(request, now_ns);
         request->shared.step_rows = 0;
     }
     model->batch_count = 0;

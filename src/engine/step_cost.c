@@ -61,14 +61,19 @@ static void add_amount(breakdown *parts, const takt_step_cost *cost, takt_rate r
     parts->total_ns += amount * cost->ns[rate];
 }
 
+/* Reading and arithmetic overlap, but not perfectly. This norm fits what is measured. */
 static void add_products(breakdown *parts, const takt_step_cost *cost, double weights,
                          size_t rows) {
-    const double bytes = rows > 0 ? weights * cost->bytes_per_weight : 0;
-    const double products = weights * (double)rows;
-    if (bytes * cost->ns[TAKT_RATE_WEIGHT_BYTE] > products * cost->ns[TAKT_RATE_WEIGHT_PRODUCT])
-        add_amount(parts, cost, TAKT_RATE_WEIGHT_BYTE, bytes);
-    else
-        add_amount(parts, cost, TAKT_RATE_WEIGHT_PRODUCT, products);
+    if (rows == 0)
+        return;
+    const double read_ns = weights * cost->bytes_per_weight * cost->ns[TAKT_RATE_WEIGHT_BYTE];
+    const double multiply_ns = weights * (double)rows * cost->ns[TAKT_RATE_WEIGHT_PRODUCT];
+    const double read_cube = read_ns * read_ns * read_ns;
+    const double cubes = read_cube + multiply_ns * multiply_ns * multiply_ns;
+    const double total_ns = cbrt(cubes);
+    parts->ns[TAKT_RATE_WEIGHT_BYTE] += total_ns * read_cube / cubes;
+    parts->ns[TAKT_RATE_WEIGHT_PRODUCT] += total_ns * (1 - read_cube / cubes);
+    parts->total_ns += total_ns;
 }
 
 static breakdown time_of_products(const takt_step_cost *cost, takt_work work) {

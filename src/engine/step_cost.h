@@ -1,6 +1,6 @@
 /* Predicts a step's time, and learns from each step that runs.
  *
- * A product waits either for its weights or for its arithmetic, whichever is slower, and attention
+ * A product waits mostly for the slower of its weights and its arithmetic, and attention
  * pays for both. So a time is a sum of four amounts, each at a rate that this machine has now.
  * A Kalman filter follows the rates' logarithms. It takes a surprise mostly for a change in the
  * whole machine's pace. Attention is timed apart, since a prompt that slowly deepens would look

@@ -109,6 +109,8 @@ static void fill_place(takt_request *request, const takt_request_options *option
     const takt_answer answer =
         takt_answer_after(model->tokenizer.bpe, sequence->tokens, count, &request->options);
     request->progress = (takt_request_progress){.position = first_event, .answer = answer};
+    takt_format_begin(&request->progress.cursor, request->format, answer.part);
+    request->draft = (takt_draft){0};
     request->reader = (takt_request_reader){.position = first_event, .answer = answer};
     request->shared = (takt_request_shared){
         .result = {.prompt_tokens = (uint32_t)count, .seed = options->seed},
@@ -133,6 +135,7 @@ static bool reuse_reply(takt_request *request, uint64_t now_ns) {
     model->stats.reused_replies++;
     model->stats.prompt_tokens += result->prompt_tokens;
     model->stats.cached_tokens += result->prompt_tokens;
+    takt_line_release(request, now_ns);
     takt_line_announce(request);
     return true;
 }
@@ -181,11 +184,16 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
                                  uint64_t submitted_ns, takt_request **out, takt_error *error) {
     size_t count = 0;
     TAKT_TRY(tokenize_prompt(model, options, &count, error));
+    takt_compiled_format *format = NULL;
+    if (options->format != TAKT_FORMAT_TEXT)
+        TAKT_TRY(takt_format_hold(&model->formats, options->format, options->format_source, &format,
+                                  error));
 
     takt_mutex_lock(&model->runtime->mutex);
     takt_request *request = NULL;
     takt_status status = find_place(model, options->priority, &request, error);
     if (status == TAKT_OK) {
+        request->format = format;
         fill_place(request, options, count, submitted_ns);
         status = admit(request, error);
     }
@@ -193,6 +201,8 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
         model->open_count++;
         atomic_fetch_add(&model->references, 1);
         *out = request;
+    } else {
+        takt_format_let_go(format);
     }
     takt_mutex_unlock(&model->runtime->mutex);
     return status;

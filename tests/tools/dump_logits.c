@@ -11,7 +11,7 @@ static void write_logits(takt_model *model, FILE *output) {
     takt_step *step = &model->step;
     for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
         const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
-        takt_matmul_logits(step, step->normed, first, count, &model->weights.head);
+        takt_matmul_logits_from(step, first, count, &model->weights.head);
         for (size_t i = 0; i < count; i++)
             fwrite(takt_vector(step->logits, i), sizeof(float), step->shape.vocabulary, output);
     }

@@ -1,5 +1,5 @@
-/* Seeded arrivals, cancels, deadlines and stalled readers on too small a pool. Whatever happens to
- * a request, it gives what it gives alone, and every page is accounted for after every step. */
+/* Seeded arrivals, cancels, deadlines, drafts and stalled readers on too small a pool. Whatever
+ * happens to a request, it gives what it gives alone, and every page is accounted for after every step. */
 #include "../simulation.h"
 
 enum { CLIENTS = 14, MOST_PAGES = 32, SEEDS = SANITIZED ? 2 : 12, STEPS = 500 };
@@ -19,6 +19,8 @@ typedef struct world {
     size_t compared;
     size_t paused;
     size_t from_cache;
+    size_t accepted;
+    size_t rejected;
     size_t most_running;
 } world;
 
@@ -45,6 +47,16 @@ static void invent_request(world *w, visitor *guest) {
         options->deadline_ms = (uint32_t)random_below(&w->chance, 3000);
     options->priority = one_in(w, 3) ? (int32_t)random_below(&w->chance, 3) : 0;
     options->cache_scope = one_in(w, 4);
+    const uint32_t depths[] = {0, 3, 15, TAKT_DRAFT_AUTO};
+    options->draft_depth = depths[random_below(&w->chance, TAKT_COUNT(depths))];
+    options->temperature = one_in(w, 2) ? 0 : 0.7F;
+    options->frequency_penalty = one_in(w, 4) ? 0.1F : 0;
+    if (one_in(w, 5)) {
+        options->format = TAKT_FORMAT_REGEX;
+        options->format_source = takt_text_of("(pump [0-9]{1,3}, )+[^!]{0,20}!");
+        options->ignore_eos = false;
+        options->hash_logits = one_in(w, 2);
+    }
     options->seed = random_below(&w->chance, 2);
 }
 
@@ -63,6 +75,7 @@ static void compare_with_alone(world *w, const visitor *guest) {
         return;
     takt_request_options options = guest->options;
     options.reuse_prefix = false;
+    options.draft_depth = 0;
     options.deadline_ms = TAKT_UNLIMITED;
     const uint64_t now_ns = simulated_ns;
     const client alone = run_client(w->oracle, &options);
@@ -71,6 +84,8 @@ static void compare_with_alone(world *w, const visitor *guest) {
     assert_int_equal(result->logits_hash, alone.result.logits_hash);
     w->compared++;
     w->paused += result->pauses > 0;
+    w->accepted += result->accepted_tokens;
+    w->rejected += result->drafted_tokens - result->accepted_tokens;
     w->from_cache += result->cached_tokens > 0;
 }
 
@@ -154,6 +169,7 @@ static void no_history_changes_a_bit_or_loses_a_page(void **state) {
         options.queue_requests = 4;
         options.pinned_tokens = 100;
         options.cache_ttl_ms = 4000;
+        options.draft_model = seed % 3 == 1 ? tiny_model_path : NULL;
         options.ageing_ms = 500;
         options.touch_kv = seed % 3 != 2;
         w.model = begin_simulation(options, seed % 3 * 40);
@@ -166,6 +182,7 @@ static void no_history_changes_a_bit_or_loses_a_page(void **state) {
     assert_true(w.compared > 20 * (size_t)SEEDS);
     assert_true(w.paused > 2 * (size_t)SEEDS);
     assert_true(w.from_cache > 10 * (size_t)SEEDS);
+    assert_true(w.accepted > 100 * (size_t)SEEDS && w.rejected > 100 * (size_t)SEEDS);
     assert_int_equal(w.most_running, 8);
 }
 

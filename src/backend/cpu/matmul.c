@@ -183,10 +183,53 @@ void takt_matmul_qkv(takt_step *step, takt_vectors in, const takt_matrix *q, con
     multiply_all((matmul_job){step, in, step->row_count}, 3, matrices, outs);
 }
 
-void takt_matmul_logits(takt_step *step, takt_vectors in, size_t first_row, size_t row_count,
+void takt_matmul_logits(takt_step *step, const size_t *rows, size_t row_count,
                         const takt_matrix *head) {
+    /* The residual stream has served its turn. */
+    for (size_t i = 0; i < row_count; i++)
+        memcpy(takt_vector(step->x, i), takt_vector(step->normed, rows[i]),
+               step->x.stride * sizeof(float));
+    multiply_all((matmul_job){step, step->x, row_count}, 1, &head, &step->logits);
+}
+
+void takt_matmul_logits_from(takt_step *step, size_t first_row, size_t row_count,
+                             const takt_matrix *head) {
+    takt_vectors in = step->normed;
     in.values = takt_vector(in, first_row);
     multiply_all((matmul_job){step, in, row_count}, 1, &head, &step->logits);
+}
+
+enum { MASKED_ITEM_TILES = 256 };
+
+typedef struct masked_job {
+    matmul_job product;
+    const uint64_t *mask;
+} masked_job;
+
+static void run_masked_tiles(const void *argument, size_t item, size_t thread) {
+    (void)thread;
+    const masked_job *job = argument;
+    const takt_matrix *head = job->product.matrices[0];
+    const size_t end = takt_min((item + 1) * MASKED_ITEM_TILES, tile_count(head));
+    for (size_t tile = item * MASKED_ITEM_TILES; tile < end; tile++) {
+        const piece part = {0, tile, 1, 1};
+        if (takt_mask_has_tile(job->mask, tile))
+            multiply_piece(&job->product, head, part, outputs_within(job->product.outs[0], part));
+    }
+}
+
+void takt_matmul_some_logits(takt_step *step, size_t row, const uint64_t *mask,
+                             const takt_matrix *head) {
+    masked_job job = {
+        .product = {step, step->normed, 1, input_span(head), .matrices = {head},
+                    .outs = {step->logits}},
+        .mask = mask,
+    };
+    job.product.in.values = takt_vector(step->normed, row);
+    if (job.product.span)
+        quantize_row(&job.product, 0, 0);
+    takt_pool_run(step->pool, takt_divide_up(tile_count(head), MASKED_ITEM_TILES), run_masked_tiles,
+                  &job);
 }
 
 static void copy_outputs(const matmul_job *job, piece part, piece_outputs to, piece_outputs from) {
