@@ -2,6 +2,8 @@ import pytest
 from huggingface_hub import snapshot_download
 from support import REAL_MODEL
 
+pytest_plugins = ["serving"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def packed_cache(tmp_path_factory):

@@ -15,7 +15,7 @@ from gguf import GGMLQuantizationType, GGUFReader
 from support import ROOT, TAKT, refusal, takt, takt_json
 from toy_model import END, START, TOKENIZER, always, write_toy_model
 
-COMMANDS = ["run", "chat", "pull", "plan", "quantize", "tokenize", "perplexity", "bench"]
+COMMANDS = ["run", "chat", "serve", "pull", "plan", "quantize", "tokenize", "perplexity", "bench"]
 TEXT = "".join(f"Pump {number} runs at {40 + number} °C.\n" for number in range(12))
 
 
@@ -75,6 +75,21 @@ def test_help(command):
         ("run MODEL Hi --logit-bias 5", "ID=BIAS"),
         ("run MODEL Hi --variables [1]", "JSON object"),
         ("run MODEL Hi --kv q4", "f16 or q8"),
+        ("run MODEL Hi --priority urgent", "idle, low, normal or high"),
+        ("run MODEL Hi --cpus 3-x", "3-x"),
+        ("plan MODEL --queue 4", "only with --serve"),
+        ("serve MODEL --host 0.0.0.0", "give an --api-key"),
+        ("serve MODEL --host ::", "give an --api-key"),
+        ("serve MODEL --host plant.example", "an IP address or localhost"),
+        ("serve MODEL --api-key=", "not empty"),
+        ("serve MODEL --api-key a --api-key a", "are the same"),
+        ("serve MODEL --api-key a --no-api-key", "does not apply"),
+        ("serve MODEL --allow-origin https://hmi.example/", "no path"),
+        ("serve MODEL --allow-host hmi.example:80", "no scheme or port"),
+        ("serve MODEL --tls-cert cert.pem", "only with --tls-key"),
+        ("serve MODEL --buffers 1MiB", "--buffers must be at least"),
+        ("serve MODEL --max-body 1GiB", "at most 64 MiB"),
+        ("serve MODEL --port 0 --quiet --date soon", "soon"),
         ("run MODEL Hi --isa mmx", "mmx"),
         ("run MODEL Hi --weights q3", "q3"),
         ("run MODEL Hi --raw --system Hello", "--system does not apply with --raw"),
@@ -225,6 +240,7 @@ def test_plan_json(toy):
     header = (ROOT / "include/takt.h").read_text()
     fields = re.search(r"struct takt_plan \{(.*?)\}", header, re.DOTALL)[1]
     assert list(plan) == re.findall(r"uint64_t (\w+);", fields)
+    assert plan.pop("kv_tokens") == 3 * 256
     assert plan.pop("total_bytes") == sum(plan.values())
 
 

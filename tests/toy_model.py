@@ -1,6 +1,7 @@
 """A Llama with random weights and a token for each byte, for tests of the program itself."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -39,42 +40,48 @@ def make_tokenizer():
 TOKENIZER = make_tokenizer()
 
 
+def token_of(character):
+    (token,) = TOKENIZER.encode(character, add_special_tokens=False).ids
+    return token
+
+
 def always(character):
     """The options that make the model say nothing but one ASCII character."""
-    (token,) = TOKENIZER.encode(character, add_special_tokens=False).ids
-    return ["--logit-bias", f"{token}=1000"]
+    return ["--logit-bias", f"{token_of(character)}=1000"]
 
 
-def make_weights():
+def make_weights(tokenizer, layers=1):
     random = np.random.default_rng(1)
 
     def matrix(rows):
         return random.normal(0, 0.15, (rows, WIDTH)).astype(np.float32)
 
-    weights = {"model.embed_tokens.weight": matrix(TOKENIZER.get_vocab_size())}
-    for name in ("q", "k", "v", "o"):
-        weights[f"model.layers.0.self_attn.{name}_proj.weight"] = matrix(WIDTH)
-    for name in ("gate", "up", "down"):
-        weights[f"model.layers.0.mlp.{name}_proj.weight"] = matrix(WIDTH)
-    for name in ("layers.0.input_layernorm", "layers.0.post_attention_layernorm", "norm"):
-        weights[f"model.{name}.weight"] = np.ones(WIDTH, np.float32)
+    weights = {"model.embed_tokens.weight": matrix(tokenizer.get_vocab_size())}
+    weights["model.norm.weight"] = np.ones(WIDTH, np.float32)
+    for layer in (f"model.layers.{number}" for number in range(layers)):
+        for name in ("q", "k", "v", "o"):
+            weights[f"{layer}.self_attn.{name}_proj.weight"] = matrix(WIDTH)
+        for name in ("gate", "up", "down"):
+            weights[f"{layer}.mlp.{name}_proj.weight"] = matrix(WIDTH)
+        for name in ("input_layernorm", "post_attention_layernorm"):
+            weights[f"{layer}.{name}.weight"] = np.ones(WIDTH, np.float32)
     return weights
 
 
-def write_toy_model(folder):
+def write_model(folder, tokenizer, weights, layers=1):
     config = {
         "architectures": ["LlamaForCausalLM"],
         "model_type": "llama",
         "hidden_size": WIDTH,
         "intermediate_size": WIDTH,
-        "num_hidden_layers": 1,
+        "num_hidden_layers": layers,
         "num_attention_heads": 1,
         "num_key_value_heads": 1,
         "max_position_embeddings": CONTEXT,
         "rms_norm_eps": 1e-5,
         "rope_theta": 10000.0,
-        "tie_word_embeddings": True,
-        "vocab_size": TOKENIZER.get_vocab_size(),
+        "tie_word_embeddings": "lm_head.weight" not in weights,
+        "vocab_size": tokenizer.get_vocab_size(),
         "bos_token_id": TOKENIZER.token_to_id(START),
         "eos_token_id": TOKENIZER.token_to_id(END),
     }
@@ -86,6 +93,26 @@ def write_toy_model(folder):
     }
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer_config))
-    TOKENIZER.save(str(folder / "tokenizer.json"))
-    save_file(make_weights(), folder / "model.safetensors", metadata={"format": "pt"})
+    tokenizer.save(str(folder / "tokenizer.json"))
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
     return folder
+
+
+def write_toy_model(folder, layers=1):
+    return write_model(folder, TOKENIZER, make_weights(TOKENIZER, layers), layers)
+
+
+def write_scripted_model(folder, scripts, added_tokens):
+    """A model that follows each token of a script with the next, whatever came before."""
+    tokenizer = make_tokenizer()
+    tokenizer.add_tokens(added_tokens)
+    weights = make_weights(tokenizer)
+    weights["model.layers.0.self_attn.o_proj.weight"][:] = 0
+    weights["model.layers.0.mlp.down_proj.weight"][:] = 0
+    embeddings = weights["model.embed_tokens.weight"]
+    head = weights["lm_head.weight"] = np.zeros_like(embeddings)
+    for script in scripts:
+        tokens = tokenizer.encode(script, add_special_tokens=False).ids
+        for token, following in pairwise(tokens):
+            head[following] += embeddings[token] / np.linalg.norm(embeddings[token])
+    return write_model(folder, tokenizer, weights)

@@ -27,6 +27,7 @@ add_executable(takt_cli
     serving.c
     session.c
     tokens.c
+    warm_up.c
 
     hub/blob.c
     hub/cache.c

@@ -145,3 +145,16 @@ takt_status cli_next_event(takt_request *request, const takt_event **event, takt
     }
     return status;
 }
+
+takt_status cli_run_unread(takt_model *model, const takt_request_options *options,
+                           takt_error *error) {
+    takt_request *request = NULL;
+    TAKT_TRY(takt_request_submit(model, options, &request, error));
+    const takt_event *event = NULL;
+    takt_status status = TAKT_OK;
+    do
+        status = cli_next_event(request, &event, error);
+    while (status == TAKT_OK && event->kind != TAKT_EVENT_END);
+    takt_request_free(request);
+    return cli_interrupted() ? cli_fail_interrupted(error) : status;
+}

@@ -63,4 +63,8 @@ takt_request_options cli_sampling_options(const cli_sampling *sampling,
 /* Waits for the next event. An interrupt cancels the request, whose end then comes as usual. */
 takt_status cli_next_event(takt_request *request, const takt_event **event, takt_error *error);
 
+/* Runs a request to its end, for what it leaves behind in the model. */
+takt_status cli_run_unread(takt_model *model, const takt_request_options *options,
+                           takt_error *error);
+
 #endif

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/plan.h"
 #include "cli/serving.h"
+#include "cli/warm_up.h"
 
 enum { DEFAULT_PORT = 8080, DEFAULT_IDLE_MS = 30000 };
 
@@ -116,7 +117,7 @@ static takt_status prepare_model(cli_serving *serving, takt_error *error) {
         cli_print_plan(stderr, takt_model_get_info(session->model)->plan, session->runtime);
 
     const char *date = cli_string(arguments, &cli_date_option, NULL);
-    TAKT_TRY(server_warm_up(session->model, date, error));
+    TAKT_TRY(cli_warm_up(session->model, date, error));
     TAKT_TRY(cli_serving_pin(serving, error));
     return cli_given(arguments, &cli_lock_memory_option) ? takt_os_lock_process(error) : TAKT_OK;
 }

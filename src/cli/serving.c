@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/generation.h"
-#include "cli/interrupt.h"
 
 enum {
     DEFAULT_STREAMS = 8,
@@ -112,13 +111,7 @@ static takt_status pin(takt_model *model, const takt_chat *chat, takt_error *err
     options.chat = chat;
     options.max_tokens = 0;
     options.pin = true;
-
-    takt_request *request = NULL;
-    TAKT_TRY(takt_request_submit(model, &options, &request, error));
-    const takt_event *end = NULL;
-    const takt_status status = cli_next_event(request, &end, error);
-    takt_request_free(request);
-    return cli_interrupted() ? cli_fail_interrupted(error) : status;
+    return cli_run_unread(model, &options, error);
 }
 
 takt_status cli_serving_pin(cli_serving *serving, takt_error *error) {

@@ -15,13 +15,13 @@ add_library(takt_server STATIC
     pool.c
     server.c
     tls.c
-    warm_up.c
 
     # Any request and its reply.
     exchange.c
     fault.c
     fields.c
     log.c
+    reader.c
     routes.c
     writer.c
 

@@ -56,10 +56,11 @@ static void on_close(struct evhttp_connection *http, void *argument) {
     (void)http;
     server_connection *connection = argument;
     server_exchange *exchange = &connection->exchange;
+    if (exchange->job)
+        server_reader_abandon(exchange);
     if (exchange->generation)
         server_generation_cancel(exchange->generation);
-    if (exchange->request)
-        server_exchange_abandon(exchange);
+    server_exchange_abandon(exchange);
     evbuffer_remove_cb_entry(bufferevent_get_input(connection->socket), connection->input_watch);
     release(connection);
 }

@@ -36,7 +36,7 @@ void server_add_header(server_exchange *exchange, const char *name, const char *
     evhttp_add_header(evhttp_request_get_output_headers(exchange->request), name, value);
 }
 
-/* Comes before the last call to libevent, which may close the connection there and then. */
+/* Counts and logs the exchange, and gives up its request. */
 static struct evhttp_request *end(server_exchange *exchange, int status,
                                   const server_fault *fault) {
     server_metrics *metrics = &exchange->server->metrics;
@@ -117,10 +117,13 @@ void server_send_early_fault(server_exchange *exchange, struct evbuffer *output,
 }
 
 void server_exchange_abandon(server_exchange *exchange) {
-    exchange->server->metrics.abandoned_requests++;
-    struct evhttp_request *request = end(exchange, STATUS_CLIENT_LEFT, NULL);
+    struct evhttp_request *request = exchange->draining;
+    if (exchange->request) {
+        exchange->server->metrics.abandoned_requests++;
+        request = end(exchange, STATUS_CLIENT_LEFT, NULL);
+    }
     /* libevent hands over a request whose client left, and frees any other itself. */
-    if (!evhttp_request_get_connection(request))
+    if (request && !evhttp_request_get_connection(request))
         evhttp_request_free(request);
 }
 
@@ -142,12 +145,28 @@ void server_stream_send(server_exchange *exchange, server_writer *events,
         evhttp_send_reply_chunk_with_cb(exchange->request, events->bytes, drained, exchange);
 }
 
-size_t server_stream_unsent_bytes(const server_exchange *exchange) {
-    struct evhttp_connection *connection = evhttp_request_get_connection(exchange->request);
+static size_t unsent_bytes(struct evhttp_connection *connection) {
     struct bufferevent *socket = evhttp_connection_get_bufferevent(connection);
     return evbuffer_get_length(bufferevent_get_output(socket));
 }
 
-void server_stream_end(server_exchange *exchange, const server_fault *fault) {
-    evhttp_send_reply_end(end(exchange, HTTP_OK, fault));
+size_t server_stream_unsent_bytes(const server_exchange *exchange) {
+    return unsent_bytes(evhttp_request_get_connection(exchange->request));
+}
+
+/* Under TLS, libevent 2.1 says that a write is done a little after it is. If the stream were closed
+ * in between, evhttp would take that word for the last write's, and never send the rest. */
+static void close_stream(struct evhttp_connection *connection, void *argument) {
+    server_exchange *exchange = argument;
+    if (unsent_bytes(connection) > 0)
+        return;
+    struct evhttp_request *request = exchange->draining;
+    exchange->draining = NULL;
+    evhttp_send_reply_end(request);
+}
+
+void server_stream_end(server_exchange *exchange, server_writer *last, const server_fault *fault) {
+    server_stream_send(exchange, last, close_stream);
+    server_writer_clear(last);
+    exchange->draining = end(exchange, HTTP_OK, fault);
 }

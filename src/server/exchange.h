@@ -17,10 +17,12 @@ typedef struct server_exchange {
     const char *key_name; /* NULL if no key was needed. */
     uint64_t cache_scope;
 
+    struct server_job *job;               /* While the reader has its body. */
     struct server_generation *generation; /* What is making the reply, if that takes time. */
     bool is_streaming;
-    server_writer notes;          /* Members for the log's line, each after a comma. */
-    server_writer logged_request; /* Only if prompts are logged. */
+    struct evhttp_request *draining; /* A stream that has ended, but is not all sent. */
+    server_writer notes;             /* Members for the log's line, each after a comma. */
+    server_writer logged_request;    /* Only if prompts are logged. */
 } server_exchange;
 
 /* `request` is NULL for one that is refused before it is whole. */
@@ -39,7 +41,7 @@ void server_send_fault(server_exchange *exchange, const server_fault *fault);
 /* For an exchange with no request: writes the whole HTTP reply, which asks the client to leave. */
 void server_send_early_fault(server_exchange *exchange, struct evbuffer *output,
                              const server_fault *fault);
-/* The connection has gone. */
+/* The connection has gone, whether or not the exchange had ended. */
 void server_exchange_abandon(server_exchange *exchange);
 
 /* ---- Server-sent events ---- */
@@ -51,7 +53,7 @@ void server_stream_begin(server_exchange *exchange);
 void server_stream_send(server_exchange *exchange, server_writer *events,
                         server_drained_fn drained);
 size_t server_stream_unsent_bytes(const server_exchange *exchange);
-/* `fault` is NULL for a stream that ends as it should. */
-void server_stream_end(server_exchange *exchange, const server_fault *fault);
+/* Empties `last`, which is not empty. `fault` is NULL for a stream that ends as it should. */
+void server_stream_end(server_exchange *exchange, server_writer *last, const server_fault *fault);
 
 #endif

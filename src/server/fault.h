@@ -58,6 +58,9 @@ void server_fault_set(server_fault *fault, server_fault_kind kind, const char *p
     server_fail(fault, SERVER_BUFFERS_FULL, NULL,                                                  \
                 "the server's buffers are full; try again, ask for less, or raise --buffers")
 
+#define server_fail_stopping(fault)                                                                \
+    server_fail(fault, SERVER_NOT_READY, NULL, "the server is stopping")
+
 /* For what the library said of the prompt in the field `param`. Returns false. */
 bool server_fail_library(server_fault *fault, const char *param, const takt_error *error);
 

@@ -53,9 +53,8 @@ void server_generation_fail(server_generation *generation, const server_fault *f
         server_writer_clear(&generation->out);
     generation->out.is_vital = true;
     generation->dialect->break_off(generation, fault);
-    server_stream_send(exchange, &generation->out, NULL);
+    server_stream_end(exchange, &generation->out, fault);
     server_generation_cancel(generation);
-    server_stream_end(exchange, fault);
 }
 
 static bool check_buffers(const server_generation *generation, server_fault *fault) {
@@ -69,16 +68,11 @@ static bool check_buffers(const server_generation *generation, server_fault *fau
 static void deliver(server_generation *generation) {
     server_exchange *exchange = generation->exchange;
     server_note_outcome(&exchange->notes, generation);
-    server_writer last = generation->out;
-    generation->out = (server_writer){0};
+    if (exchange->is_streaming)
+        server_stream_end(exchange, &generation->out, NULL);
+    else
+        server_send_json(exchange, &generation->out);
     server_generation_cancel(generation);
-    if (exchange->is_streaming) {
-        server_stream_send(exchange, &last, NULL);
-        server_writer_clear(&last);
-        server_stream_end(exchange, NULL);
-    } else {
-        server_send_json(exchange, &last);
-    }
 }
 
 /* ---- Events ---- */
@@ -173,6 +167,14 @@ void server_generation_advance(server_generation *generation) {
         server_stream_send(generation->exchange, &generation->out, on_drained);
 }
 
+void server_generation_attach(server_generation *generation, server_exchange *exchange) {
+    generation->exchange = exchange;
+    exchange->generation = generation;
+    if (generation->is_streamed)
+        server_stream_begin(exchange);
+    server_generation_advance(generation);
+}
+
 /* ---- Starting ---- */
 
 static uint32_t retry_seconds(takt_model *model) {
@@ -261,10 +263,6 @@ bool server_generate(server_call *call, const server_order *order, const server_
         server_generation_cancel(generation);
         return false;
     }
-
     call->exchange->generation = generation;
-    if (generation->is_streamed)
-        server_stream_begin(call->exchange);
-    server_generation_advance(generation);
     return true;
 }

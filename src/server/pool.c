@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <openssl/crypto.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
@@ -14,9 +15,9 @@ typedef struct header {
     _Alignas(max_align_t) size_t counted_bytes;
 } header;
 
-/* The hooks take no argument of ours. One thread at a time uses them. */
+/* The hooks take no argument of ours. */
 static size_t limit;
-static size_t used;
+static atomic_size_t used;
 
 static void *resize(void *memory, size_t bytes) {
     if (bytes > SIZE_MAX / 2)
@@ -27,7 +28,7 @@ static void *resize(void *memory, size_t bytes) {
     if (!block)
         return NULL;
     block->counted_bytes = sizeof(header) + bytes + MALLOC_OVERHEAD_BYTES;
-    used = used - old_bytes + block->counted_bytes;
+    used += block->counted_bytes - old_bytes;
     return block + 1;
 }
 

@@ -1,12 +1,11 @@
 #include "server/routes.h"
 
-#include "base/json.h"
 #include "server/state.h"
 
 typedef struct route_entry {
     const char *path; /* One that ends with a star stands for all that start so. */
     enum evhttp_cmd_type method;
-    bool (*answer)(server_call *call);
+    server_handler *answer;
     bool is_public;
     bool needs_no_model;
 } route_entry;
@@ -67,59 +66,11 @@ static bool check_method(server_call *call, const route_entry *route) {
                        allowed, server_method_name(call->exchange));
 }
 
-/* ---- Bodies ---- */
-
-size_t server_reading_bytes(const server_options *options) {
-    /* A body that is all one string takes six times its size, with its tokens ten. */
-    return 10 * options->body_bytes + 8 * TAKT_ARENA_CHUNK_BYTES;
-}
-
 bool server_fail_body_size(server_fault *fault, const server_options *options) {
     return server_fail(fault, SERVER_TOO_LARGE, NULL,
                        "the body is over the limit of %zu bytes; see --max-body",
                        options->body_bytes);
 }
-
-static bool parse_body(server_call *call, takt_json *json) {
-    const server_options *options = call->exchange->server->options;
-    struct evbuffer *input = evhttp_request_get_input_buffer(call->exchange->request);
-    const size_t size = evbuffer_get_length(input);
-    char *bytes = size <= options->body_bytes ? takt_arena_alloc(&call->arena, size + 1, 1) : NULL;
-    if (!bytes)
-        return server_fail_body_size(&call->fault, options);
-    evbuffer_remove(input, bytes, size);
-
-    const takt_text text = {bytes, size};
-    if (takt_json_census_text(text).depth > SERVER_MAX_JSON_DEPTH)
-        return server_fail(&call->fault, SERVER_INVALID_JSON, NULL,
-                           "the body is nested more than %d deep", SERVER_MAX_JSON_DEPTH);
-    takt_error error;
-    const takt_status status = takt_json_parse(json, text, "the body", call->arena.budget, &error);
-    takt_arena_release(&call->arena);
-    if (status == TAKT_ERR_BUDGET)
-        return server_fail(&call->fault, SERVER_TOO_LARGE, NULL,
-                           "the body has too many JSON values; see --max-body");
-    if (status != TAKT_OK)
-        return server_fail(&call->fault, SERVER_INVALID_JSON, NULL, "%s", error.message);
-    return true;
-}
-
-static bool answer_with_body(server_call *call, const route_entry *route) {
-    server_exchange *exchange = call->exchange;
-    takt_json json = {0};
-    if (!parse_body(call, &json))
-        return false;
-    call->body = json.root;
-    if (exchange->server->options->logs_prompts) {
-        server_put(&exchange->logged_request, ",\"request\":");
-        server_put_json(&exchange->logged_request, call->body);
-    }
-    const bool is_answered = route->answer(call);
-    takt_json_free(&json);
-    return is_answered;
-}
-
-/* ---- Dispatch ---- */
 
 static bool answer(server_call *call) {
     server_exchange *exchange = call->exchange;
@@ -137,21 +88,20 @@ static bool answer(server_call *call) {
     if (!check_method(call, route))
         return false;
     if (!call->served && !route->needs_no_model)
-        return server_fail(&call->fault, SERVER_NOT_READY, NULL, "%s",
-                           exchange->server->is_stopping ? "the server is stopping"
-                                                         : "the model is still loading");
-    return route->method == EVHTTP_REQ_POST ? answer_with_body(call, route) : route->answer(call);
+        return exchange->server->is_stopping ? server_fail_stopping(&call->fault)
+                                             : server_fail(&call->fault, SERVER_NOT_READY, NULL,
+                                                           "the model is still loading");
+    if (route->method == EVHTTP_REQ_POST)
+        return server_reader_add(call, route->answer);
+    return route->answer(call);
 }
 
 void server_dispatch(server_exchange *exchange) {
     takt_server *server = exchange->server;
-    takt_budget budget = {.limit_bytes = server_reading_bytes(server->options)};
     server_call call = {
         .exchange = exchange,
         .served = server->is_ready ? &server->served : NULL,
-        .arena = {.budget = &budget},
     };
     if (!answer(&call))
         server_send_fault(exchange, &call.fault);
-    takt_arena_release(&call.arena);
 }

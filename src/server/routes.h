@@ -22,26 +22,26 @@ typedef struct server_call {
     json_t *body;               /* Of a POST. Always an object. */
     takt_arena arena;
     char field[SERVER_PARAM_BYTES]; /* The path of the field that is being read. */
+    server_writer reply;
     server_fault fault;
 } server_call;
 
-/* Each sends a reply, starts a generation that will, or returns false with the call's fault. */
-bool server_answer_chat(server_call *call);
-bool server_answer_completions(server_call *call);
-bool server_answer_responses(server_call *call);
-bool server_answer_tokenize(server_call *call);
-bool server_answer_models(server_call *call);
-bool server_answer_model(server_call *call);
-bool server_answer_health(server_call *call);
-bool server_answer_ready(server_call *call);
-bool server_answer_metrics(server_call *call);
-bool server_answer_page(server_call *call);
+/* Returns false with the call's fault. Otherwise a GET's handler has sent its reply. A POST's runs
+ * on the reader's thread and sends nothing: it fills the call's reply, or starts a generation. */
+typedef bool server_handler(server_call *call);
+
+server_handler server_answer_chat;
+server_handler server_answer_completions;
+server_handler server_answer_responses;
+server_handler server_answer_tokenize;
+server_handler server_answer_models;
+server_handler server_answer_model;
+server_handler server_answer_health;
+server_handler server_answer_ready;
+server_handler server_answer_metrics;
+server_handler server_answer_page;
 
 void server_dispatch(server_exchange *exchange);
-
-/* The memory for reading a request: its text, its JSON and the call's arena. One is read at a
- * time. */
-size_t server_reading_bytes(const server_options *options);
 
 const char *server_path(const server_exchange *exchange);
 const char *server_method_name(const server_exchange *exchange);

@@ -1,4 +1,5 @@
-/* The server's life, and its two threads: the loop, and a watcher that brings it the engine's news.
+/* The server's life, and two of its threads: the loop, and a watcher that brings it the engine's
+ * news.
  */
 #include "server/server.h"
 
@@ -13,7 +14,7 @@
 #include "server/state.h"
 
 enum {
-    /* Pages of libevent, libcrypto and this folder, and the stacks of three threads. */
+    /* Pages of libevent, libcrypto and this folder, and the stacks of four threads. */
     CODE_BYTES = 3584 * 1024,
     TLS_CODE_BYTES = 2048 * 1024,
     /* What each connection adds to the pool's limit, so that it is there when bodies take the rest.
@@ -55,7 +56,7 @@ size_t server_planned_bytes(const server_options *options) {
     const size_t pool_bytes =
         pool_limit_bytes(options) + OVERRUN_BYTES + connections * REFUSAL_BYTES;
     const size_t hole_bytes = pool_bytes / 8; /* That malloc leaves between its blocks. */
-    return code_bytes + state_bytes + pool_bytes + hole_bytes + server_reading_bytes(options) +
+    return code_bytes + state_bytes + pool_bytes + hole_bytes + server_reader_bytes(options) +
            server_log_bytes(options);
 }
 
@@ -66,9 +67,10 @@ static void on_news(evutil_socket_t unused, short what, void *argument) {
     (void)what;
     takt_server *server = argument;
     const bool is_stopping = server->is_stopping;
+    server_reader_collect(server);
     server_fault farewell;
     if (is_stopping) {
-        server_fault_set(&farewell, SERVER_NOT_READY, NULL, "the server is stopping");
+        (void)server_fail_stopping(&farewell);
         event_base_loopexit(server->events, &(struct timeval){.tv_usec = FAREWELL_MS * 1000});
     }
     for (size_t i = 0; i < server->listener.capacity; i++) {
@@ -125,6 +127,7 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     server->options = options;
     server->runtime = runtime;
 
+    TAKT_TRY(server_reader_open(server, error));
     TAKT_TRY(server_guard_init(&server->guard, options, error));
     TAKT_TRY(server_page_init(&server->page, error));
     TAKT_TRY(server_log_open(options, &server->log, error));
@@ -168,8 +171,9 @@ const char *server_url(const takt_server *server) {
 void server_stop(takt_server *server) {
     if (!server)
         return;
-    server->is_ready = false;
+    server_reader_stop(&server->reader);
     server->is_stopping = true;
+    server->is_ready = false;
     takt_runtime_wake(server->runtime);
     if (server->has_watcher)
         takt_thread_join(server->watcher_thread);
@@ -177,6 +181,7 @@ void server_stop(takt_server *server) {
         takt_thread_join(server->loop_thread);
 
     server_listener_close(&server->listener);
+    server_reader_close(server);
     if (server->news)
         event_free(server->news);
     if (server->events)

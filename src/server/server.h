@@ -66,10 +66,6 @@ size_t server_planned_bytes(const server_options *options);
 takt_status server_start(const server_options *options, takt_runtime *runtime, takt_server **out,
                          takt_error *error);
 
-/* Times the model for its scheduler, and pages in the code that requests will run. It refuses a
- * `date` that the model's template would refuse in every chat. */
-takt_status server_warm_up(takt_model *model, const char *date, takt_error *error);
-
 /* Makes the server ready. The metrics leave out what the model has done so far. */
 takt_status server_offer(takt_server *server, const server_offering *offering, takt_error *error);
 

@@ -10,6 +10,7 @@
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/page.h"
+#include "server/reader.h"
 #include "server/routes.h"
 
 struct takt_server {
@@ -29,6 +30,7 @@ struct takt_server {
     bool has_watcher;
 
     server_listener listener;
+    server_reader reader;
     server_guard guard;
     server_page page;
     server_metrics metrics;

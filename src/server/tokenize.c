@@ -80,11 +80,9 @@ bool server_answer_tokenize(server_call *call) {
     if (!(is_chat ? tokenize_chat(call, &request) : tokenize_text(call, &request)))
         return false;
 
-    server_writer body = {0};
-    server_put(&body, "{\"tokens\":[");
+    server_put(&call->reply, "{\"tokens\":[");
     for (size_t i = 0; i < request.prompt.token_count; i++)
-        server_put_format(&body, "%s%d", i > 0 ? "," : "", request.prompt.tokens[i]);
-    server_put_format(&body, "],\"count\":%zu}", request.prompt.token_count);
-    server_send_json(call->exchange, &body);
+        server_put_format(&call->reply, "%s%d", i > 0 ? "," : "", request.prompt.tokens[i]);
+    server_put_format(&call->reply, "],\"count\":%zu}", request.prompt.token_count);
     return true;
 }

@@ -1,21 +1,11 @@
-#include "server/server.h"
+#include "cli/warm_up.h"
+
+#include "cli/generation.h"
 
 enum { PROMPT_TOKENS = 100, ANSWER_TOKENS = 6 };
 
 /* No key has this scope, so nothing of the warm-up can be found in a cache. */
 #define WARM_UP_SCOPE UINT64_MAX
-
-static takt_status run(takt_model *model, const takt_request_options *options, takt_error *error) {
-    takt_request *request = NULL;
-    TAKT_TRY(takt_request_submit(model, options, &request, error));
-    const takt_event *event = NULL;
-    takt_status status = TAKT_OK;
-    do
-        status = takt_request_next(request, TAKT_UNLIMITED, &event, error);
-    while (status == TAKT_OK && event->kind != TAKT_EVENT_END);
-    takt_request_free(request);
-    return status;
-}
 
 static takt_status warm_text(takt_model *model, const char *date, takt_error *error) {
     const takt_message message = {"user", takt_text_of("Is pump 7 at 40 °C? 温度")};
@@ -35,7 +25,7 @@ static takt_status warm_text(takt_model *model, const char *date, takt_error *er
     return takt_tokenize(tokenizer, message.content, 0, NULL, 0, &count, error);
 }
 
-takt_status server_warm_up(takt_model *model, const char *date, takt_error *error) {
+takt_status cli_warm_up(takt_model *model, const char *date, takt_error *error) {
     TAKT_TRY(warm_text(model, date, error));
 
     const takt_model_info *info = takt_model_get_info(model);
@@ -51,7 +41,7 @@ takt_status server_warm_up(takt_model *model, const char *date, takt_error *erro
     options.ignore_eos = true;
     options.cache_scope = WARM_UP_SCOPE;
     options.reuse_prefix = false;
-    TAKT_TRY(run(model, &options, error));
+    TAKT_TRY(cli_run_unread(model, &options, error));
 
     /* Again, briefly, through every stage of the sampler. */
     options.token_count = 1;
@@ -61,5 +51,5 @@ takt_status server_warm_up(takt_model *model, const char *date, takt_error *erro
     options.repetition_penalty = 1.1F;
     options.presence_penalty = 0.1F;
     options.top_logprobs = 1;
-    return run(model, &options, error);
+    return cli_run_unread(model, &options, error);
 }

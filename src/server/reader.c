@@ -1,0 +1,219 @@
+#include "server/reader.h"
+
+#include "base/json.h"
+#include "server/fields.h"
+#include "server/generation.h"
+#include "server/pool.h"
+#include "server/state.h"
+
+typedef enum job_state { JOB_WAITING, JOB_RUNNING, JOB_DONE } job_state;
+
+struct server_job {
+    /* Under the mutex. */
+    server_job *next;
+    job_state state;
+
+    server_exchange *exchange; /* The loop's. NULL once the client has left. */
+
+    /* The reader's while the job runs. The handler gets a stand-in, with no request, since the
+     * exchange itself may end at any time. */
+    server_exchange stand_in;
+    server_writer body;
+    server_call call;
+    server_handler *handler;
+    bool is_answered;
+};
+
+size_t server_reader_bytes(const server_options *options) {
+    /* A body that is all one string takes six times its size, with its tokens ten. */
+    return 10 * options->body_bytes + 8 * (size_t)TAKT_ARENA_CHUNK_BYTES;
+}
+
+/* ---- The reader's thread ---- */
+
+static bool parse_body(server_call *call, server_writer *body, takt_json *json) {
+    const size_t size = server_writer_size(body);
+    char *bytes = server_take(call, size, 1);
+    if (!bytes)
+        return false;
+    evbuffer_remove(body->bytes, bytes, size);
+
+    const takt_text text = {bytes, size};
+    if (takt_json_census_text(text).depth > SERVER_MAX_JSON_DEPTH)
+        return server_fail(&call->fault, SERVER_INVALID_JSON, NULL,
+                           "the body is nested more than %d deep", SERVER_MAX_JSON_DEPTH);
+    takt_error error;
+    const takt_status status = takt_json_parse(json, text, "the body", call->arena.budget, &error);
+    takt_arena_release(&call->arena);
+    if (status == TAKT_ERR_BUDGET)
+        return server_fail(&call->fault, SERVER_TOO_LARGE, NULL,
+                           "the body has too many JSON values; see --max-body");
+    if (status != TAKT_OK)
+        return server_fail(&call->fault, SERVER_INVALID_JSON, NULL, "%s", error.message);
+    return true;
+}
+
+static void run_job(server_job *job, const server_options *options) {
+    server_call *call = &job->call;
+    takt_budget budget = {.limit_bytes = server_reader_bytes(options)};
+    call->arena = (takt_arena){.budget = &budget};
+    takt_json json = {0};
+    if (parse_body(call, &job->body, &json)) {
+        call->body = json.root;
+        if (options->logs_prompts) {
+            server_put(&job->stand_in.logged_request, ",\"request\":");
+            server_put_json(&job->stand_in.logged_request, call->body);
+        }
+        job->is_answered = job->handler(call);
+    }
+    takt_json_free(&json);
+    takt_arena_release(&call->arena);
+    call->arena.budget = NULL;
+}
+
+/* The smallest, so that a brief and urgent request waits for at most one that is long. */
+static server_job *next_job(const server_reader *reader) {
+    server_job *best = NULL;
+    for (server_job *job = reader->jobs; job; job = job->next) {
+        if (job->state != JOB_WAITING)
+            continue;
+        if (!best || server_writer_size(&job->body) < server_writer_size(&best->body))
+            best = job;
+    }
+    return best;
+}
+
+static void *run_jobs(void *argument) {
+    takt_server *server = argument;
+    server_reader *reader = &server->reader;
+    takt_mutex_lock(&reader->mutex);
+    for (server_job *job = next_job(reader); job || !reader->is_stopping; job = next_job(reader)) {
+        if (!job) {
+            takt_condition_wait(&reader->has_work, &reader->mutex);
+            continue;
+        }
+        job->state = JOB_RUNNING;
+        const bool is_stopping = reader->is_stopping;
+        takt_mutex_unlock(&reader->mutex);
+        if (is_stopping)
+            (void)server_fail_stopping(&job->call.fault);
+        else
+            run_job(job, server->options);
+        takt_mutex_lock(&reader->mutex);
+        job->state = JOB_DONE;
+        takt_runtime_wake(server->runtime);
+    }
+    takt_mutex_unlock(&reader->mutex);
+    return NULL;
+}
+
+/* ---- The loop's side ---- */
+
+bool server_reader_add(server_call *call, server_handler *handler) {
+    server_exchange *exchange = call->exchange;
+    struct evbuffer *input = evhttp_request_get_input_buffer(exchange->request);
+    if (evbuffer_get_length(input) > exchange->server->options->body_bytes)
+        return server_fail_body_size(&call->fault, exchange->server->options);
+    server_job *job = server_pool_take(sizeof *job);
+    struct evbuffer *body = job ? evbuffer_new() : NULL;
+    if (!body) {
+        server_pool_free(job);
+        return server_fail_buffers(&call->fault);
+    }
+    evbuffer_add_buffer(body, input);
+    *job = (server_job){
+        .exchange = exchange,
+        .stand_in = *exchange,
+        .body = {body},
+        .call = {.exchange = &job->stand_in, .served = call->served},
+        .handler = handler,
+    };
+    job->stand_in.request = NULL;
+    exchange->job = job;
+
+    server_reader *reader = &exchange->server->reader;
+    takt_mutex_lock(&reader->mutex);
+    server_job **last = &reader->jobs;
+    while (*last)
+        last = &(*last)->next;
+    *last = job;
+    takt_condition_wake_all(&reader->has_work);
+    takt_mutex_unlock(&reader->mutex);
+    return true;
+}
+
+void server_reader_abandon(server_exchange *exchange) {
+    server_job *job = exchange->job;
+    job->exchange = NULL;
+    exchange->job = NULL;
+
+    server_reader *reader = &exchange->server->reader;
+    takt_mutex_lock(&reader->mutex);
+    if (job->state == JOB_WAITING)
+        job->state = JOB_DONE;
+    takt_mutex_unlock(&reader->mutex);
+    takt_runtime_wake(exchange->server->runtime);
+}
+
+static server_job *take_done_job(server_reader *reader) {
+    takt_mutex_lock(&reader->mutex);
+    server_job **link = &reader->jobs;
+    while (*link && (*link)->state != JOB_DONE)
+        link = &(*link)->next;
+    server_job *job = *link;
+    if (job)
+        *link = job->next;
+    takt_mutex_unlock(&reader->mutex);
+    return job;
+}
+
+static void hand_over(server_job *job, server_exchange *exchange) {
+    exchange->job = NULL;
+    server_put_moved(&exchange->logged_request, &job->stand_in.logged_request);
+    if (!job->is_answered)
+        server_send_fault(exchange, &job->call.fault);
+    else if (job->stand_in.generation)
+        server_generation_attach(job->stand_in.generation, exchange);
+    else
+        server_send_json(exchange, &job->call.reply);
+}
+
+void server_reader_collect(takt_server *server) {
+    server_reader *reader = &server->reader;
+    for (server_job *job = take_done_job(reader); job; job = take_done_job(reader)) {
+        if (job->exchange)
+            hand_over(job, job->exchange);
+        else if (job->stand_in.generation)
+            server_generation_cancel(job->stand_in.generation);
+        server_writer_clear(&job->stand_in.logged_request);
+        server_writer_clear(&job->call.reply);
+        server_writer_clear(&job->body);
+        server_pool_free(job);
+    }
+}
+
+/* ---- Starting and stopping ---- */
+
+takt_status server_reader_open(takt_server *server, takt_error *error) {
+    server_reader *reader = &server->reader;
+    takt_mutex_init(&reader->mutex);
+    takt_condition_init(&reader->has_work);
+    TAKT_TRY(takt_thread_start(&reader->thread, run_jobs, server, error));
+    reader->has_thread = true;
+    return TAKT_OK;
+}
+
+void server_reader_stop(server_reader *reader) {
+    takt_mutex_lock(&reader->mutex);
+    reader->is_stopping = true;
+    takt_condition_wake_all(&reader->has_work);
+    takt_mutex_unlock(&reader->mutex);
+    if (reader->has_thread)
+        takt_thread_join(reader->thread);
+}
+
+void server_reader_close(takt_server *server) {
+    server_reader_collect(server);
+    takt_condition_destroy(&server->reader.has_work);
+    takt_mutex_destroy(&server->reader.mutex);
+}

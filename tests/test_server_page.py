@@ -1,0 +1,64 @@
+"""The built-in page, in a real browser."""
+
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from serving import Server, wait_until
+from toy_model import END, write_scripted_model
+
+pytestmark = pytest.mark.full_speed
+MARKUP = "<img src=x onerror=alert(1)>"
+PAINTED_SHARE = """
+    const canvas = document.getElementById(arguments[0]);
+    const { data } = canvas.getContext("2d").getImageData(canvas.width - 4, 0, 1, canvas.height);
+    return data.filter((value, index) => index % 4 === 3 && value > 0).length / canvas.height;
+"""
+
+
+def open_browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "no-proxy-server"):
+        options.add_argument(f"--{flag}")
+    # The browser's own services then have nowhere to go.
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.add_argument("--window-size=1280,900")
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+def test_the_page_chats_and_charts_behind_a_key(tmp_path):
+    model = write_scripted_model(
+        tmp_path, [f"\n<think>hm</think><b>OK{END}"], ["<think>", "</think>"]
+    )
+    options = ["--api-key", "secret", "--model-name", MARKUP, "--memory", "64MiB"]
+    with Server(model, *options) as server, open_browser() as browser:
+
+        def find(selector):
+            return browser.find_element(By.CSS_SELECTOR, selector)
+
+        browser.get(server.url)
+        wait_until(lambda: find("#state").text == "needs a key")
+        find("#key").send_keys("secret")
+        wait_until(lambda: find("#state").text == "ready")
+        find("#think").click()
+        find("#prompt").send_keys(MARKUP, Keys.ENTER)
+        wait_until(lambda: "tokens" in find(".figures").text)
+
+        shown = [find(selector).text for selector in (".user", ".reasoning", ".answer")]
+        assert shown == [MARKUP, "hm", "<b>OK"]
+        assert find("#model").text.startswith(MARKUP)
+        assert browser.find_elements(By.CSS_SELECTOR, "img, b") == []
+
+        wait_until(lambda: find("#gap-now").text.endswith("ms"))
+        assert find("#memory-now").text.endswith("of 64 MiB")
+        assert browser.execute_script(PAINTED_SHARE, "memory") > 0.15
+
+        fetched = browser.execute_script("return performance.getEntriesByType('resource')")
+        assert all(entry["name"].startswith(server.url) for entry in fetched)
+        complaints = [entry["message"] for entry in browser.get_log("browser")]
+        assert [message for message in complaints if "401" not in message] == []
+        assert "default-src 'none'" in server.get("/").headers["Content-Security-Policy"]
