@@ -28,12 +28,13 @@ def fresh_tokens(count: int) -> list[int]:
 
 
 def completion(prompt: list[int], max_tokens: int) -> Json:
-    """The answer is one whole word over and over, so that each token is a piece of the stream."""
+    """The answer is one word over and over, undrafted, so each step is a piece of the stream."""
     return {
         "prompt": prompt,
         "max_tokens": max_tokens,
         "temperature": 0,
         "ignore_eos": True,
+        "draft": "off",
         "logit_bias": {"1000": 100},
     }
 

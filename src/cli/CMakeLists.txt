@@ -16,6 +16,7 @@ add_executable(takt_cli
     # What they share.
     arguments.c
     config.c
+    format.c
     generation.c
     input.c
     interrupt.c

@@ -221,9 +221,10 @@ const cli_command cli_chat_command = {
                    "terminal. A turn\n"
                    "that does not fit in the context is refused: earlier turns are never dropped.\n"
                    "\n" KEYS_HELP,
-    .options = (const cli_option *const[]){&cli_system_option, CLI_TEMPLATE_OPTIONS,
-                                           CLI_SAMPLING_OPTIONS, &cli_context_option,
-                                           CLI_MODEL_OPTIONS, &cli_quiet_option, NULL},
+    .options =
+        (const cli_option *const[]){&cli_system_option, CLI_TEMPLATE_OPTIONS, CLI_SAMPLING_OPTIONS,
+                                    &cli_context_option, CLI_DRAFT_OPTIONS, CLI_MODEL_OPTIONS,
+                                    &cli_quiet_option, NULL},
     .examples = "  takt chat HuggingFaceTB/SmolLM2-360M-Instruct\n"
                 "  takt chat model.gguf --system \"Answer in one sentence.\" < questions.txt\n",
     .run = chat_command,

@@ -48,9 +48,8 @@ static takt_status pull_in_child(const hub_model *model, bool quiet, takt_path *
     return cli_interrupted() ? cli_fail_interrupted(error) : error->status;
 }
 
-takt_status cli_locate_model(const cli_arguments *arguments, cli_need need, takt_path *path,
-                             takt_error *error) {
-    const char *name = arguments->operands[0];
+takt_status cli_locate_model(const cli_arguments *arguments, const char *name, cli_need need,
+                             takt_path *path, takt_error *error) {
     if (takt_path_exists(name))
         return takt_path_format(path, error, "%s", name);
     if (errno != ENOENT)

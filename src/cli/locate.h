@@ -6,9 +6,9 @@
 
 typedef enum cli_need { CLI_NEED_WEIGHTS, CLI_NEED_TOKENIZER } cli_need;
 
-/* Turns the command's first operand, its MODEL, into a path, and pulls a hub model that is not
- * in the cache. Call it before any thread starts. */
-takt_status cli_locate_model(const cli_arguments *arguments, cli_need need, takt_path *path,
-                             takt_error *error);
+/* Turns a MODEL into a path, and pulls a hub model that is not in the cache.
+ * Call it before any thread starts. */
+takt_status cli_locate_model(const cli_arguments *arguments, const char *name, cli_need need,
+                             takt_path *path, takt_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/commands.h"
+#include "cli/format.h"
 #include "cli/output.h"
 #include "cli/serving.h"
 
@@ -22,6 +23,8 @@ static const struct part {
     PART(scratch_bytes, "scratch", "activations, logits and the sampler's tables"),
     PART(tokenizer_bytes, "tokenizer", "its tables, and the model's description"),
     PART(request_bytes, "requests", "prompts, token histories and unread events"),
+    PART(draft_bytes, "drafts", "a draft model, and the phrases of earlier replies"),
+    PART(format_bytes, "formats", "compiled schemas, and their index of the tokens"),
     PART(runtime_bytes, "runtime", "thread stacks and the library's code"),
     PART(host_bytes, "program", "this program, its shared libraries and its buffers"),
     PART(first_load_bytes, "first load", "what packing needs beyond the rest"),
@@ -102,9 +105,10 @@ const cli_command cli_plan_command = {
         "that\n"
         "'takt run' with the same options keeps resident. A model that does not fit is refused,\n"
         "with what it needs and what would fit.\n",
-    .options = (const cli_option *const[]){&cli_context_option, &cli_streams_option,
-                                           CLI_MODEL_OPTIONS, &cli_json_option, &serve_option,
-                                           CLI_SERVER_MEMORY_OPTIONS, NULL},
+    .options =
+        (const cli_option *const[]){&cli_context_option, &cli_streams_option, CLI_FORMAT_OPTIONS,
+                                    CLI_DRAFT_OPTIONS, CLI_MODEL_OPTIONS, &cli_json_option,
+                                    &serve_option, CLI_SERVER_MEMORY_OPTIONS, NULL},
     .examples = "  takt plan HuggingFaceTB/SmolLM2-360M-Instruct\n"
                 "  takt plan model.gguf --memory 512MiB --kv q8 --json\n"
                 "  takt plan model.gguf --serve --memory 1GiB --config line3.json\n",

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/format.h"
 #include "cli/generation.h"
 #include "cli/output.h"
 #include "cli/session.h"
@@ -24,6 +25,7 @@ typedef struct run {
     bool json;
     cli_template template;
     cli_sampling sampling;
+    cli_format format;
     cli_buffer prompt;
     cli_session session;
     takt_request *request;
@@ -88,6 +90,8 @@ static takt_status submit(run *r, takt_text prompt, takt_error *error) {
     options.logprobs = cli_given(arguments, &logprobs_option);
     options.top_logprobs = cli_count(arguments, &logprobs_option, 0);
     options.hash_logits = cli_given(arguments, &hash_option);
+    options.format = r->format.kind;
+    options.format_source = r->format.source;
 
     const char *system = cli_string(arguments, &cli_system_option, NULL);
     const takt_message messages[] = {{"system", takt_text_of(system)}, {"user", prompt}};
@@ -154,6 +158,8 @@ static void finish_json(const run *r, const takt_result *result) {
            result->prompt_tokens, finish_reasons[result->finish], result->seed);
     printf(", \"timings\": {\"load_ms\": %.3f, \"prefill_ms\": %.3f, \"decode_ms\": %.3f}",
            r->session.load_ms, result->prefill_ms, result->decode_ms);
+    printf(", \"drafted_tokens\": %u, \"accepted_tokens\": %u", result->drafted_tokens,
+           result->accepted_tokens);
     if (cli_given(r->arguments, &logprobs_option))
         print_logprobs(r);
     if (cli_given(r->arguments, &hash_option))
@@ -203,12 +209,16 @@ static void report_figures(const run *r, const takt_result *result) {
     if (result->finish == TAKT_FINISH_CONTEXT_FULL)
         cli_note("the answer was cut short: the context of %u tokens is full (see --context)",
                  takt_model_get_info(r->session.model)->plan->context_tokens);
+    if (result->finish == TAKT_FINISH_MAX_TOKENS && r->format.kind != TAKT_FORMAT_TEXT)
+        cli_note("the answer was cut short by --max-tokens, and may not fit its format");
     /* The first token comes with the prompt's last step. */
     const uint32_t decoded = result->generated_tokens > 0 ? result->generated_tokens - 1 : 0;
-    cli_note("load %.0f ms; prompt %u tokens, %.0f/s; answer %u tokens, %.1f/s; seed %" PRIu64,
+    cli_note("load %.0f ms; prompt %u tokens, %.0f/s; answer %u tokens, %.1f/s; "
+             "%u of %u drafts kept; seed %" PRIu64,
              r->session.load_ms, result->prompt_tokens,
              per_second(result->prompt_tokens, result->prefill_ms), result->generated_tokens,
-             per_second(decoded, result->decode_ms), result->seed);
+             per_second(decoded, result->decode_ms), result->accepted_tokens,
+             result->drafted_tokens, result->seed);
 }
 
 static takt_status answer(run *r, takt_error *error) {
@@ -216,6 +226,7 @@ static takt_status answer(run *r, takt_error *error) {
     TAKT_TRY(check_usage(arguments, error));
     TAKT_TRY(cli_template_read(&r->template, arguments, error));
     TAKT_TRY(cli_sampling_read(&r->sampling, arguments, error));
+    TAKT_TRY(cli_format_read(&r->format, arguments, error));
     if (r->json)
         TAKT_TRY(reserve_records(r, error));
     TAKT_TRY(
@@ -247,6 +258,7 @@ static takt_status run_command(const cli_arguments *arguments, takt_error *error
     cli_session_close(&r.session);
     cli_buffer_free(&r.records);
     cli_buffer_free(&r.prompt);
+    cli_format_free(&r.format);
     cli_template_free(&r.template);
     return status;
 }
@@ -258,14 +270,16 @@ const cli_command cli_run_command = {
     .description = "Streams the model's answer to PROMPT, or to stdin if there is none. MODEL is a "
                    "GGUF file,\n"
                    "a Hugging Face folder or a hub name. Sampling defaults are the model's own.\n",
-    .options = (const cli_option *const[]){&cli_system_option, CLI_TEMPLATE_OPTIONS, &raw_option,
-                                           &control_tokens_option, CLI_SAMPLING_OPTIONS,
-                                           &ignore_eos_option, &cli_context_option,
-                                           CLI_MODEL_OPTIONS, &cli_json_option, &logprobs_option,
-                                           &hash_option, &cli_quiet_option, NULL},
+    .options =
+        (const cli_option *const[]){&cli_system_option, CLI_TEMPLATE_OPTIONS, &raw_option,
+                                    &control_tokens_option, CLI_SAMPLING_OPTIONS,
+                                    &ignore_eos_option, CLI_FORMAT_OPTIONS, CLI_DRAFT_OPTIONS,
+                                    &cli_context_option, CLI_MODEL_OPTIONS, &cli_json_option,
+                                    &logprobs_option, &hash_option, &cli_quiet_option, NULL},
     .examples =
         "  takt run HuggingFaceTB/SmolLM2-360M-Instruct \"Why do bearings overheat?\"\n"
         "  takt run model.gguf --system \"Summarise this log.\" --memory 512MiB < pump.log\n"
+        "  takt run model.gguf \"Pump 7 is leaking oil\" --schema work-order.json\n"
         "  takt run model.gguf \"Once upon a\" --raw --temperature 0.8 --seed 42 --json\n",
     .run = run_command,
 };

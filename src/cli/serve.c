@@ -181,6 +181,7 @@ const cli_command cli_serve_command = {
                                            &cli_date_option,
                                            &cli_context_option,
                                            &cli_lock_memory_option,
+                                           CLI_DRAFT_OPTIONS,
                                            CLI_MODEL_OPTIONS,
                                            &cli_quiet_option,
                                            NULL},

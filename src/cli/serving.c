@@ -1,6 +1,7 @@
 #include "cli/serving.h"
 
 #include "cli/commands.h"
+#include "cli/format.h"
 #include "cli/generation.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     /* Beyond those of open requests: for idle clients, monitors, and those told to wait. */
     SPARE_CONNECTIONS = 48,
     DEFAULT_BUFFER_BYTES = 8 * 1024 * 1024,
+    PHRASE_BYTES = 2 * 1024 * 1024,
     MAX_POOL_TOKENS = INT32_MAX,
 };
 
@@ -151,6 +153,8 @@ takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
         cli_count(arguments, &cli_reply_cache_option, DEFAULT_REPLY_CACHE_TOKENS);
     options->shrink_kv = !cli_given(arguments, &cli_kv_tokens_option);
     options->touch_kv = true;
+    options->phrase_bytes = PHRASE_BYTES;
+    options->format_bytes = CLI_FORMAT_BYTES;
     if (options->shrink_kv && !cli_given(arguments, &cli_memory_option))
         TAKT_TRY(size_open_pool(session, error));
     return reserve_instructions(serving, error);

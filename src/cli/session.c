@@ -1,5 +1,9 @@
 #include "cli/session.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "cli/format.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -45,6 +49,11 @@ const cli_option cli_step_option = {
     CLI_INTEGER, .least = 1, .most = INT32_MAX};
 const cli_option cli_lock_memory_option = {
     "lock-memory", NULL, "Keep the process in RAM, so that it never waits for a page", CLI_FLAG};
+const cli_option cli_draft_option = {
+    "draft", "DEPTH", "Tokens to guess ahead in a step: off, auto (default) or 1 to 15",
+    CLI_STRING};
+const cli_option cli_draft_model_option = {
+    "draft-model", "MODEL", "A smaller model with the same vocabulary, to guess with", CLI_PATH};
 
 static const char *const kv_names[] = {[TAKT_KV_F16] = "f16", [TAKT_KV_Q8] = "q8"};
 static const char *const priority_names[] = {[TAKT_CPU_INHERITED] = "normal",
@@ -89,12 +98,29 @@ takt_status cli_read_document(const cli_arguments *arguments, const char *path, 
 
 /* ---- Sessions ---- */
 
+static takt_status read_draft_depth(uint32_t *depth, const cli_arguments *arguments,
+                                    takt_error *error) {
+    const char *word = cli_string(arguments, &cli_draft_option, "auto");
+    *depth = strcmp(word, "off") == 0 ? 0 : TAKT_DRAFT_AUTO;
+    if (*depth == 0 || strcmp(word, "auto") == 0)
+        return TAKT_OK;
+    char *end = NULL;
+    const unsigned long number = strtoul(word, &end, 10);
+    if (!isdigit((unsigned char)*word) || *end != '\0' || number > TAKT_MAX_DRAFT_DEPTH)
+        return cli_fail_usage(error, "--draft takes off, auto or a number up to %d, not '%s'",
+                              TAKT_MAX_DRAFT_DEPTH, word);
+    *depth = (uint32_t)number;
+    return TAKT_OK;
+}
+
 static takt_status read_model_options(takt_model_options *options, const cli_arguments *arguments,
                                       takt_error *error) {
     takt_model_options_init(options, sizeof *options);
     options->context_tokens = cli_count(arguments, &cli_context_option, options->context_tokens);
     options->chunk_tokens = cli_count(arguments, &cli_chunk_option, options->chunk_tokens);
     options->weights = cli_string(arguments, &cli_weights_option, options->weights);
+    options->format_bytes = cli_format_is_given(arguments) ? CLI_FORMAT_BYTES : 0;
+    TAKT_TRY(read_draft_depth(&options->draft_depth, arguments, error));
 
     const char *kv = cli_string(arguments, &cli_kv_option, kv_names[options->kv_type]);
     for (size_t type = 0; type < TAKT_COUNT(kv_names); type++) {
@@ -120,7 +146,13 @@ static takt_status find_model(cli_session *session, const cli_arguments *argumen
     *session = (cli_session){0};
     TAKT_TRY(read_model_options(&session->options, arguments, error));
     TAKT_TRY(place_process(arguments, error));
-    return cli_locate_model(arguments, need, &session->path, error);
+    TAKT_TRY(cli_locate_model(arguments, arguments->operands[0], need, &session->path, error));
+
+    const char *draft_model = cli_string(arguments, &cli_draft_model_option, NULL);
+    if (!draft_model)
+        return TAKT_OK;
+    session->options.draft_model = session->draft_path.text;
+    return cli_locate_model(arguments, draft_model, need, &session->draft_path, error);
 }
 
 static takt_status start_runtime(cli_session *session, const cli_arguments *arguments,

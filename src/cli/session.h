@@ -19,14 +19,20 @@ extern const cli_option cli_cpus_option;
 extern const cli_option cli_priority_option;
 extern const cli_option cli_step_option;
 extern const cli_option cli_lock_memory_option;
+extern const cli_option cli_draft_option;
+extern const cli_option cli_draft_model_option;
 
 /* For the table of a command that plans or loads a model. */
 #define CLI_MODEL_OPTIONS                                                                          \
     &cli_memory_option, &cli_threads_option, &cli_weights_option, &cli_kv_option, &cli_isa_option, \
         &cli_chunk_option, &cli_cpus_option, &cli_priority_option
 
+/* And of one that generates. */
+#define CLI_DRAFT_OPTIONS &cli_draft_option, &cli_draft_model_option
+
 typedef struct cli_session {
     takt_path path;
+    takt_path draft_path;
     takt_runtime *runtime;
     takt_model_options options;
     takt_model *model;

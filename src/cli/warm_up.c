@@ -51,5 +51,12 @@ takt_status cli_warm_up(takt_model *model, const char *date, takt_error *error) 
     options.repetition_penalty = 1.1F;
     options.presence_penalty = 0.1F;
     options.top_logprobs = 1;
-    return cli_run_unread(model, &options, error);
+    TAKT_TRY(cli_run_unread(model, &options, error));
+
+    /* The first format indexes the vocabulary. One that allows no formats still serves text. */
+    options.ignore_eos = false;
+    options.format = TAKT_FORMAT_JSON_SCHEMA;
+    options.format_source = takt_text_of("{\"type\": \"string\", \"format\": \"date\"}");
+    const takt_status status = cli_run_unread(model, &options, error);
+    return status == TAKT_ERR_UNSUPPORTED ? TAKT_OK : status;
 }

@@ -22,6 +22,7 @@ static takt_stats gather(takt_model *model) {
     stats.cached_kv_tokens = pool->idle_count * TAKT_PAGE_TOKENS;
     stats.pinned_kv_tokens = pool->pinned_count * TAKT_PAGE_TOKENS;
     stats.reply_cache_tokens = takt_reply_cache_held_tokens(&model->replies, now_ns);
+    stats.format_bytes = atomic_load(&model->format_budget.used_bytes);
     stats.start_wait_ms = takt_forecast_start_ns(model, 0, 1, now_ns) / 1e6;
     stats.end_wait_ms = takt_forecast_end_ns(model) / 1e6;
     return stats;

@@ -119,7 +119,8 @@ static void put_identity(server_writer *out, const server_call *call) {
                       takt_runtime_get_info(call->exchange->server->runtime)->isa);
 }
 
-static void put_memory(server_writer *out, const takt_server *server, const takt_plan *plan) {
+static void put_memory(server_writer *out, const takt_server *server, const takt_stats *now,
+                       const takt_plan *plan) {
     put_count(out, "takt_memory_planned_bytes", "The most that will be resident.",
               plan->total_bytes);
     const sample pools[] = {
@@ -128,6 +129,8 @@ static void put_memory(server_writer *out, const takt_server *server, const takt
         {"scratch", plan->scratch_bytes},
         {"tokenizer", plan->tokenizer_bytes},
         {"requests", plan->request_bytes},
+        {"drafts", plan->draft_bytes},
+        {"formats", now->format_bytes},
         {"runtime", plan->runtime_bytes},
         {"program", server->metrics.program_bytes},
         {"buffers", server_pool_used_bytes()},
@@ -173,6 +176,12 @@ static void put_work(server_writer *out, const takt_stats *now, const takt_stats
               now->cached_tokens - start->cached_tokens);
     put_count(out, "takt_generated_tokens_total", "Generated tokens.",
               now->generated_tokens - start->generated_tokens);
+    put_count(out, "takt_drafted_tokens_total", "Tokens that were guessed and checked.",
+              now->drafted_tokens - start->drafted_tokens);
+    put_count(out, "takt_accepted_tokens_total", "Of those, the ones that were right.",
+              now->accepted_tokens - start->accepted_tokens);
+    put_seconds(out, "takt_mask_seconds_total", "The part of the steps' time that masks took.",
+                now->mask_ms - start->mask_ms);
     put_count(out, "takt_reused_replies_total", "Answers that the reply cache gave.",
               now->reused_replies - start->reused_replies);
 }
@@ -190,7 +199,7 @@ bool server_answer_metrics(server_call *call) {
     if (call->served) {
         const takt_plan *plan = takt_model_get_info(call->served->model)->plan;
         put_identity(&body, call);
-        put_memory(&body, server, plan);
+        put_memory(&body, server, &stats, plan);
         put_load(&body, &stats, plan);
         put_work(&body, &stats, &call->served->stats_when_offered);
     }

@@ -91,6 +91,15 @@ static bool read_model(server_call *call, const server_field *field, json_t *val
     return server_read_text(call, field, value, &any_name);
 }
 
+static bool read_draft(server_call *call, const server_field *field, json_t *value, void *slot) {
+    if (!json_is_string(value))
+        return server_read_count(call, field, value, slot);
+    const bool is_off = takt_text_is(server_text_of(value), "off");
+    *(uint32_t *)slot = is_off ? 0 : TAKT_DRAFT_AUTO;
+    return is_off || takt_text_is(server_text_of(value), "auto") ||
+           server_fail_value(call, "'off', 'auto' or a number up to %d", TAKT_MAX_DRAFT_DEPTH);
+}
+
 #define OPTION(member) SERVER_IN_ORDER(options.member)
 
 static const server_field stream_fields[] = {
@@ -125,6 +134,7 @@ const server_field server_sampling_fields[] = {
 
     /* Ours. */
     {"ignore_eos", server_read_flag, OPTION(ignore_eos)},
+    {"draft", read_draft, OPTION(draft_depth), 0, TAKT_MAX_DRAFT_DEPTH},
     {"priority", server_read_integer, OPTION(priority), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
     {"deadline_ms", server_read_count, OPTION(deadline_ms), 0, INT32_MAX},
     {0},

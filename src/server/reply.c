@@ -65,10 +65,12 @@ static void put_result(server_writer *out, const takt_result *result) {
     server_put_format(out,
                       "\"seed\":%" PRId64 ",\"finish\":\"%s\",\"queue_ms\":%.3f,"
                       "\"queue_steps\":%u,\"pauses\":%u,\"reused_reply\":%s,"
+                      "\"drafted_tokens\":%u,\"accepted_tokens\":%u,"
                       "\"timings\":{\"prefill_ms\":%.3f,\"decode_ms\":%.3f}",
                       (int64_t)result->seed, server_finish_names[result->finish], result->queue_ms,
                       result->queue_steps, result->pauses, result->reused_reply ? "true" : "false",
-                      result->prefill_ms, result->decode_ms);
+                      result->drafted_tokens, result->accepted_tokens, result->prefill_ms,
+                      result->decode_ms);
 }
 
 void server_put_report(server_generation *generation, const server_choice *choice) {

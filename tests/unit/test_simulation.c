@@ -1,5 +1,6 @@
 /* Seeded arrivals, cancels, deadlines, drafts and stalled readers on too small a pool. Whatever
- * happens to a request, it gives what it gives alone, and every page is accounted for after every step. */
+ * happens to a request, it gives what it gives alone, and every page is accounted for after every
+ * step. */
 #include "../simulation.h"
 
 enum { CLIENTS = 14, MOST_PAGES = 32, SEEDS = SANITIZED ? 2 : 12, STEPS = 500 };
