@@ -27,7 +27,6 @@ static inline takt_model_options simulated_options(uint32_t streams, uint32_t kv
     options.queue_requests = 16;
     options.kv_tokens = kv_tokens;
     options.touch_kv = true;
-    options.draft_depth = 0;
     return options;
 }
 
@@ -149,6 +148,7 @@ static inline takt_request_options topic_request(size_t topic, size_t prompt_tok
     options.tokens = topics[topic];
     options.token_count = prompt_tokens;
     options.top_logprobs = 2;
+    options.draft_depth = 0;
     return options;
 }
 
