@@ -110,7 +110,7 @@ def test_tls(toy_folder, tmp_path):
         # Often, since the end of a stream races with the write before it.
         for tokens in [2000, *range(1, 200)]:
             chunks = server.answer(CHAT, **request | {"max_tokens": tokens}, stream=True)
-            assert len(chunks) == tokens + 1
+            assert sum(len(each["choices"][0]["logprobs"]["content"]) for each in chunks) == tokens
         error_of(server.request("POST", CHAT, data=b" " * 1_000_000), 413)
 
         server.post(CHAT, request | {"top_logprobs": 20, "stream": True}, stream=True).close()

@@ -173,7 +173,7 @@ def test_a_config_as_windows_saves_it(toy_folder, tmp_path):
     [
         ('{"step_ms": 50}', 2, '"step_ms" is not a setting'),
         ('{"config": "other.json"}', 2, '"config" is not a setting'),
-        ('{"version": 2, "future": 1}', 2, '"version": 1'),
+        ('{"version": 2, "future": 1}', 2, '"version" must be the number 1'),
         ('{"streams": 0}', 2, "from 1 to 256"),
         ('{"streams": [2]}', 2, '"streams" takes'),
         ('{"lock-memory": "no"}', 2, "true or false"),

@@ -130,8 +130,8 @@ static takt_status read_members(cli_config *config, const cli_command *command,
                                 const cli_arguments *given, takt_error *error) {
     json_t *root = config->json.root;
     const json_t *version = json_object_get(root, "version");
-    if (version && json_number_value(version) != VERSION)
-        return cli_fail_usage(error, "this release reads only \"version\": %d", VERSION);
+    if (version && json_number_value(version) != (double)VERSION)
+        return cli_fail_usage(error, "\"version\" must be the number %d for this release", VERSION);
     json_object_del(root, "version");
 
     for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at)) {

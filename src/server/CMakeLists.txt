@@ -5,7 +5,7 @@ pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
 file(READ page.html page_hex HEX)
 string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_hex}")
-file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}")
+file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}\n")
 
 add_library(takt_server STATIC
     # Sockets, and who may use them.

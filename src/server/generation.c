@@ -189,7 +189,7 @@ static bool shorten_deadline(server_call *call, uint32_t *deadline_ms) {
     if (*deadline_ms == TAKT_UNLIMITED)
         return true;
     const double spent_ms = ceil(ms_between(call->exchange->arrived_ns, takt_os_now_ns()));
-    if (spent_ms + SENDING_MS >= *deadline_ms)
+    if (spent_ms + (double)SENDING_MS >= *deadline_ms)
         return server_fail(&call->fault, SERVER_DEADLINE, "deadline_ms",
                            "a deadline of %u ms leaves no time for a first token", *deadline_ms);
     *deadline_ms -= (uint32_t)spent_ms + SENDING_MS;

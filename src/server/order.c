@@ -61,7 +61,7 @@ static bool read_bias(server_call *call, const char *key, const json_t *value,
     if (!isdigit((unsigned char)*key) || *end != '\0' || token >= vocabulary)
         return server_fail_value(call, "keyed by token ids from 0 to %u, not by '%.40s'",
                                  vocabulary - 1, key);
-    if (!json_is_number(value) || fabs(json_number_value(value)) > TAKT_MAX_LOGIT_BIAS)
+    if (!json_is_number(value) || fabs(json_number_value(value)) > (double)TAKT_MAX_LOGIT_BIAS)
         return server_fail_value(call, "a number from -%d to %d for the token %llu",
                                  TAKT_MAX_LOGIT_BIAS, TAKT_MAX_LOGIT_BIAS, token);
     *bias = (takt_logit_bias){(takt_token)token, (float)json_number_value(value)};
@@ -92,6 +92,7 @@ static bool read_model(server_call *call, const server_field *field, json_t *val
 }
 
 #define OPTION(member) SERVER_IN_ORDER(options.member)
+#define LEAST_PENALTY  (1 / (double)TAKT_MAX_PENALTY)
 
 static const server_field stream_fields[] = {
     {"include_usage", server_read_flag, SERVER_IN_ORDER(streams_usage)},
@@ -117,9 +118,9 @@ const server_field server_sampling_fields[] = {
     /* As other local servers have them. */
     {"top_k", server_read_count, OPTION(top_k), 0, INT32_MAX},
     {"min_p", server_read_real, OPTION(min_p), 0, 1},
-    {"repeat_penalty", server_read_real, OPTION(repetition_penalty), 1.0 / TAKT_MAX_PENALTY,
+    {"repeat_penalty", server_read_real, OPTION(repetition_penalty), LEAST_PENALTY,
      TAKT_MAX_PENALTY},
-    {"repetition_penalty", server_read_real, OPTION(repetition_penalty), 1.0 / TAKT_MAX_PENALTY,
+    {"repetition_penalty", server_read_real, OPTION(repetition_penalty), LEAST_PENALTY,
      TAKT_MAX_PENALTY},
     {"cache_prompt", server_read_flag, SERVER_IN_ORDER(uses_caches)},
 
