@@ -39,9 +39,10 @@ class Server:
             return reply
 
     def is_ready(self) -> bool:
+        """Any server lists its models once it has loaded them."""
         try:
             with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
-                connection.request("GET", "/health")
+                connection.request("GET", "/v1/models")
                 return connection.getresponse().status == 200
         except ConnectionError:
             return False
