@@ -434,6 +434,11 @@ typedef enum takt_format {
     TAKT_FORMAT_CALLS = 4        /* Calls of tools, each with its own schema. */
 } takt_format;
 
+/* Compiles a format and keeps it for later requests, or refuses it as takt_request_submit() would.
+ * No request needs this first: it tells a format's fault from a prompt's, and does so early. */
+TAKT_API takt_status takt_model_prepare_format(takt_model *model, takt_format format,
+                                               takt_text source, takt_error *error);
+
 typedef struct takt_request_options {
     uint32_t struct_size;
 

@@ -208,6 +208,21 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
     return status;
 }
 
+takt_status takt_model_prepare_format(takt_model *model, takt_format format, takt_text source,
+                                      takt_error *error) {
+    TAKT_REQUIRE(model, error);
+    TAKT_REQUIRE(source.bytes, error);
+    TAKT_TRY(
+        takt_check_range("the format", format, TAKT_FORMAT_JSON_SCHEMA, TAKT_FORMAT_CALLS, error));
+
+    takt_mutex_lock(&model->submit_mutex);
+    takt_compiled_format *compiled = NULL;
+    const takt_status status = takt_format_hold(&model->formats, format, source, &compiled, error);
+    takt_format_let_go(compiled);
+    takt_mutex_unlock(&model->submit_mutex);
+    return status;
+}
+
 takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
                                 takt_request **out, takt_error *error) {
     TAKT_REQUIRE(out, error);

@@ -27,6 +27,7 @@ add_library(takt_server STATIC
 
     # What the routes that generate text share.
     conversation.c
+    format.c
     generation.c
     messages.c
     order.c

@@ -73,8 +73,8 @@ static const server_field fields[] = {
     {"n", server_read_count, SERVER_IN_ORDER(samples), 1, SERVER_MAX_CHOICES},
     {"logprobs", server_read_flag, SERVER_IN_ORDER(options.logprobs)},
     SERVER_EFFORT("reasoning_effort"),
+    SERVER_RESPONSE_FORMAT,
 
-    SERVER_ONLY("response_format", "there is no structured output", "{\"type\":\"text\"}"),
     SERVER_ONLY("functions", "there is no tool calling", "[]"),
     SERVER_ONLY("function_call", "there is no tool calling", "none", "auto"),
     SERVER_ONLY("modalities", "the model gives nothing but text", "[\"text\"]"),

@@ -174,6 +174,7 @@ static const server_field fields[] = {
     {"n", server_read_count, SERVER_IN_ORDER(samples), 1, SERVER_MAX_CHOICES},
     {"logprobs", read_logprobs, SERVER_IN_ORDER(options), 0, TAKT_MAX_TOP_LOGPROBS},
     {"echo", server_read_flag, SERVER_IN_ORDER(echoes)},
+    SERVER_RESPONSE_FORMAT,
     SERVER_ONLY("best_of", "ask for 'n' answers with logprobs, and pick one", "1"),
     SERVER_ONLY("suffix", "the model cannot fill in a middle", ""),
     {.more = server_sampling_fields},

@@ -165,6 +165,13 @@ bool server_read_text(server_call *call, const server_field *field, json_t *valu
     return json_is_string(value) || server_fail_value(call, "a string");
 }
 
+bool server_read_and_forget(server_call *call, const server_field *field, json_t *value,
+                            void *slot) {
+    (void)slot;
+    takt_text largest_slot;
+    return field->check(call, field, value, &largest_slot);
+}
+
 bool server_read_nothing(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)call;
     (void)field;

@@ -22,12 +22,15 @@ struct server_field {
     const char *const *words; /* For server_read_word() and server_read_only(). Ends with NULL. */
     const server_field *more; /* For server_read_nested(). */
     const char *why;          /* Of a refusal. */
+    server_read_fn *check;    /* For server_read_and_forget(). */
 };
 
 #define SERVER_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* A field that cannot change the answer. */
 #define SERVER_HARMLESS(name) {name, server_read_nothing}
+/* The same, if it is a single value that a reader accepts. The rest of the row may follow that. */
+#define SERVER_CHECKED(name, ...) {name, server_read_and_forget, .check = __VA_ARGS__}
 /* A field that asks for what the server cannot do. */
 #define SERVER_REFUSED(name, reason) {name, server_read_only, .why = (reason)}
 /* The same, but for a few values that ask for nothing. */
@@ -48,6 +51,7 @@ server_read_fn server_read_word;    /* const char *, one of the field's words */
 server_read_fn server_read_map;     /* json_t *, an object with any members */
 server_read_fn server_read_nested;  /* What the field's own table fills. */
 server_read_fn server_read_only;
+server_read_fn server_read_and_forget;
 server_read_fn server_read_nothing;
 
 bool server_read_object(server_call *call, const server_field *table, json_t *value, void *target);
@@ -67,6 +71,10 @@ void server_set_wrong_value(server_call *call, const char *format, ...) TAKT_PRI
 
 static inline takt_text server_text_of(const json_t *string) {
     return (takt_text){json_string_value(string), json_string_length(string)};
+}
+
+static inline bool server_has_type(const json_t *object, const char *type) {
+    return takt_text_is(server_text_of(json_object_get(object, "type")), type);
 }
 
 #endif

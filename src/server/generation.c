@@ -198,6 +198,8 @@ static bool shorten_deadline(server_call *call, uint32_t *deadline_ms) {
 
 static bool submit(server_call *call, const server_order *order, server_choice *choice) {
     takt_request_options options = order->options;
+    options.format = order->format.kind;
+    options.format_source = order->format.source;
     options.choice = choice->index % order->samples;
     options.cache_scope = call->exchange->cache_scope;
     options.reuse_prefix = order->uses_caches;
@@ -235,6 +237,18 @@ static bool start(server_call *call, const server_order *order, server_generatio
     return check_buffers(generation, &call->fault);
 }
 
+/* An answer that finishes is promised to be valid, so only its format may end it. */
+static bool check_ending(server_call *call, const server_order *order) {
+    const takt_request_options *options = &order->options;
+    if (order->format.kind == TAKT_FORMAT_TEXT ||
+        (options->stop_count == 0 && !options->ignore_eos))
+        return true;
+    const char *field = options->ignore_eos ? "ignore_eos" : "stop";
+    return server_fail(&call->fault, SERVER_UNSUPPORTED, field,
+                       "'%s' cannot go with '%s', whose grammar decides where the answer ends",
+                       field, order->format.field);
+}
+
 bool server_generate(server_call *call, const server_order *order, const server_dialect *dialect) {
     const size_t count = takt_max(order->prompt_count, 1) * order->samples;
     const size_t most = takt_min(SERVER_MAX_CHOICES, call->served->places);
@@ -242,6 +256,8 @@ bool server_generate(server_call *call, const server_order *order, const server_
         return server_fail(&call->fault, SERVER_INVALID_VALUE,
                            order->samples > 1 ? "n" : order->prompt_field,
                            "the request asks for %zu answers, and the limit is %zu", count, most);
+    if (!check_ending(call, order))
+        return false;
     server_generation *generation =
         server_pool_take(sizeof(server_generation) + count * sizeof(server_choice));
     if (!generation)

@@ -149,7 +149,7 @@ typedef struct input_reader {
 static bool read_item(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
     input_reader *reader = slot;
-    if (takt_text_is(server_text_of(json_object_get(value, "type")), "reasoning"))
+    if (server_has_type(value, "reasoning"))
         return server_read_object(call, reasoning_fields, value, &reader->next);
     message_text given = reader->next;
     reader->next = (message_text){0};

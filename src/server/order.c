@@ -85,12 +85,6 @@ static bool read_biases(server_call *call, const server_field *field, json_t *va
     return true;
 }
 
-static bool read_model(server_call *call, const server_field *field, json_t *value, void *slot) {
-    (void)slot;
-    takt_text any_name;
-    return server_read_text(call, field, value, &any_name);
-}
-
 static bool read_draft(server_call *call, const server_field *field, json_t *value, void *slot) {
     if (!json_is_string(value))
         return server_read_count(call, field, value, slot);
@@ -110,7 +104,7 @@ static const server_field stream_fields[] = {
 };
 
 const server_field server_sampling_fields[] = {
-    {"model", read_model},
+    SERVER_CHECKED("model", server_read_text),
     {"stream", server_read_flag, SERVER_IN_ORDER(is_streamed)},
     {"stream_options", server_read_nested, .more = stream_fields},
     {"stop", read_stops, SERVER_IN_ORDER(options)},

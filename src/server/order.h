@@ -2,7 +2,7 @@
 #ifndef TAKT_SERVER_ORDER_H
 #define TAKT_SERVER_ORDER_H
 
-#include "server/fields.h"
+#include "server/format.h"
 
 /* One of /v1/completions. */
 typedef struct server_prompt {
@@ -26,8 +26,9 @@ typedef struct server_conversation {
 } server_conversation;
 
 typedef struct server_order {
-    takt_request_options options; /* All but the prompt. */
-    uint32_t samples;             /* Of each prompt. */
+    takt_request_options options; /* All but the prompt and the format. */
+    server_format format;
+    uint32_t samples; /* Of each prompt. */
     bool is_streamed;
     bool streams_usage;
     bool has_seed;
@@ -53,5 +54,8 @@ extern const server_field server_sampling_fields[];
 /* Its slot is the order. Of two limits, the lower holds. */
 server_read_fn server_read_token_limit;
 #define SERVER_TOKEN_LIMIT(name) {name, server_read_token_limit, .most = INT32_MAX}
+
+#define SERVER_RESPONSE_FORMAT                                                                     \
+    {"response_format", server_read_response_format, SERVER_IN_ORDER(format)}
 
 #endif

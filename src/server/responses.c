@@ -38,7 +38,7 @@ static const server_field reasoning_fields[] = {
 };
 
 static const server_field text_fields[] = {
-    SERVER_ONLY("format", "there is no structured output", "{\"type\":\"text\"}"),
+    {"format", server_read_text_format, SERVER_IN_ORDER(format)},
     SERVER_ONLY("verbosity", "ask for a length in the prompt", "medium"),
     {0},
 };

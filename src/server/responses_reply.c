@@ -212,8 +212,13 @@ static void begin(server_generation *generation, const server_call *call,
         server_put_format(settings, ",\"max_output_tokens\":%u", options->max_tokens);
     server_put_format(settings, ",\"temperature\":%.*g,\"top_p\":%.*g", FLT_DIG,
                       (double)options->temperature, FLT_DIG, (double)options->top_p);
-    server_put(settings, ",\"tools\":[],\"tool_choice\":\"none\",\"parallel_tool_calls\":false,"
-                         "\"text\":{\"format\":{\"type\":\"text\"}}");
+    server_put(settings, ",\"tools\":[],\"tool_choice\":\"none\",\"parallel_tool_calls\":false");
+    server_put(settings, ",\"text\":{\"format\":");
+    if (order->format.kind == TAKT_FORMAT_TEXT)
+        server_put(settings, "{\"type\":\"text\"}");
+    else
+        server_put_json(settings, json_object_get(json_object_get(call->body, "text"), "format"));
+    server_put(settings, "}");
 
     if (generation->is_streamed) {
         stream_response(generation, "created", "in_progress");
