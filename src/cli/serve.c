@@ -122,6 +122,15 @@ static takt_status prepare_model(cli_serving *serving, takt_error *error) {
     return cli_given(arguments, &cli_lock_memory_option) ? takt_os_lock_process(error) : TAKT_OK;
 }
 
+static void note_tool_syntax(const server_tool_syntax *syntax) {
+    if (syntax->origin == SERVER_SYNTAX_TEMPLATE)
+        cli_note("tools go through the model's chat template");
+    else if (syntax->origin == SERVER_SYNTAX_TAKT)
+        cli_note("the chat template ignores tools, so takt describes them in the system message");
+    else
+        cli_note("tools will be refused: %s", syntax->obstacle.message);
+}
+
 static takt_status serve(cli_serving *serving, takt_server **server, takt_error *error) {
     const cli_arguments *arguments = &serving->config.arguments;
     const cli_session *session = &serving->session;
@@ -138,8 +147,10 @@ static takt_status serve(cli_serving *serving, takt_server **server, takt_error 
         .places = session->options.streams + session->options.queue_requests,
     };
     TAKT_TRY(server_offer(*server, &offering, error));
-    if (!cli_given(arguments, &cli_quiet_option))
+    if (!cli_given(arguments, &cli_quiet_option)) {
+        note_tool_syntax(server_tool_syntax_of(*server));
         cli_note("ready at %s", server_url(*server));
+    }
     cli_wait_for_interrupt();
     return TAKT_OK;
 }

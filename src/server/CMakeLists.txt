@@ -32,6 +32,14 @@ add_library(takt_server STATIC
     messages.c
     order.c
     reply.c
+    transcript.c
+
+    # Calls of tools.
+    search.c
+    splitter.c
+    tool_syntax.c
+    tools.c
+    tools_format.c
 
     # The routes.
     chat.c

@@ -1,35 +1,55 @@
 #include "server/conversation.h"
 
+#include "server/transcript.h"
+
 static bool has_role(const takt_message *message, const char *role) {
     return strcmp(message->role, role) == 0;
 }
 
 /* ---- What the template is told ---- */
 
-/* The more particular wins: the template's own variables, then enable_thinking, then the effort. */
-static bool set_variables(server_call *call, server_conversation *conversation) {
+/* The template's own variables win. */
+static bool lacks_variable(const server_conversation *conversation, const char *name) {
+    return !json_object_get(conversation->variables, name);
+}
+
+static void put_thinking(server_writer *members, const server_conversation *conversation) {
     const char *effort = conversation->effort;
     server_switch thinks = conversation->thinks;
     if (effort && thinks == SERVER_UNSET)
         thinks = strcmp(effort, "none") == 0 ? SERVER_OFF : SERVER_ON;
-    if (thinks == SERVER_UNSET && !conversation->variables)
-        return true;
+    if (thinks != SERVER_UNSET && lacks_variable(conversation, "enable_thinking")) {
+        server_put_comma(members);
+        server_put_format(members, "\"enable_thinking\":%s",
+                          thinks == SERVER_ON ? "true" : "false");
+    }
+    if (effort && lacks_variable(conversation, "reasoning_effort")) {
+        server_put_comma(members);
+        server_put_format(members, "\"reasoning_effort\":\"%s\"", effort);
+    }
+}
 
-    json_t *thinking = thinks == SERVER_UNSET ? NULL : json_boolean(thinks == SERVER_ON);
-    json_t *variables =
-        json_pack("{s:o*, s:s*}", "enable_thinking", thinking, "reasoning_effort", effort);
-    if (variables &&
-        (!conversation->variables || json_object_update(variables, conversation->variables) == 0))
-        conversation->chat.variables_json = server_dump(call, variables);
-    else
-        server_fault_set(&call->fault, SERVER_FAILED, NULL, "out of memory");
-    json_decref(variables);
-    return conversation->chat.variables_json != NULL;
+static bool set_variables(server_call *call, server_order *order) {
+    server_conversation *conversation = &order->conversation;
+    const bool offers_tools = order->tools.mode != SERVER_TOOLS_NONE;
+    if (offers_tools && !lacks_variable(conversation, "tools"))
+        return server_fail(&call->fault, SERVER_INVALID_VALUE, "chat_template_kwargs.tools",
+                           "'chat_template_kwargs.tools' cannot go with 'tools'");
+
+    server_writer members = {0};
+    if (offers_tools && call->served->tool_syntax.origin == SERVER_SYNTAX_TEMPLATE)
+        server_put_tools_variable(&members, &order->tools);
+    put_thinking(&members, conversation);
+    if (json_object_size(conversation->variables) > 0) {
+        server_put_comma(&members);
+        server_put_dumped(&members, conversation->variables, JSON_COMPACT | JSON_EMBED);
+    }
+    return server_keep_object(call, &members, &conversation->chat.variables_json);
 }
 
 static bool set_ending(server_call *call, server_conversation *conversation) {
     const bool ends_with_answer =
-        has_role(&conversation->messages[conversation->count - 1], "assistant");
+        has_role(&conversation->lines[conversation->line_count - 1], "assistant");
     const bool can_continue = ends_with_answer && conversation->opens_turn != SERVER_ON;
     if (conversation->continues == SERVER_ON && !can_continue)
         return server_fail(&call->fault, SERVER_INVALID_VALUE, "continue_final_message",
@@ -43,11 +63,10 @@ static bool set_ending(server_call *call, server_conversation *conversation) {
 
 /* ---- Dropping old turns ---- */
 
-/* A turn starts with a message from the user. */
 static size_t count_turns(const server_conversation *conversation) {
     size_t turns = 0;
-    for (size_t i = 0; i < conversation->count; i++)
-        turns += has_role(&conversation->messages[i], "user");
+    for (size_t i = 0; i < conversation->line_count; i++)
+        turns += conversation->begins_turn[i];
     return turns;
 }
 
@@ -55,15 +74,15 @@ static size_t count_turns(const server_conversation *conversation) {
 static void drop_turns(server_conversation *conversation, size_t turns, takt_message *kept) {
     size_t count = 0;
     size_t begun_turns = 0;
-    for (size_t i = 0; i < conversation->count; i++) {
-        const takt_message *message = &conversation->messages[i];
-        begun_turns += has_role(message, "user");
+    for (size_t i = 0; i < conversation->line_count; i++) {
+        const takt_message *message = &conversation->lines[i];
+        begun_turns += conversation->begins_turn[i];
         if (turns == 0 || begun_turns > turns || has_role(message, "system"))
             kept[count++] = *message;
     }
     conversation->chat.messages = kept;
     conversation->chat.message_count = count;
-    conversation->dropped_messages = conversation->count - count;
+    conversation->dropped_messages = conversation->line_count - count;
 }
 
 /* A fault other than length counts as fitting, and is reported when the chat is submitted. */
@@ -84,7 +103,7 @@ static bool truncate_chat(server_call *call, server_order *order) {
     const size_t turns = count_turns(conversation);
     if (turns < 2 || fits(model, &conversation->chat, context - answer))
         return true;
-    takt_message *kept = server_take(call, conversation->count, sizeof *kept);
+    takt_message *kept = server_take(call, conversation->line_count, sizeof *kept);
     if (!kept)
         return false;
 
@@ -104,17 +123,15 @@ static bool truncate_chat(server_call *call, server_order *order) {
 
 bool server_conversation_finish(server_call *call, server_order *order) {
     server_conversation *conversation = &order->conversation;
-    if (conversation->instructions.bytes) {
-        *--conversation->messages = (takt_message){"system", conversation->instructions};
-        conversation->count++;
-    }
-    conversation->chat.messages = conversation->messages;
-    conversation->chat.message_count = conversation->count;
+    if (!server_transcribe(call, order))
+        return false;
+    conversation->chat.messages = conversation->lines;
+    conversation->chat.message_count = conversation->line_count;
     conversation->chat.date = call->served->date;
     order->options.chat = &conversation->chat;
     order->options.separate_reasoning = true;
 
-    if (!set_variables(call, conversation) || !set_ending(call, conversation))
+    if (!set_variables(call, order) || !set_ending(call, conversation))
         return false;
     const bool truncates = takt_text_is(takt_text_of(conversation->truncation), "auto");
     return !truncates || truncate_chat(call, order);

@@ -32,6 +32,31 @@ const char *server_dump(server_call *call, const json_t *value) {
     return text;
 }
 
+bool server_keep(server_call *call, server_writer *writer, takt_text *text) {
+    const size_t size = server_writer_size(writer);
+    const bool is_whole = !writer->is_cut || server_fail_buffers(&call->fault);
+    char *bytes = is_whole ? server_take(call, size + 1, 1) : NULL;
+    if (bytes && size > 0)
+        evbuffer_remove(writer->bytes, bytes, size);
+    server_writer_clear(writer);
+    *text = (takt_text){bytes, size};
+    return bytes != NULL;
+}
+
+bool server_keep_object(server_call *call, server_writer *members, const char **json) {
+    *json = NULL;
+    if (!members->bytes && !members->is_cut)
+        return true;
+    server_writer object = {0};
+    server_put(&object, "{");
+    server_put_moved(&object, members);
+    server_put(&object, "}");
+    takt_text text;
+    const bool is_kept = server_keep(call, &object, &text);
+    *json = text.bytes;
+    return is_kept;
+}
+
 /* ---- Objects and lists ---- */
 
 /* The row itself, or where its table goes on if it is the last. NULL at the very end. */

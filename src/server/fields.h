@@ -64,6 +64,10 @@ bool server_read_items(server_call *call, const server_field *field, json_t *lis
 void *server_take(server_call *call, size_t count, size_t item_size);
 /* A value as JSON text in the call's arena, or NULL with the call's fault. */
 const char *server_dump(server_call *call, const json_t *value);
+/* Moves what was written to the call's arena, and ends it with a NUL. */
+bool server_keep(server_call *call, server_writer *writer, takt_text *text);
+/* The same for the members of an object, which get their braces. With none, `*json` is NULL. */
+bool server_keep_object(server_call *call, server_writer *members, const char **json);
 
 /* The fault of the field that is being read. It "must be " what the format says. */
 void server_set_wrong_value(server_call *call, const char *format, ...) TAKT_PRINTF(2, 3);

@@ -8,6 +8,7 @@ typedef struct server_format {
     takt_format kind;
     takt_text source;
     const char *field; /* Where the request has it. */
+    bool allows_prose; /* Before calls, or in their place. */
 } server_format;
 
 /* Their slot is a server_format. They differ in where a schema and its name are. */

@@ -33,6 +33,7 @@ void server_generation_cancel(server_generation *generation) {
     for (size_t i = 0; i < generation->choice_count; i++) {
         server_choice *choice = &generation->choices[i];
         takt_request_free(choice->request);
+        server_writer_clear(&choice->splitter.held);
         for (size_t part = 0; part < SERVER_PARTS; part++)
             server_writer_clear(&choice->parts[part]);
     }
@@ -59,9 +60,11 @@ void server_generation_fail(server_generation *generation, const server_fault *f
 
 static bool check_buffers(const server_generation *generation, server_fault *fault) {
     bool is_cut = generation->out.is_cut;
-    for (size_t i = 0; i < generation->choice_count; i++)
+    for (size_t i = 0; i < generation->choice_count; i++) {
+        is_cut |= generation->choices[i].splitter.held.is_cut;
         for (size_t part = 0; part < SERVER_PARTS; part++)
             is_cut |= generation->choices[i].parts[part].is_cut;
+    }
     return !is_cut || server_fail_buffers(fault);
 }
 
@@ -222,6 +225,15 @@ static bool submit(server_call *call, const server_order *order, server_choice *
     return false;
 }
 
+static server_splitter splitter_for(const server_model *served, const server_format *format) {
+    if (format->kind != TAKT_FORMAT_CALLS)
+        return (server_splitter){0};
+    return (server_splitter){
+        .syntax = &served->tool_syntax,
+        .place = format->allows_prose ? SERVER_IN_PROSE : SERVER_AT_START,
+    };
+}
+
 static bool start(server_call *call, const server_order *order, server_generation *generation) {
     const server_dialect *dialect = generation->dialect;
     generation->state = server_pool_take(dialect->state_bytes);
@@ -229,6 +241,7 @@ static bool start(server_call *call, const server_order *order, server_generatio
         return server_fail_buffers(&call->fault);
     for (uint32_t i = 0; i < generation->choice_count; i++) {
         generation->choices[i].index = i;
+        generation->choices[i].splitter = splitter_for(call->served, &order->format);
         if (!submit(call, order, &generation->choices[i]))
             return false;
     }
@@ -271,6 +284,7 @@ bool server_generate(server_call *call, const server_order *order, const server_
         .is_streamed = order->is_streamed,
         .streams_usage = order->streams_usage,
         .has_logprobs = order->options.logprobs || order->options.top_logprobs > 0,
+        .involves_tools = order->conversation.involves_tools,
         .dropped_messages = order->conversation.dropped_messages,
         .open_count = count,
         .choice_count = count,

@@ -4,6 +4,7 @@
 
 #include "server/metrics.h"
 #include "server/order.h"
+#include "server/splitter.h"
 
 enum { SERVER_PARTS = 6 };
 
@@ -13,6 +14,7 @@ typedef struct server_choice {
     takt_result result;    /* From then on. */
     uint32_t index;
     uint64_t last_token_ns;
+    server_splitter splitter;
 
     /* The dialect's own. A reply that is not streamed grows in the parts. */
     server_writer parts[SERVER_PARTS];
@@ -48,6 +50,7 @@ struct server_generation {
     bool is_streamed;
     bool streams_usage;
     bool has_logprobs;
+    bool involves_tools;
     size_t dropped_messages;
 
     bool is_held;          /* Its client is behind, so its events are left unread. */

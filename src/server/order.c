@@ -135,8 +135,6 @@ const server_field server_sampling_fields[] = {
     {0},
 };
 
-#define NO_TOOLS "there is no tool calling"
-
 const server_field server_conversation_fields[] = {
     {"top_logprobs", server_read_count, OPTION(top_logprobs), 0, TAKT_MAX_TOP_LOGPROBS},
     {"truncation", server_read_word, SERVER_IN_ORDER(conversation.truncation),
@@ -145,13 +143,14 @@ const server_field server_conversation_fields[] = {
     {"enable_thinking", server_read_switch, SERVER_IN_ORDER(conversation.thinks)},
     {"continue_final_message", server_read_switch, SERVER_IN_ORDER(conversation.continues)},
     {"add_generation_prompt", server_read_switch, SERVER_IN_ORDER(conversation.opens_turn)},
+    {"tools", server_read_tools, SERVER_IN_ORDER(tools)},
+    {"tool_choice", server_read_tool_choice, SERVER_IN_ORDER(tools),
+     .words = SERVER_WORDS("none", "auto", "required")},
+    {"parallel_tool_calls", server_read_switch, SERVER_IN_ORDER(tools.allows_parallel)},
 
-    SERVER_ONLY("tools", NO_TOOLS, "[]"),
-    SERVER_ONLY("tool_choice", NO_TOOLS, "none", "auto"),
     SERVER_ONLY("store", "nothing is stored", "false"),
     SERVER_ONLY("service_tier", "use 'priority' to go first", "auto", "default"),
     SERVER_REFUSED("moderation", "nothing is moderated"),
-    SERVER_HARMLESS("parallel_tool_calls"),
     SERVER_HARMLESS("safety_identifier"),
     SERVER_HARMLESS("prompt_cache_key"),
     SERVER_HARMLESS("prompt_cache_options"),

@@ -2,7 +2,7 @@
 #ifndef TAKT_SERVER_ORDER_H
 #define TAKT_SERVER_ORDER_H
 
-#include "server/format.h"
+#include "server/tools.h"
 
 /* One of /v1/completions. */
 typedef struct server_prompt {
@@ -11,10 +11,28 @@ typedef struct server_prompt {
     size_t token_count;
 } server_prompt;
 
+/* A call of a tool in an earlier turn. */
+typedef struct server_past_call {
+    takt_text id;
+    takt_text name;
+    takt_text arguments; /* A JSON object. */
+    takt_text result;    /* No bytes until it is read. */
+    struct server_past_call *next;
+} server_past_call;
+
+/* A tool's result is no message of its own here: it is kept with its call. */
+typedef struct server_message {
+    const char *role;
+    takt_text content;
+    takt_text name;
+    takt_text reasoning;
+    server_past_call *calls;
+} server_message;
+
 typedef struct server_conversation {
-    takt_chat chat;
-    takt_message *messages; /* With room for one more before the first. */
-    size_t count;
+    server_message *messages;
+    size_t message_count;
+    size_t result_count;
     takt_text instructions;   /* A system message to go before them. */
     json_t *variables;        /* Of the template. */
     server_switch thinks;     /* The variable enable_thinking. */
@@ -22,12 +40,20 @@ typedef struct server_conversation {
     server_switch continues;  /* The last message. */
     server_switch opens_turn; /* Of the assistant. */
     const char *truncation;
+
+    /* What all that comes to. */
+    takt_message *lines;
+    bool *begins_turn; /* For each line: whether the user wrote it. */
+    size_t line_count;
+    bool involves_tools;
+    takt_chat chat; /* Of the lines that are not dropped. */
     size_t dropped_messages;
 } server_conversation;
 
 typedef struct server_order {
     takt_request_options options; /* All but the prompt and the format. */
     server_format format;
+    server_tools tools;
     uint32_t samples; /* Of each prompt. */
     bool is_streamed;
     bool streams_usage;

@@ -22,7 +22,14 @@ bool server_is_cut_short(const server_choice *choice) {
 }
 
 static const char *finish_reason(const server_choice *choice) {
-    return server_is_cut_short(choice) ? "\"length\"" : "\"stop\"";
+    if (server_is_cut_short(choice))
+        return "\"length\"";
+    return choice->splitter.call_count > 0 ? "\"tool_calls\"" : "\"stop\"";
+}
+
+void server_put_call_id(server_writer *out, const server_generation *generation,
+                        const server_choice *choice, uint32_t index) {
+    server_put_format(out, "\"call_%s%02x%02x\"", generation->exchange->id, choice->index, index);
 }
 
 /* ---- Logprobs ---- */
@@ -78,6 +85,9 @@ void server_put_report(server_generation *generation, const server_choice *choic
     server_put(out, ",\"takt\":{");
     put_result(out, choice ? &choice->result : &generation->choices[0].result);
     server_put_format(out, ",\"dropped_messages\":%zu", generation->dropped_messages);
+    if (generation->involves_tools)
+        server_put_format(out, ",\"tool_syntax\":%s",
+                          server_tool_syntax_json(&generation->served->tool_syntax));
     if (!choice && generation->choice_count > 1) {
         server_put(out, ",\"choices\":[");
         for (size_t i = 0; i < generation->choice_count; i++) {

@@ -15,6 +15,9 @@ server_usage server_usage_of(const server_generation *generation);
 
 bool server_is_cut_short(const server_choice *choice);
 
+void server_put_call_id(server_writer *out, const server_generation *generation,
+                        const server_choice *choice, uint32_t index);
+
 takt_text server_token_text(const server_generation *generation, takt_token token);
 /* Adds the event's token to a list, as chat completions and responses have their logprobs. */
 void server_put_logprob(server_writer *list, const server_generation *generation,

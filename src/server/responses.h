@@ -4,6 +4,9 @@
 
 #include "server/generation.h"
 
+/* The members of a response that repeat its request, each after a comma. */
+void server_put_settings(server_writer *out, const server_call *call, const server_order *order);
+
 extern const server_dialect server_responses_dialect;
 
 #endif

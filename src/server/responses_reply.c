@@ -1,7 +1,7 @@
-/* A response is a list of items, reasoning and then a message, each with one part of text. A
- * stream tells of each as it opens, grows and closes, and at its end repeats the whole. */
-#include <float.h>
+/* A response is a list of items: reasoning and a message, each with one part of text, and then
+ * calls. A stream tells of each as it opens, grows and closes, and at its end repeats the whole. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "server/reply.h"
 #include "server/responses.h"
@@ -9,7 +9,7 @@
 enum {
     SETTINGS, /* The members that repeat the request. */
     ITEMS,    /* Those that are closed. */
-    TEXT,     /* Of the open item. */
+    TEXT,     /* Of the open item, or its arguments. */
     LOGPROBS,
     NEW_LOGPROBS, /* Those that are not yet streamed. */
 };
@@ -17,7 +17,7 @@ enum {
 typedef struct item_kind {
     const char *id_prefix;
     const char *members;
-    const char *part_type;
+    const char *part_type; /* The subject of its events. */
     bool is_message;
 } item_kind;
 
@@ -25,11 +25,14 @@ static const item_kind reasoning = {"rs", "\"type\":\"reasoning\",\"summary\":[]
                                     "reasoning_text"};
 static const item_kind message = {"msg", "\"type\":\"message\",\"role\":\"assistant\"",
                                   "output_text", .is_message = true};
+static const item_kind function_call = {"fc", "\"type\":\"function_call\"",
+                                        "function_call_arguments"};
 
 typedef struct progress {
     const item_kind *open_item; /* NULL between items. */
     uint32_t item_index;
     uint32_t events;
+    char tool_name[SERVER_MAX_TOOL_NAME_BYTES + 1]; /* Of the open call. */
 } progress;
 
 static server_writer *part_of(server_generation *generation, size_t part) {
@@ -63,11 +66,26 @@ static void put_part(server_writer *out, server_generation *generation) {
     server_put(out, kind->is_message ? ",\"annotations\":[]}" : "}");
 }
 
+static void put_call_members(server_writer *out, server_generation *generation) {
+    const progress *now = generation->state;
+    server_put_format(out, ",\"name\":\"%s\",\"arguments\":\"", now->tool_name);
+    server_put_copy(out, part_of(generation, TEXT));
+    server_put(out, "\"");
+}
+
 static void put_item(server_writer *out, server_generation *generation, const char *status) {
     const progress *now = generation->state;
     server_put(out, "{\"id\":");
     put_item_id(out, generation);
-    server_put_format(out, ",%s,\"status\":\"%s\",\"content\":[", now->open_item->members, status);
+    server_put_format(out, ",%s,\"status\":\"%s\"", now->open_item->members, status);
+    if (now->open_item == &function_call) {
+        server_put(out, ",\"call_id\":");
+        server_put_call_id(out, generation, generation->choices, now->item_index);
+        put_call_members(out, generation);
+        server_put(out, "}");
+        return;
+    }
+    server_put(out, ",\"content\":[");
     if (strcmp(status, "in_progress") != 0)
         put_part(out, generation);
     server_put(out, "]}");
@@ -118,8 +136,9 @@ static void begin_event(server_generation *generation, const char *subject, cons
 static void begin_part_event(server_generation *generation, const char *subject, const char *verb) {
     const progress *now = generation->state;
     begin_event(generation, subject, verb);
-    server_put_format(&generation->out,
-                      ",\"output_index\":%u,\"content_index\":0,\"item_id\":", now->item_index);
+    if (now->open_item != &function_call)
+        server_put(&generation->out, ",\"content_index\":0");
+    server_put_format(&generation->out, ",\"output_index\":%u,\"item_id\":", now->item_index);
     put_item_id(&generation->out, generation);
 }
 
@@ -163,15 +182,25 @@ static void stream_delta(server_generation *generation, takt_text text) {
     end_event(generation);
 }
 
+static void stream_done(server_generation *generation) {
+    const progress *now = generation->state;
+    begin_part_event(generation, now->open_item->part_type, "done");
+    if (now->open_item == &function_call) {
+        put_call_members(&generation->out, generation);
+        end_event(generation);
+        return;
+    }
+    put_text_members(&generation->out, generation);
+    end_event(generation);
+    stream_part(generation, "done");
+}
+
 /* ---- Items ---- */
 
 static void close_item(server_generation *generation, const char *status) {
     progress *now = generation->state;
     if (generation->is_streamed) {
-        begin_part_event(generation, now->open_item->part_type, "done");
-        put_text_members(&generation->out, generation);
-        end_event(generation);
-        stream_part(generation, "done");
+        stream_done(generation);
         stream_item(generation, "done", status);
     }
     server_put_comma(part_of(generation, ITEMS));
@@ -189,65 +218,69 @@ static void open_item(server_generation *generation, const item_kind *kind) {
     if (now->open_item)
         close_item(generation, "completed");
     now->open_item = kind;
-    if (generation->is_streamed) {
+    if (generation->is_streamed)
         stream_item(generation, "added", "in_progress");
+    if (generation->is_streamed && kind != &function_call)
         stream_part(generation, "added");
-    }
+}
+
+static void open_call(server_generation *generation, takt_text name) {
+    progress *now = generation->state;
+    if (now->open_item)
+        close_item(generation, "completed");
+    snprintf(now->tool_name, sizeof now->tool_name, "%.*s", (int)name.size, name.bytes);
+    open_item(generation, &function_call);
+}
+
+static void add_text(server_generation *generation, const item_kind *kind, takt_text text) {
+    open_item(generation, kind);
+    server_put_escaped(part_of(generation, TEXT), text);
+    if (generation->is_streamed)
+        stream_delta(generation, text);
 }
 
 /* ---- The dialect ---- */
 
 static void begin(server_generation *generation, const server_call *call,
                   const server_order *order) {
-    static const char *const repeated[] = {"instructions", "metadata", "truncation"};
-    server_writer *settings = part_of(generation, SETTINGS);
-    server_put(settings, ",\"model\":");
-    server_put_string(settings, takt_text_of(generation->served->name));
-    for (size_t i = 0; i < TAKT_COUNT(repeated); i++) {
-        server_put_format(settings, ",\"%s\":", repeated[i]);
-        server_put_json(settings, json_object_get(call->body, repeated[i]));
-    }
-    const takt_request_options *options = &order->options;
-    if (options->max_tokens != TAKT_UNLIMITED)
-        server_put_format(settings, ",\"max_output_tokens\":%u", options->max_tokens);
-    server_put_format(settings, ",\"temperature\":%.*g,\"top_p\":%.*g", FLT_DIG,
-                      (double)options->temperature, FLT_DIG, (double)options->top_p);
-    server_put(settings, ",\"tools\":[],\"tool_choice\":\"none\",\"parallel_tool_calls\":false");
-    server_put(settings, ",\"text\":{\"format\":");
-    if (order->format.kind == TAKT_FORMAT_TEXT)
-        server_put(settings, "{\"type\":\"text\"}");
-    else
-        server_put_json(settings, json_object_get(json_object_get(call->body, "text"), "format"));
-    server_put(settings, "}");
-
+    server_put_settings(part_of(generation, SETTINGS), call, order);
     if (generation->is_streamed) {
         stream_response(generation, "created", "in_progress");
         stream_response(generation, "in_progress", "in_progress");
     }
 }
 
+static void take_piece(void *generation, server_piece piece) {
+    static const item_kind *const kinds[] = {
+        [SERVER_PIECE_REASONING] = &reasoning,
+        [SERVER_PIECE_TEXT] = &message,
+        [SERVER_PIECE_ARGUMENTS] = &function_call,
+    };
+    if (piece.kind == SERVER_PIECE_CALL)
+        open_call(generation, piece.text);
+    else
+        add_text(generation, kinds[piece.kind], piece.text);
+}
+
 static void take(server_generation *generation, server_choice *choice, const takt_event *event) {
-    const bool has_logprob =
-        generation->has_logprobs && event->kind == TAKT_EVENT_TOKEN && !event->is_reasoning;
-    if (event->text.size == 0 && !has_logprob)
+    if (!generation->has_logprobs || event->kind != TAKT_EVENT_TOKEN || event->is_reasoning) {
+        server_split(&choice->splitter, event, take_piece, generation);
         return;
-    open_item(generation, event->is_reasoning ? &reasoning : &message);
-    server_put_escaped(&choice->parts[TEXT], event->text);
-    if (has_logprob)
-        server_put_logprob(&choice->parts[LOGPROBS], generation, event);
-    if (!generation->is_streamed)
-        return;
-    if (has_logprob)
+    }
+    /* There are no calls where there are logprobs. A token has one even if it has no text. */
+    open_item(generation, &message);
+    server_put_logprob(&choice->parts[LOGPROBS], generation, event);
+    if (generation->is_streamed)
         server_put_logprob(&choice->parts[NEW_LOGPROBS], generation, event);
-    stream_delta(generation, event->text);
+    add_text(generation, &message, event->text);
 }
 
 static void finish(server_generation *generation) {
     const progress *now = generation->state;
     const bool is_cut_short = server_is_cut_short(&generation->choices[0]);
     const char *status = is_cut_short ? "incomplete" : "completed";
-    /* Only a response that was cut short while it reasoned has no message. */
-    if (!is_cut_short || !now->open_item)
+    /* A response has a message, unless it has calls or was cut short while it reasoned. */
+    if (!now->open_item || (now->open_item == &reasoning && !is_cut_short))
         open_item(generation, &message);
     close_item(generation, status);
     if (generation->is_streamed)

@@ -10,6 +10,7 @@ typedef struct server_model {
     takt_model *model;
     char name[256]; /* One line of UTF-8, with no control characters. */
     const char *date;
+    server_tool_syntax tool_syntax;
     size_t places;
     int64_t offered_at; /* Unix time. */
     takt_stats stats_when_offered;

@@ -158,10 +158,16 @@ takt_status server_offer(takt_server *server, const server_offering *offering, t
     takt_error_set(&line, TAKT_OK, "%.*s", (int)name_size, offering->name.bytes);
     memcpy(served->name, line.message, name_size);
 
+    server_learn_tool_syntax(takt_model_tokenizer(served->model), served->date,
+                             &served->tool_syntax);
     takt_stats_init(&served->stats_when_offered, sizeof served->stats_when_offered);
     TAKT_TRY(takt_model_get_stats(served->model, &served->stats_when_offered, error));
     server->is_ready = true;
     return TAKT_OK;
+}
+
+const server_tool_syntax *server_tool_syntax_of(const takt_server *server) {
+    return &server->served.tool_syntax;
 }
 
 const char *server_url(const takt_server *server) {

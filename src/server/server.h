@@ -2,7 +2,7 @@
 #ifndef TAKT_SERVER_SERVER_H
 #define TAKT_SERVER_SERVER_H
 
-#include "base/error.h"
+#include "server/tool_syntax.h"
 
 /* docs/server.md lists these for users. */
 enum {
@@ -10,8 +10,11 @@ enum {
     SERVER_MAX_CONNECTIONS = 8192,
     SERVER_MAX_HEADER_BYTES = 16 * 1024,
     SERVER_MAX_BODY_BYTES = 64 * 1024 * 1024, /* The most that the limit can be raised to. */
-    SERVER_MAX_JSON_DEPTH = 32,
-    SERVER_MAX_CHOICES = 32, /* `n` times the number of prompts. */
+    SERVER_MAX_JSON_DEPTH = 128, /* A schema takes two for each level of what it describes. */
+    SERVER_MAX_CHOICES = 32,     /* `n` times the number of prompts. */
+    SERVER_MAX_TOOLS = 128,
+    SERVER_MAX_TOOL_NAME_BYTES = 64,
+    SERVER_MAX_TOOL_CALLS = 16, /* In one answer. */
 };
 
 typedef struct server_key {
@@ -68,6 +71,9 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
 
 /* Makes the server ready. The metrics leave out what the model has done so far. */
 takt_status server_offer(takt_server *server, const server_offering *offering, takt_error *error);
+
+/* Of the model that was offered. */
+const server_tool_syntax *server_tool_syntax_of(const takt_server *server);
 
 /* Such as "http://127.0.0.1:8080". */
 const char *server_url(const takt_server *server);

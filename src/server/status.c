@@ -12,9 +12,12 @@ static void put_model(server_writer *out, const server_call *call) {
     server_put_format(
         out,
         ",\"takt\":{\"architecture\":\"%s\",\"weights\":\"%s\",\"parameters\":%" PRIu64
-        ",\"context_tokens\":%u,\"streams\":%u}}",
+        ",\"context_tokens\":%u,\"streams\":%u",
         info->architecture, info->weights, info->parameters, info->plan->context_tokens,
         info->plan->streams);
+    const server_tool_syntax *syntax = &call->served->tool_syntax;
+    server_put_format(out, ",\"tool_syntax\":%s,\"parallel_tool_calls\":%s}}",
+                      server_tool_syntax_json(syntax), syntax->is_parallel ? "true" : "false");
 }
 
 bool server_answer_models(server_call *call) {

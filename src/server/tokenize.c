@@ -76,6 +76,7 @@ static bool tokenize_text(server_call *call, tokenize_request *request) {
 bool server_answer_tokenize(server_call *call) {
     tokenize_request request = {.adds_markers = true};
     server_order_init(&request.order, call, "messages");
+    request.order.tools.are_nested = true;
     const bool is_chat = json_object_get(call->body, "messages") != NULL;
     if (!(is_chat ? tokenize_chat(call, &request) : tokenize_text(call, &request)))
         return false;

@@ -17,6 +17,18 @@ void server_writer_clear(server_writer *writer) {
     *writer = (server_writer){.is_vital = writer->is_vital};
 }
 
+takt_text server_writer_text(server_writer *writer) {
+    const size_t size = server_writer_size(writer);
+    const char *bytes = size > 0 ? (const char *)evbuffer_pullup(writer->bytes, -1) : "";
+    writer->is_cut |= !bytes;
+    return bytes ? (takt_text){bytes, size} : takt_text_of("");
+}
+
+void server_writer_keep_last(server_writer *writer, size_t size) {
+    if (writer->bytes)
+        evbuffer_drain(writer->bytes, server_writer_size(writer) - size);
+}
+
 static bool has_buffer(server_writer *out) {
     if (!out->bytes)
         out->bytes = evbuffer_new();
@@ -100,10 +112,13 @@ static int put_dumped(const char *bytes, size_t size, void *out) {
     return 0;
 }
 
-void server_put_json(server_writer *out, const json_t *value) {
-    const size_t flags = JSON_COMPACT | JSON_ENCODE_ANY;
-    if (json_dump_callback(value ? value : json_null(), put_dumped, out, flags) != 0)
+void server_put_dumped(server_writer *out, const json_t *value, size_t flags) {
+    if (json_dump_callback(value ? value : json_null(), put_dumped, out, flags | JSON_ENCODE_ANY))
         out->is_cut = true;
+}
+
+void server_put_json(server_writer *out, const json_t *value) {
+    server_put_dumped(out, value, JSON_COMPACT);
 }
 
 void server_put_float(server_writer *out, float value) {

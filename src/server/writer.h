@@ -19,6 +19,10 @@ size_t server_writer_size(const server_writer *writer);
 /* Empties the writer, which can then be used again. */
 void server_writer_clear(server_writer *writer);
 
+/* All that it holds, in one piece, until it is next changed. */
+takt_text server_writer_text(server_writer *writer);
+void server_writer_keep_last(server_writer *writer, size_t size);
+
 void server_put(server_writer *out, const char *string);
 void server_put_bytes(server_writer *out, takt_text text);
 /* For numbers and names of ours, up to 512 bytes in all. */
@@ -31,6 +35,8 @@ void server_put_escaped(server_writer *out, takt_text text);
 void server_put_string(server_writer *out, takt_text text);
 /* NULL is written as null. */
 void server_put_json(server_writer *out, const json_t *value);
+/* The same, in the layout that jansson's flags give. */
+void server_put_dumped(server_writer *out, const json_t *value, size_t flags);
 /* Enough digits to read back as the same float. */
 void server_put_float(server_writer *out, float value);
 
