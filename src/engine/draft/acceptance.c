@@ -90,5 +90,6 @@ void takt_draft_learn(takt_request *request, size_t position) {
         judge_model(&request->model->drafting.model_tally, guesses->of[TAKT_DRAFTER_MODEL].token,
                     token);
     }
+    takt_history_learn(request, position);
     takt_phrases_learn(request, position);
 }

@@ -39,6 +39,12 @@ typedef struct takt_tally {
     float expected_hits;
 } takt_tally;
 
+/* The answer was last seen copying just before `position`, from just before `source`. */
+typedef struct takt_copying {
+    size_t source; /* 0 if it has not been. */
+    size_t position;
+} takt_copying;
+
 /* A request's. Its tokens follow the sequence's own, in the same array. */
 typedef struct takt_draft {
     size_t room; /* The depth that the scheduler has pages for. */
@@ -51,6 +57,7 @@ typedef struct takt_draft {
     takt_guesses guesses[TAKT_MAX_DRAFT_DEPTH + 1];
     size_t guessed_count;
     takt_tally tallies[TAKT_DRAFTER_COUNT];
+    takt_copying copying;
 } takt_draft;
 
 /* Whether another drafter made a guess too, and the same one. */

@@ -15,6 +15,7 @@ takt_drafter takt_guess_forced;
 
 /* What followed the same words earlier in the prompt or the answer. */
 takt_drafter takt_guess_from_history;
+void takt_history_learn(takt_request *request, size_t position);
 
 /* What followed them in earlier replies of the same scope. */
 takt_drafter takt_guess_from_phrases;
