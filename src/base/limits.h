@@ -50,6 +50,35 @@ enum {
     TAKT_MAX_TEMPLATE_VARIABLES = 1024, /* Alive at once, the arguments of calls included. */
     TAKT_MAX_TEMPLATE_RANGE = 100000,   /* Items in a range(), as in Jinja's sandbox. */
     TAKT_MAX_TEMPLATE_TEXT_BYTES = 64 * 1024 * 1024, /* Of the prompt, or any other string. */
+
+    /* Grammars: what is compiled. */
+    TAKT_MAX_GRAMMAR_SOURCE_BYTES = 256 * 1024,
+    TAKT_MAX_GRAMMAR_SOURCE_DEPTH = 128,
+    TAKT_MAX_GRAMMAR_SOURCE_VALUES = 32768,
+    TAKT_MAX_GRAMMAR_STEPS = 3000000, /* Of compiling: each takes a few nanoseconds. */
+    TAKT_MAX_GRAMMAR_BYTES = 2 * 1024 * 1024,
+    TAKT_MAX_GRAMMAR_SCRATCH_BYTES = 4 * 1024 * 1024, /* Beside the parsed source. */
+    TAKT_MAX_GRAMMAR_NODES = 8192,
+    TAKT_MAX_GRAMMAR_LITERALS = 65535, /* In a list of choices, and bytes in each. */
+    TAKT_MAX_GRAMMAR_COUNT = 16777215, /* Of characters, items or calls. */
+    TAKT_MAX_SCHEMA_PARTS = 32,        /* Schemas that apply to one value at once. */
+    TAKT_MAX_SCHEMA_PROPERTIES = 1024,
+    TAKT_MAX_PATTERN_BYTES = 8192,
+    TAKT_MAX_PATTERN_DEPTH = 32,
+    TAKT_MAX_PATTERN_CONDITIONS = 32, /* Patterns, formats and lookaheads on one string. */
+    TAKT_MAX_PATTERN_NODES = 16384,   /* Once counted repeats are written out. */
+    TAKT_MAX_PATTERN_STATES = 4096,
+    TAKT_MAX_PATTERN_CLASSES = 255, /* Kinds of character that a pattern tells apart. */
+    TAKT_MAX_TRIGGER_BYTES = 64,
+
+    /* Grammars: what is written. */
+    TAKT_MAX_GRAMMAR_DEPTH = 32,    /* Arrays and objects around a value. */
+    TAKT_MAX_GRAMMAR_READINGS = 64, /* Ways to read the text so far. */
+    TAKT_MAX_GRAMMAR_FRAMES = 120,  /* Open arrays and objects, in all readings together. */
+    TAKT_MAX_WHOLE_DIGITS = 19,
+    TAKT_MAX_FRACTION_DIGITS = 20,
+    TAKT_MAX_EXPONENT_DIGITS = 2,
+    TAKT_MAX_GRAMMAR_TOKEN_BYTES = 512,
 };
 
 #endif

@@ -14,4 +14,5 @@ target_sources(takt_core PRIVATE
     vocabulary_folder.c
     vocabulary_gguf.c
 )
+add_subdirectory(grammar)
 add_subdirectory(jinja)

@@ -6,6 +6,7 @@
 #define TAKT_TEXT_GRAMMAR_GRAMMAR_H
 
 #include "text/bpe.h"
+#include "text/grammar/state.h"
 
 /* ---- Bytes ---- */
 
@@ -13,15 +14,10 @@
 typedef struct takt_grammar takt_grammar;
 
 /* The grammar lives in `arena`; scratch is charged to its budget and given back. A source that is
- * wrong or impossible gives TAKT_ERR_ARGUMENT, and one that needs what takt lacks
- * TAKT_ERR_UNSUPPORTED. The message names the keyword and its place. */
+ * wrong or impossible gives TAKT_ERR_ARGUMENT, one that needs what takt lacks TAKT_ERR_UNSUPPORTED,
+ * and one that is too large TAKT_ERR_LIMIT. The message names the keyword and its place. */
 takt_status takt_grammar_compile(takt_format format, takt_text source, takt_arena *arena,
                                  takt_grammar **out, takt_error *error);
-
-/* How far a text has come. It is copied by assignment, and holds nothing that needs freeing. */
-typedef struct takt_grammar_state {
-    uint32_t placeholder;
-} takt_grammar_state;
 
 void takt_grammar_begin(const takt_grammar *grammar, takt_grammar_state *state);
 
@@ -38,10 +34,11 @@ size_t takt_grammar_forced(takt_grammar *grammar, const takt_grammar_state *stat
 /* ---- Tokens ---- */
 
 /* A vocabulary, arranged for masks. It leaves out control tokens, those that end a turn and those
- * with no text. Built on any thread, and then used by one. */
+ * with no text. Built on any thread, and then used by one. The tokenizer outlives it. */
 typedef struct takt_token_index takt_token_index;
 
-/* Refuses a vocabulary that cannot spell every byte of UTF-8 on its own. */
+/* Refuses a vocabulary that cannot spell each byte of UTF-8 on its own, but for rare control
+ * characters and planes 4 to 16. A mask is empty if the source insists on one that is missing. */
 takt_status takt_token_index_build(const takt_bpe *bpe, takt_arena *arena, takt_token_index **out,
                                    takt_error *error);
 

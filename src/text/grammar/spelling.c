@@ -1,0 +1,148 @@
+#include "text/grammar/spelling.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "text/grammar/decimal.h"
+
+/* Each text is written twice: with no bytes to learn its size, and then for real. */
+typedef struct writer {
+    takt_builder *builder;
+    char *bytes;
+    size_t size;
+} writer;
+
+static void put(writer *w, char byte) {
+    if (w->bytes)
+        w->bytes[w->size] = byte;
+    w->size++;
+}
+
+static void put_all(writer *w, const char *text) {
+    while (*text)
+        put(w, *text++);
+}
+
+static void put_string(writer *w, takt_text text) {
+    static const char escaped[] = "\"\\\b\f\n\r\t";
+    static const char letters[] = "\"\\bfnrt";
+    static const char hex[] = "0123456789abcdef";
+    put(w, '"');
+    for (size_t i = 0; i < text.size; i++) {
+        const uint8_t byte = (uint8_t)text.bytes[i];
+        const char *escape = memchr(escaped, byte, strlen(escaped));
+        if (escape) {
+            put(w, '\\');
+            put(w, letters[escape - escaped]);
+        } else if (byte < ' ') {
+            put_all(w, "\\u00");
+            put(w, hex[byte / 16]);
+            put(w, hex[byte % 16]);
+        } else {
+            put(w, (char)byte);
+        }
+    }
+    put(w, '"');
+}
+
+static void put_key(writer *w, takt_text name) {
+    put_string(w, name);
+    put_all(w, ": ");
+}
+
+static void put_real(writer *w, double value) {
+    const takt_decimal decimal = takt_decimal_of(fabs(value));
+    const bool scientific = decimal.exponent < -4 || decimal.exponent >= 16;
+    const int units = scientific ? decimal.exponent : 0;
+    const int highest = decimal.exponent > units ? decimal.exponent : units;
+    int lowest = decimal.exponent - decimal.count + 1;
+    if (!scientific && lowest > -1)
+        lowest = -1;
+
+    if (signbit(value))
+        put(w, '-');
+    for (int power = highest; power >= lowest; power--) {
+        if (power == units - 1)
+            put(w, '.');
+        put(w, takt_decimal_digit(&decimal, power));
+    }
+    if (scientific) {
+        char exponent[16];
+        (void)snprintf(exponent, sizeof exponent, "e%+03d", decimal.exponent);
+        put_all(w, exponent);
+    }
+}
+
+static takt_status put_value(writer *w, json_t *value);
+
+static takt_status put_array(writer *w, const json_t *array) {
+    put(w, '[');
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        put_all(w, i > 0 ? ", " : "");
+        TAKT_TRY(put_value(w, json_array_get(array, i)));
+    }
+    put(w, ']');
+    return TAKT_OK;
+}
+
+static takt_status put_object(writer *w, json_t *object) {
+    const char *separator = "";
+    const char *key;
+    json_t *member;
+    put(w, '{');
+    json_object_foreach(object, key, member) {
+        put_all(w, separator);
+        put_key(w, takt_text_of(key));
+        TAKT_TRY(put_value(w, member));
+        separator = ", ";
+    }
+    put(w, '}');
+    return TAKT_OK;
+}
+
+static takt_status put_value(writer *w, json_t *value) {
+    enum { STEPS_PER_VALUE = 12 };
+    TAKT_TRY(
+        takt_builder_spend(w->builder, json_is_real(value) ? TAKT_DECIMAL_STEPS : STEPS_PER_VALUE));
+    if (json_is_array(value))
+        return put_array(w, value);
+    if (json_is_object(value))
+        return put_object(w, value);
+    if (json_is_string(value)) {
+        put_string(w, (takt_text){json_string_value(value), json_string_length(value)});
+    } else if (json_is_real(value)) {
+        put_real(w, json_real_value(value));
+    } else if (json_is_integer(value)) {
+        char digits[24];
+        (void)snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        put_all(w, digits);
+    } else if (json_is_boolean(value)) {
+        put_all(w, json_is_true(value) ? "true" : "false");
+    } else {
+        put_all(w, "null");
+    }
+    return TAKT_OK;
+}
+
+static takt_status make_room(writer *w, takt_text *out) {
+    TAKT_TRY(takt_builder_spend(w->builder, 2 * w->size));
+    TAKT_NEW_SCRATCH(w->builder, w->bytes, w->size);
+    *out = (takt_text){w->bytes, w->size};
+    w->size = 0;
+    return TAKT_OK;
+}
+
+takt_status takt_spell_value(takt_builder *builder, json_t *value, takt_text *out) {
+    writer w = {.builder = builder};
+    TAKT_TRY(put_value(&w, value));
+    TAKT_TRY(make_room(&w, out));
+    return put_value(&w, value);
+}
+
+takt_status takt_spell_key(takt_builder *builder, takt_text name, takt_text *out) {
+    writer w = {.builder = builder};
+    put_key(&w, name);
+    TAKT_TRY(make_room(&w, out));
+    put_key(&w, name);
+    return TAKT_OK;
+}
