@@ -52,7 +52,8 @@ static void read_token(takt_request *request) {
 static takt_status read_end(takt_request *request, takt_error *error) {
     if (request->shared.failure == TAKT_ERR_ARGUMENT)
         return takt_fail(error, TAKT_ERR_ARGUMENT,
-                         "the logit biases ban every token that the format allows");
+                         "the format cannot go on: the logit biases ban every token that it "
+                         "allows, or the model has no token for its next character");
     if (request->shared.failure != TAKT_OK)
         return takt_fail(error, TAKT_ERR_NUMERIC,
                          "the model's output is not finite: its weights are damaged, or its keys "

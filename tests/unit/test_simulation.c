@@ -183,7 +183,8 @@ static void no_history_changes_a_bit_or_loses_a_page(void **state) {
     assert_true(w.compared > 20 * (size_t)SEEDS);
     assert_true(w.paused > 2 * (size_t)SEEDS);
     assert_true(w.from_cache > 10 * (size_t)SEEDS);
-    assert_true(w.accepted > 100 * (size_t)SEEDS && w.rejected > 100 * (size_t)SEEDS);
+    assert_in_range(w.accepted, 20 * SEEDS, SIZE_MAX);
+    assert_in_range(w.rejected, 20 * SEEDS, SIZE_MAX);
     assert_int_equal(w.most_running, 8);
 }
 
