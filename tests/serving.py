@@ -15,8 +15,9 @@ import openai
 import psutil
 import pytest
 import requests
+from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
-from support import TAKT, run
+from support import TAKT, run, shared_file
 from toy_model import token_of, write_toy_model
 
 CHAT, COMPLETIONS, RESPONSES = "/v1/chat/completions", "/v1/completions", "/v1/responses"
@@ -216,3 +217,32 @@ def server(toy_folder):
     """The toy model with default options, for tests that leave it as they found it."""
     with Server(toy_folder, "--model-name", "toy") as running:
         yield running
+
+
+def with_nulls(schema):
+    """The file marks some members with OpenAPI 3.0's `nullable`, which JSON Schema lacks."""
+    if isinstance(schema, list):
+        return [with_nulls(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    converted = {key: with_nulls(value) for key, value in schema.items()}
+    return {"anyOf": [converted, {"type": "null"}]} if schema.get("nullable") is True else converted
+
+
+@pytest.fixture(scope="session")
+def schemas():
+    return json.loads(shared_file("openai/openapi.json").read_text())["components"]["schemas"]
+
+
+@pytest.fixture(scope="session")
+def validate(schemas):
+    """Checks values against one of OpenAI's own schemas."""
+    components = {"schemas": with_nulls(schemas)}
+
+    def check(name, *values):
+        assert values
+        schema = {"$ref": f"#/components/schemas/{name}", "components": components}
+        for value in values:
+            Draft202012Validator(schema).validate(value)
+
+    return check

@@ -1,13 +1,10 @@
 """Each route, through OpenAI's own client and against OpenAI's own schemas."""
 
-import json
-
 import numpy as np
 import openai
 import pytest
-from jsonschema import Draft202012Validator
 from serving import CHAT, COMPLETIONS, RESPONSES, Server, error_of, only, said
-from support import shared_file, takt_json
+from support import takt_json
 from toy_model import END, START, TOKENIZER, write_scripted_model
 
 # The client calls /v1/completions deprecated.
@@ -335,34 +332,6 @@ def test_a_real_model_answers(real_model):
 
 
 # ---- OpenAI's schemas ----
-
-
-def with_nulls(schema):
-    """The file marks some members with OpenAPI 3.0's `nullable`, which JSON Schema lacks."""
-    if isinstance(schema, list):
-        return [with_nulls(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    converted = {key: with_nulls(value) for key, value in schema.items()}
-    return {"anyOf": [converted, {"type": "null"}]} if schema.get("nullable") is True else converted
-
-
-@pytest.fixture(scope="module")
-def schemas():
-    return json.loads(shared_file("openai/openapi.json").read_text())["components"]["schemas"]
-
-
-@pytest.fixture(scope="module")
-def validate(schemas):
-    components = {"schemas": with_nulls(schemas)}
-
-    def check(name, *values):
-        assert values
-        schema = {"$ref": f"#/components/schemas/{name}", "components": components}
-        for value in values:
-            Draft202012Validator(schema).validate(value)
-
-    return check
 
 
 @pytest.mark.parametrize("extras", [{}, {"max_tokens": 2, "n": 2, "top_logprobs": 2}])

@@ -68,7 +68,7 @@ def make_weights(tokenizer, layers=1):
     return weights
 
 
-def write_model(folder, tokenizer, weights, layers=1):
+def write_model(folder, tokenizer, weights, layers=1, template=TEMPLATE):
     config = {
         "architectures": ["LlamaForCausalLM"],
         "model_type": "llama",
@@ -89,7 +89,7 @@ def write_model(folder, tokenizer, weights, layers=1):
         "tokenizer_class": "PreTrainedTokenizerFast",
         "bos_token": START,
         "eos_token": END,
-        "chat_template": TEMPLATE,
+        "chat_template": template,
     }
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer_config))
@@ -102,7 +102,7 @@ def write_toy_model(folder, layers=1):
     return write_model(folder, TOKENIZER, make_weights(TOKENIZER, layers), layers)
 
 
-def write_scripted_model(folder, scripts, added_tokens):
+def write_scripted_model(folder, scripts, added_tokens, template=TEMPLATE):
     """A model that follows each token of a script with the next, whatever came before."""
     tokenizer = make_tokenizer()
     tokenizer.add_tokens(added_tokens)
@@ -115,4 +115,4 @@ def write_scripted_model(folder, scripts, added_tokens):
         tokens = tokenizer.encode(script, add_special_tokens=False).ids
         for token, following in pairwise(tokens):
             head[following] += embeddings[token] / np.linalg.norm(embeddings[token])
-    return write_model(folder, tokenizer, weights)
+    return write_model(folder, tokenizer, weights, template=template)
