@@ -31,5 +31,6 @@ target_sources(takt_core PRIVATE
     draft/forced.c
     draft/history.c
     draft/phrases.c
+    draft/quote.c
     draft/small_model.c
 )

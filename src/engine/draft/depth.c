@@ -8,6 +8,7 @@
 static takt_drafter *const cheap_drafters[] = {
     [TAKT_DRAFTER_FORCED] = takt_guess_forced,
     [TAKT_DRAFTER_HISTORY] = takt_guess_from_history,
+    [TAKT_DRAFTER_QUOTE] = takt_guess_quote,
     [TAKT_DRAFTER_PHRASES] = takt_guess_from_phrases,
 };
 

@@ -11,12 +11,13 @@
 typedef enum takt_drafter_id {
     TAKT_DRAFTER_FORCED,
     TAKT_DRAFTER_HISTORY,
+    TAKT_DRAFTER_QUOTE,
     TAKT_DRAFTER_PHRASES,
     TAKT_DRAFTER_MODEL,
     TAKT_DRAFTER_COUNT
 } takt_drafter_id;
 
-enum { TAKT_GUESS_GRADES = 24 };
+enum { TAKT_GUESS_GRADES = 42 };
 
 typedef struct takt_guess {
     takt_token token; /* TAKT_NO_TOKEN if the drafter has none. */

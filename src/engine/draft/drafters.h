@@ -17,7 +17,10 @@ takt_drafter takt_guess_forced;
 takt_drafter takt_guess_from_history;
 void takt_history_learn(takt_request *request, size_t position);
 
-/* What followed them in earlier replies of the same scope. */
+/* The rest of a word of the prompt that a value has begun. */
+takt_drafter takt_guess_quote;
+
+/* What followed the same words in earlier replies of the same scope. */
 takt_drafter takt_guess_from_phrases;
 void takt_phrases_lay_out(takt_drafting *drafting, size_t bytes, takt_layout *layout);
 void takt_phrases_learn(const takt_request *request, size_t position);

@@ -3,7 +3,15 @@
 
 #include "engine/draft/drafters.h"
 
-static const size_t phrase_lengths[] = {6, 3, 2, 1};
+/* So many tokens, and then a gap that any may fill. Gaps are for the values in a format. */
+typedef struct shape {
+    size_t length;
+    size_t gap;
+} shape;
+
+static const shape shapes[] = {{6, 0}, {3, 0}, {2, 0}, {3, 1}, {3, 2}, {3, 3}, {1, 0}};
+
+_Static_assert(6 * TAKT_COUNT(shapes) <= TAKT_GUESS_GRADES, "each shape has six grades");
 
 enum { MOST_VOTES = 15 };
 
@@ -26,11 +34,17 @@ typedef struct lookup {
     bool is_live;
 } lookup;
 
-static lookup look_up(const takt_request *request, size_t end, size_t length) {
+static bool applies(const takt_request *request, size_t end, shape of) {
+    return request->model->drafting.phrase_count > 0 && of.length + of.gap <= end &&
+           (of.gap == 0 || request->format);
+}
+
+static lookup look_up(const takt_request *request, size_t end, shape of) {
     const takt_model *model = request->model;
-    const uint64_t hash =
-        XXH3_64bits_withSeed(request->sequence.tokens + end - length, length * sizeof(takt_token),
-                             request->sequence.scope);
+    const takt_token *tokens = request->sequence.tokens + end - of.gap - of.length;
+    const uint64_t key[] = {request->sequence.scope, of.gap,
+                            XXH3_64bits(tokens, of.length * sizeof(takt_token))};
+    const uint64_t hash = XXH3_64bits(key, sizeof key);
     phrase *slot = &model->drafting.phrases[(uint32_t)hash % model->drafting.phrase_count];
     const bool is_fresh = model->step_start_ns - slot->used_ns < model->cache_ttl_ns;
     return (lookup){slot, (uint32_t)(hash >> 32), slot->votes > 0 && is_fresh};
@@ -38,15 +52,16 @@ static lookup look_up(const takt_request *request, size_t end, size_t length) {
 
 takt_guess takt_guess_from_phrases(const takt_request *request) {
     const size_t end = takt_draft_end(request);
-    for (size_t i = 0; i < TAKT_COUNT(phrase_lengths); i++) {
-        if (request->model->drafting.phrase_count == 0 || phrase_lengths[i] > end)
+    for (size_t i = 0; i < TAKT_COUNT(shapes); i++) {
+        if (!applies(request, end, shapes[i]))
             continue;
-        const lookup found = look_up(request, end, phrase_lengths[i]);
-        if (!found.is_live || found.slot->check != found.check)
-            continue;
+        const lookup found = look_up(request, end, shapes[i]);
         const phrase *known = found.slot;
+        if (!found.is_live || known->check != found.check)
+            continue;
         const size_t strength = (size_t)(known->votes > 1) + (known->votes > 3);
-        const size_t evidence = takt_min(phrase_lengths[i], 3) * (1 + strength);
+        const size_t evidence =
+            (shapes[i].gap ? 1 : takt_min(shapes[i].length, 3)) * (1 + strength);
         return (takt_guess){known->next, (uint32_t)(6 * i + 2 * strength + known->was_wrong),
                             (float)evidence / (float)(evidence + (known->was_wrong ? 10 : 4))};
     }
@@ -72,7 +87,7 @@ static void vote(lookup found, uint32_t next, uint64_t now_ns) {
 void takt_phrases_learn(const takt_request *request, size_t position) {
     const takt_model *model = request->model;
     const uint32_t next = (uint32_t)request->sequence.tokens[position];
-    for (size_t i = 0; i < TAKT_COUNT(phrase_lengths); i++)
-        if (model->drafting.phrase_count > 0 && phrase_lengths[i] <= position)
-            vote(look_up(request, position, phrase_lengths[i]), next, model->step_start_ns);
+    for (size_t i = 0; i < TAKT_COUNT(shapes); i++)
+        if (applies(request, position, shapes[i]))
+            vote(look_up(request, position, shapes[i]), next, model->step_start_ns);
 }
