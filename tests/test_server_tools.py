@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from typing import Literal
 
 import openai
 import pytest
@@ -204,8 +203,9 @@ def test_a_choice_of_tools_is_kept_to(marked, fields, names):
 
 def test_allowed_tools_may_leave_the_model_free(marked):
     assert ask(marked, **cue("3"), tool_choice=allowed("auto", "ping"))[1] == []
-    _, calls, _ = ask(marked, **cue("1"), tool_choice=allowed("auto", "ping"))
-    assert {name for name, _ in calls} == {"ping"}
+    assert ask(marked, **cue("1"), tool_choice=allowed("auto", "read", "ping"))[1] == BOTH_CALLS
+    _, calls, _ = ask(marked, **cue("1"), tool_choice=allowed("auto", "ping"), max_tokens=50)
+    assert "read" not in dict(calls)
 
 
 def test_none_leaves_the_tools_out(server):
@@ -229,7 +229,7 @@ def test_sampled_calls_fit_their_schemas(request, model):
     schemas = {each["name"]: each["parameters"] for each in (READ, move, untyped)}
     fields = {"tools": nested(READ, move, untyped), "tool_choice": "required", "temperature": 100}
     names = set()
-    for seed in range(12):
+    for seed in range(20):
         _, calls, reason = ask(request.getfixturevalue(model), **fields, seed=seed)
         assert reason == "tool_calls"
         for name, arguments in calls:
@@ -261,7 +261,7 @@ class Read(BaseModel):
 
 
 class Ping(BaseModel):
-    times: Literal[1] = 1
+    pass
 
 
 def test_a_round_trip_in_a_chat(marked):

@@ -64,18 +64,18 @@ static bool describe_tools(server_call *call, const server_tools *tools, takt_me
     server_writer text = {0};
     server_put_bytes(&text, system->content);
     server_put(&text, system->content.size > 0 ? "\n\n" : "");
-    server_put(&text, "You have access to these functions:\n<tools>\n");
+    server_put_format(&text,
+                      "To call a function, write:\n%sfunction_name%s{\"parameter\": \"value\"}%s\n"
+                      "These are the functions:\n<tools>\n",
+                      syntax->before_name, syntax->before_arguments, syntax->end);
     for (size_t i = 0; i < tools->count; i++) {
         server_put(&text, "{");
         server_put_function(&text, &tools->items[i], JSON_REAL_PRECISION(DBL_DIG));
         server_put(&text, "}\n");
     }
-    server_put_format(&text,
-                      "</tools>\n\nWhen one of them can do what the user asks, reply with nothing "
-                      "but a call, in this form:\n%sfunction_name%s{\"parameter\": \"value\"}%s\n"
-                      "Its result comes back in <tool_response> tags. When no function is needed, "
-                      "answer in plain words.",
-                      syntax->before_name, syntax->before_arguments, syntax->end);
+    /* A small model heeds most what it read last, and calls too readily if that is the example. */
+    server_put(&text, "</tools>\n\nCall a function if the user's request needs it. If the request "
+                      "has nothing to do with these functions, just answer it.");
     return server_keep(call, &text, &system->content);
 }
 
@@ -94,14 +94,17 @@ static bool spell_calls(server_call *call, const server_past_call *calls, takt_t
     return server_keep(call, &text, content);
 }
 
-/* In one message, since some templates insist that the user and the assistant alternate. */
+/* In one message, since some templates insist that the user and the assistant alternate. In words,
+ * since a model that was not trained on tags around results takes to writing them itself. */
 static bool add_spelt_results(server_call *call, server_conversation *conversation,
                               const server_past_call *calls) {
     server_writer text = {0};
     for (const server_past_call *past = calls; past; past = past->next) {
-        server_put(&text, "<tool_response>");
+        server_put(&text, "The function ");
+        server_put_bytes(&text, past->name);
+        server_put(&text, " returned: ");
         server_put_bytes(&text, past->result);
-        server_put(&text, past->next ? "</tool_response>\n" : "</tool_response>");
+        server_put(&text, past->next ? "\n" : "");
     }
     takt_message line = {"user"};
     if (!server_keep(call, &text, &line.content))
