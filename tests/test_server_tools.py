@@ -366,7 +366,8 @@ def test_takt_writes_them_for_a_template_that_does_not(server):
     assert turns == [
         f"user\nHi{END}",
         f"assistant\n{call}\n{call}{END}",
-        f"user\nThe function ping returned: 1st\nThe function ping returned: 2nd{END}",
+        "user\nThe function ping returned: 1st\nThe function ping returned: 2nd\n\n"
+        f"Tell me the outcome in plain words, unless my request needs another call.{END}",
         "assistant\n",
     ]
 

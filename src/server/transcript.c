@@ -104,8 +104,11 @@ static bool add_spelt_results(server_call *call, server_conversation *conversati
         server_put_bytes(&text, past->name);
         server_put(&text, " returned: ");
         server_put_bytes(&text, past->result);
-        server_put(&text, past->next ? "\n" : "");
+        server_put(&text, "\n");
     }
+    /* Without this, a small model takes the message for a new request and calls something else. */
+    server_put(&text,
+               "\nTell me the outcome in plain words, unless my request needs another call.");
     takt_message line = {"user"};
     if (!server_keep(call, &text, &line.content))
         return false;
