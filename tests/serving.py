@@ -15,6 +15,7 @@ import openai
 import psutil
 import pytest
 import requests
+from calling import write_bare_model, write_marked_model
 from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
 from support import TAKT, run, shared_file
@@ -216,6 +217,20 @@ def slow_toy(tmp_path_factory):
 def server(toy_folder):
     """The toy model with default options, for tests that leave it as they found it."""
     with Server(toy_folder, "--model-name", "toy") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def marked(tmp_path_factory):
+    """A model whose template has markers around each call, and takes several in a turn."""
+    with Server(write_marked_model(tmp_path_factory.mktemp("marked"))) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def bare(tmp_path_factory):
+    """One whose template takes a single call, as bare JSON."""
+    with Server(write_bare_model(tmp_path_factory.mktemp("bare"))) as running:
         yield running
 
 
