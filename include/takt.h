@@ -123,7 +123,8 @@ typedef struct takt_runtime_options {
      * token of each answer and one of a prompt, however long those take. With 0, the default, a
      * prompt may make a step about three times as long as the answers in it do. */
     uint32_t step_ms;
-    /* Keep every model's memory in RAM, so that no step waits for a page. Default false. */
+    /* Keep every model's weights, KV and scratch in RAM, so that no step waits for a page. Default
+     * false. */
     bool lock_memory;
 } takt_runtime_options;
 
@@ -226,14 +227,14 @@ typedef struct takt_plan {
     uint64_t total_bytes;
     uint64_t weight_bytes;
     uint64_t kv_bytes;
-    uint64_t scratch_bytes;    /* Activations, logits and the sampler's tables. */
-    uint64_t tokenizer_bytes;  /* Its tables, and the model's description. */
-    uint64_t request_bytes;    /* Prompts being rendered, open requests and kept replies. */
-    uint64_t runtime_bytes;    /* Thread stacks and the library's own code. */
-    uint64_t host_bytes;       /* As given in the runtime's options. */
+    uint64_t scratch_bytes;   /* Activations, logits and the sampler's tables. */
+    uint64_t tokenizer_bytes; /* Its tables, and the model's description. */
+    uint64_t request_bytes;   /* Prompts being rendered, open requests, kept replies and phrases. */
+    uint64_t runtime_bytes;   /* Thread stacks and the library's own code. */
+    uint64_t host_bytes;      /* As given in the runtime's options. */
     uint64_t first_load_bytes; /* What packing needs beyond all the above. Usually 0. */
     uint64_t kv_tokens;        /* What `kv_bytes` holds, pinned prompts included. */
-    uint64_t draft_bytes;      /* All of a draft model, and the phrases of earlier replies. */
+    uint64_t draft_bytes;      /* All of a draft model. */
     uint64_t format_bytes;     /* As given in the model's options. */
 } takt_plan;
 

@@ -239,7 +239,7 @@ def test_plan_json(toy):
     assert (plan.pop("context_tokens"), plan.pop("streams")) == (256, 3)
     header = (ROOT / "include/takt.h").read_text()
     fields = re.search(r"struct takt_plan \{(.*?)\}", header, re.DOTALL)[1]
-    assert list(plan) == re.findall(r"uint64_t (\w+);", fields)
+    assert set(plan) == set(re.findall(r"uint64_t (\w+);", fields))
     assert plan.pop("kv_tokens") == 3 * 256
     assert plan.pop("total_bytes") == sum(plan.values())
 

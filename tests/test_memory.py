@@ -39,6 +39,15 @@ def test_a_full_context_comes_close_to_the_plan_and_never_passes_it(real_model, 
         assert 0.95 * total <= peak <= total
 
 
+def test_a_draft_model_and_a_format_are_within_the_plan(real_model, tmp_path):
+    options = ("--context", 256, "--draft-model", real_model, "--draft", 15, "--regex", "[a-z ]+")
+    plan = takt_json("plan", real_model, *options)
+    assert plan["draft_bytes"] > plan["weight_bytes"] + plan["kv_bytes"]
+    command = ("run", real_model, "word " * 200, *options, "--memory", plan["total_bytes"])
+    _, peak = measured(*command, env={"TAKT_CACHE": str(tmp_path)})
+    assert 0.9 * plan["total_bytes"] <= peak <= plan["total_bytes"]
+
+
 def test_a_first_load_that_needs_more_than_running_is_planned_for(real_model, tmp_path):
     model = make_model("llama")
     model.resize_token_embeddings(49152, mean_resizing=False)

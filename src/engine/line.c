@@ -13,6 +13,10 @@ void takt_line_join(takt_request *request) {
         takt_condition_wake_all(&model->runtime->has_news);
 }
 
+static bool is_promoted(const takt_request *request) {
+    return request->shared.has_started && request->shared.overtaken_ns > request->model->ageing_ns;
+}
+
 static void leave_line(takt_request *request) {
     takt_model *model = request->model;
     size_t place = 0;
@@ -21,6 +25,9 @@ static void leave_line(takt_request *request) {
     model->line_count--;
     for (; place < model->line_count; place++)
         model->line[place] = model->line[place + 1];
+    /* Urgent work gets its turn again before the next promotion. */
+    for (size_t i = 0; i < model->line_count && is_promoted(request); i++)
+        model->line[i]->shared.overtaken_ns = 0;
     if (request->options.pin)
         model->pages_to_pin -= takt_pages_for(request->prompt_count);
 }

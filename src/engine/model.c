@@ -3,7 +3,6 @@
 
 #include <fenv.h>
 
-#include "engine/draft/drafters.h"
 #include "engine/model_cache.h"
 #include "engine/options.h"
 #include "model/pack.h"
@@ -27,7 +26,6 @@ static size_t lay_out_buffers(takt_model *model, const takt_blueprint *blueprint
     takt_layout layout = {model->buffers};
     takt_lay_out_scratch(model, blueprint, &layout);
     takt_lay_out_requests(model, blueprint, &layout);
-    takt_phrases_lay_out(&model->drafting, blueprint->options.phrase_bytes, &layout);
     return layout.bytes;
 }
 

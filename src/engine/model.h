@@ -56,6 +56,7 @@ struct takt_model {
     size_t pages_to_pin;
     takt_reply_cache replies;
     takt_step_cost cost;
+    uint64_t refusing_since_ns; /* The first deadline refused since the last step, or 0. */
     double usual_answer_tokens;
     takt_stats stats; /* Its running totals. */
 

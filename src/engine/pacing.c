@@ -6,13 +6,14 @@
 
 /* With no bound given, how much longer than its answers need a prompt may make a step. */
 static const double default_stretch = 3.5;
-/* Rates that were last measured this long ago may come from a spell when the machine was busy. */
-static const uint64_t stale_ns = 10000 * TAKT_NS_PER_MS;
+
+double takt_draft_model_stretch(const takt_model *model) {
+    const takt_model *small = model->draft_model;
+    return small ? 1 + small->cost.layer_weights / model->cost.layer_weights : 1;
+}
 
 double takt_step_limit_ns(const takt_model *model, takt_work answers) {
-    double margin = takt_step_cost_margin(&model->cost);
-    if (model->draft_model)
-        margin *= 1 + model->draft_model->cost.layer_weights / model->cost.layer_weights;
+    const double margin = takt_step_cost_margin(&model->cost) * takt_draft_model_stretch(model);
     if (model->runtime->step_ns > 0)
         return (double)model->runtime->step_ns / margin;
     if (answers.rows == 0)
@@ -142,11 +143,8 @@ double takt_forecast_first_token_ns(const takt_request *request, uint64_t now_ns
         return 0;
     const size_t page_count = takt_pages_for(request->prompt_count) -
                               request->shared.expected_cached_tokens / TAKT_PAGE_TOKENS;
-    const double forecast_ns =
-        takt_forecast_start_ns(model, request->options.priority, page_count, now_ns) +
-        fmax(prompt_ns(request, running_answers(model)), answer_step_ns(model));
-    /* Refusals run no step, so without this a bad spell could be believed for ever. */
-    return now_ns - model->step_start_ns > stale_ns ? forecast_ns / 2 : forecast_ns;
+    return takt_forecast_start_ns(model, request->options.priority, page_count, now_ns) +
+           fmax(prompt_ns(request, running_answers(model)), answer_step_ns(model));
 }
 
 double takt_forecast_end_ns(const takt_model *model) {

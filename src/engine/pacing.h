@@ -4,6 +4,10 @@
 
 #include "engine/model.h"
 
+/* How much longer a step is if a draft model follows all its rows. The limit leaves room for that.
+ */
+double takt_draft_model_stretch(const takt_model *model);
+
 /* The predicted time up to which prompts may fill a step that has these answers. */
 double takt_step_limit_ns(const takt_model *model, takt_work answers);
 

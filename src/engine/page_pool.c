@@ -81,7 +81,8 @@ typedef struct likeness {
     size_t token_count;
 } likeness;
 
-/* The child of `parent`, other than `except`, that starts with the most of these tokens. */
+/* The child of `parent`, other than `except`, that starts with the most of these tokens. Of two
+ * whole pages the pinned one, which may lead further. */
 static likeness likest_child(const takt_page *parent, uint64_t scope, const takt_token *tokens,
                              size_t most, const takt_page *except) {
     likeness best = {0};
@@ -91,7 +92,7 @@ static likeness likest_child(const takt_page *parent, uint64_t scope, const takt
         size_t count = 0;
         while (count < takt_min(most, child->token_count) && child->tokens[count] == tokens[count])
             count++;
-        if (count > best.token_count)
+        if (count > best.token_count || (count == TAKT_PAGE_TOKENS && child->is_pinned))
             best = (likeness){child, count};
     }
     return best;

@@ -137,6 +137,7 @@ void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint,
     model->copies = takt_layout_take(layout, plan->streams, sizeof(takt_page_copy));
     takt_page_pool_lay_out(&model->pages, plan->kv_tokens / TAKT_PAGE_TOKENS, layout);
     takt_reply_cache_lay_out(&model->replies, blueprint->options.reply_cache_tokens, layout);
+    takt_phrases_lay_out(&model->drafting, blueprint->options.phrase_bytes, layout);
 
     /* A second place for each stream: for a request that was freed during its step, or for an
      * urgent one that finds the queue full. */
@@ -199,8 +200,6 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
 
     takt_layout scratch = {0};
     takt_layout requests = {0};
-    takt_layout phrases = {0};
-    takt_phrases_lay_out(&model.drafting, blueprint->options.phrase_bytes, &phrases);
     takt_lay_out_scratch(&model, blueprint, &scratch);
     takt_lay_out_requests(&model, blueprint, &requests);
     const takt_kv kv =
@@ -212,14 +211,12 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
     plan->tokenizer_bytes = cost->table_bytes + cost->open_bytes + TAKT_PACKED_PADDING_BYTES +
                             description->source.arena.held_bytes;
     plan->request_bytes = requests.bytes + takt_text_scratch_bytes(chosen.context_tokens);
-    plan->draft_bytes = phrases.bytes;
     plan->format_bytes = blueprint->options.format_bytes;
     plan->runtime_bytes = blueprint->runtime->own_bytes;
     plan->host_bytes = blueprint->runtime->host_bytes;
 
     const size_t steady = plan->weight_bytes + plan->kv_bytes + plan->scratch_bytes +
-                          plan->tokenizer_bytes + plan->request_bytes + plan->draft_bytes +
-                          plan->format_bytes;
+                          plan->tokenizer_bytes + plan->request_bytes + plan->format_bytes;
     plan->first_load_bytes = takt_max(packing_bytes(blueprint, plan), steady) - steady;
     plan->total_bytes = steady + plan->first_load_bytes + plan->runtime_bytes + plan->host_bytes;
     return *plan;
@@ -236,8 +233,8 @@ static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
     takt_plan plan = plan_alone(blueprint, chosen, pages);
     if (blueprint->draft) {
         const takt_plan draft = plan_alone(blueprint->draft, chosen, pages);
-        plan.draft_bytes += takt_plan_model_bytes(&draft);
-        plan.total_bytes += takt_plan_model_bytes(&draft);
+        plan.draft_bytes = takt_plan_model_bytes(&draft);
+        plan.total_bytes += plan.draft_bytes;
     }
     return plan;
 }

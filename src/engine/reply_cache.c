@@ -27,7 +27,7 @@ uint64_t takt_reply_key(const takt_sequence *prompt, const takt_request_options 
         is_sampled ? options->choice : 0,
         options->hash_logits,
         options->separate_reasoning,
-        options->chat != NULL,
+        options->chat && !(options->chat->flags & TAKT_CHAT_CONTINUE),
         options->format,
     };
     uint64_t key = XXH3_64bits_withSeed(settings, sizeof settings, is_sampled ? options->seed : 0);

@@ -157,8 +157,7 @@ static size_t make_draft_room(takt_model *model, takt_request *request) {
 static double draft_limit_ns(const takt_model *model, size_t seats, double limit_ns) {
     bool is_bound = model->runtime->step_ns > 0;
     for (size_t place = 0; place < seats; place++)
-        is_bound |=
-            model->line[place]->sequence.page_count > 0 && !reaches_its_end(model->line[place]);
+        is_bound |= !reaches_its_end(model->line[place]);
     return is_bound ? limit_ns : INFINITY;
 }
 

@@ -101,6 +101,7 @@ static void publish(takt_request *request, uint64_t now_ns) {
 static void count_step(takt_model *model, uint64_t now_ns) {
     const uint64_t elapsed_ns = now_ns - model->step_start_ns;
     const uint64_t bound_ns = model->runtime->step_ns;
+    model->refusing_since_ns = 0;
     model->stats.steps++;
     model->stats.late_steps += bound_ns > 0 && elapsed_ns > bound_ns;
     model->stats.step_ms += takt_milliseconds(elapsed_ns);

@@ -31,6 +31,10 @@ static void add_doubt(takt_step_cost *cost, double pace_variance, double rate_va
             cost->covariance[i][i] += rate_variance;
 }
 
+void takt_step_cost_doubt(takt_step_cost *cost) {
+    add_doubt(cost, 1, 0);
+}
+
 takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape) {
     const double weights = (double)(info->layer_weights + info->head_weights);
     takt_step_cost cost = {

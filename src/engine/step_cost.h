@@ -48,6 +48,9 @@ double takt_step_cost_ns(const takt_step_cost *cost, takt_work work);
 /* How many times its prediction a step with a prompt may well take. */
 double takt_step_cost_margin(const takt_step_cost *cost);
 
+/* Makes the next step count for much more than those before. */
+void takt_step_cost_doubt(takt_step_cost *cost);
+
 void takt_step_cost_observe(takt_step_cost *cost, takt_work work, double elapsed_ns,
                             double attention_ns);
 

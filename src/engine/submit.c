@@ -152,10 +152,22 @@ static takt_status check_pin(const takt_request *request, takt_error *error) {
                      request->prompt_count, spare * TAKT_PAGE_TOKENS);
 }
 
+/* Refusals run no step, so rates from a bad spell could otherwise be believed for ever. */
+static bool is_time_to_measure(takt_model *model, uint64_t now_ns) {
+    const uint64_t patience_ns = 10000 * TAKT_NS_PER_MS;
+    if (model->refusing_since_ns == 0)
+        model->refusing_since_ns = now_ns;
+    if (now_ns - model->refusing_since_ns < patience_ns)
+        return false;
+    model->refusing_since_ns = 0;
+    takt_step_cost_doubt(&model->cost);
+    return true;
+}
+
 static takt_status check_deadline(const takt_request *request, uint64_t now_ns, takt_error *error) {
     const double forecast_ms = takt_milliseconds(now_ns - request->submitted_ns) +
                                takt_forecast_first_token_ns(request, now_ns) / 1e6;
-    if (forecast_ms < request->options.deadline_ms)
+    if (forecast_ms < request->options.deadline_ms || is_time_to_measure(request->model, now_ns))
         return TAKT_OK;
     return takt_fail(error, TAKT_ERR_DEADLINE,
                      "the first token would take about %.1f ms, but the deadline is in %u",

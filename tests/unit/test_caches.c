@@ -71,7 +71,10 @@ static void a_pinned_prompt_outlasts_everything_and_serves_every_scope(void **st
     takt_model *model = begin_simulation(options, 0);
     takt_request_options pin = topic_request(0, 100, 0);
     pin.pin = true;
+    cached_tokens(model, 0, 100, 0);
+    cached_tokens(model, 0, 70, 9);
     run_client(model, &pin);
+    assert_int_equal(cached_tokens(model, 0, 120, 9), 100);
     assert_int_equal(stats_of(model).pinned_kv_tokens, 128);
 
     assert_int_equal(cached_tokens(model, 1, 512, 0), 0);

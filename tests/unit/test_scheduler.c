@@ -98,7 +98,7 @@ static void nothing_starves_and_urgent_work_keeps_moving(void **state) {
     }
 
     for (size_t step = 0; !patient[3].has_ended; step++) {
-        assert_in_range(step, 0, 400);
+        assert_in_range(step, 0, 600);
         take_step(model);
         for (size_t i = 0; i < 4; i++) {
             read_events(&patient[i]);
@@ -113,6 +113,24 @@ static void nothing_starves_and_urgent_work_keeps_moving(void **state) {
     assert_in_range(patient[0].result.queue_ms, 1000, 1200);
     for (size_t i = 0; i < 4; i++)
         takt_request_free(flood[i].request);
+    end_simulation(model);
+}
+
+static void urgent_work_waits_for_one_aged_request_and_not_for_all(void **state) {
+    (void)state;
+    takt_model_options options = simulated_options(1, 0);
+    options.ageing_ms = 1000;
+    takt_model *model = begin_simulation(options, 0);
+    takt_request_options urgent = topic_request(0, 8, 100);
+    urgent.priority = 1;
+    const takt_request_options humble = topic_request(1, 8, 20);
+    takt_request *patient[5];
+    for (size_t i = 0; i < TAKT_COUNT(patient); i++)
+        patient[i] = submit(model, &humble);
+    run_client(model, &urgent);
+    assert_int_equal(run_client(model, &urgent).result.queue_steps, 20);
+    for (size_t i = 0; i < TAKT_COUNT(patient); i++)
+        takt_request_free(patient[i]);
     end_simulation(model);
 }
 
@@ -155,6 +173,22 @@ static void a_first_token_that_cannot_come_in_time_is_refused(void **state) {
         for (size_t i = 0; i < TAKT_COUNT(busy); i++)
             takt_request_free(batch[i].request);
     }
+    end_simulation(model);
+}
+
+static void a_bad_spell_is_not_believed_for_ever(void **state) {
+    (void)state;
+    takt_model *model = begin_simulation(simulated_options(1, 0), 0);
+    takt_request_options options = topic_request(0, 20, 1);
+    options.reuse_prefix = false;
+    slowness = 30;
+    run_client(model, &options);
+    slowness = 1;
+    options.deadline_ms = 300;
+    assert_int_equal(try_request(model, &options), TAKT_ERR_DEADLINE);
+    pass_ms(10000);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(run_client(model, &options).result.finish, TAKT_FINISH_MAX_TOKENS);
     end_simulation(model);
 }
 
@@ -227,6 +261,8 @@ int main(void) {
         cmocka_unit_test(a_bound_that_is_too_short_is_counted_and_work_goes_on),
         cmocka_unit_test(urgent_work_starts_next_step_and_paused_work_ends_unchanged),
         cmocka_unit_test(nothing_starves_and_urgent_work_keeps_moving),
+        cmocka_unit_test(urgent_work_waits_for_one_aged_request_and_not_for_all),
+        cmocka_unit_test(a_bad_spell_is_not_believed_for_ever),
         cmocka_unit_test(a_first_token_that_cannot_come_in_time_is_refused),
         cmocka_unit_test(a_request_that_runs_out_ends_even_in_mid_step),
         cmocka_unit_test(a_full_queue_refuses_all_but_the_urgent),

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "engine/draft/drafters.h"
+#include "engine/pacing.h"
 
 static takt_drafter *const cheap_drafters[] = {
     [TAKT_DRAFTER_FORCED] = takt_guess_forced,
@@ -38,10 +39,13 @@ static double row_ns(const takt_model *model, const takt_request *request) {
            takt_step_cost_ns(&model->cost, model->work);
 }
 
-static bool has_time(const takt_model *model, takt_work work, double extra_ns) {
+static double spare_ns(const takt_model *model, takt_work work, double limit_ns) {
     const double spent_ns = (double)(model->runtime->now_ns() - model->step_start_ns);
-    return work.rows <= model->most_rows &&
-           spent_ns + extra_ns + takt_step_cost_ns(&model->cost, work) <= model->draft_limit_ns;
+    return limit_ns - spent_ns - takt_step_cost_ns(&model->cost, work);
+}
+
+static bool has_room(const takt_model *model, takt_work work) {
+    return work.rows <= model->most_rows && spare_ns(model, work, model->draft_limit_ns) >= 0;
 }
 
 static void gather_cheap_guesses(takt_request *request) {
@@ -100,12 +104,9 @@ static void ask_model(const bidding *b, bool is_first_round) {
             gain += own_gain;
         }
     }
-    if (count == 0)
-        return;
-    const double asking_ns = model_step_ns(model, count);
-    if (gain > b->tokens_per_ns * asking_ns &&
-        (is_first_round || has_time(model, model->work, asking_ns)))
-        takt_guess_by_model(model, asking, count);
+    const double limit_ns = model->draft_limit_ns * takt_draft_model_stretch(model);
+    if (count > 0 && gain > b->tokens_per_ns * model_step_ns(model, count))
+        takt_guess_by_model(model, asking, count, spare_ns(model, model->work, limit_ns));
 }
 
 /* False once the draft is as long as it should be. */
@@ -115,7 +116,7 @@ static bool lengthen(bidding *b, takt_request *request) {
     const takt_best_guess best = takt_choose_guess(request, &draft->guesses[draft->depth]);
     const double chance = draft->chance * best.chance;
     const takt_work work = with_next_row(model->work, request);
-    if (best.token == TAKT_NO_TOKEN || draft->depth == draft->room || !has_time(model, work, 0))
+    if (best.token == TAKT_NO_TOKEN || draft->depth == draft->room || !has_room(model, work))
         return false;
     if (is_automatic(request) && chance < b->tokens_per_ns * row_ns(model, request))
         return false;

@@ -26,8 +26,10 @@ void takt_phrases_lay_out(takt_drafting *drafting, size_t bytes, takt_layout *la
 void takt_phrases_learn(const takt_request *request, size_t position);
 
 /* What a smaller model says. It takes a step of its own, so it serves many requests at once, and
- * puts each guess in its place. One whose sequence it has yet to catch up with gets none. */
-void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_t count);
+ * puts each guess in its place. One whose sequence it has yet to catch up with gets none.
+ * It stays within `limit_ns`. */
+void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_t count,
+                         double limit_ns);
 
 /* ---- How far to believe them ---- */
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/draft/drafters.h"
+#include "engine/pacing.h"
 
 static takt_page *page_at(const takt_request *request, size_t position) {
     return &request->model->pages.pages[request->sequence.pages[position / TAKT_PAGE_TOKENS]];
@@ -18,13 +19,14 @@ static size_t first_missing(const takt_request *request, size_t end) {
 }
 
 /* A prompt that is still being computed is followed as far as this step takes it. */
-static takt_work add_rows(takt_model *small, const takt_request *request, size_t most_rows,
-                          takt_work work) {
+static takt_work add_rows(takt_model *small, const takt_request *request, takt_work work,
+                          size_t most_rows, double limit_ns) {
     const takt_sequence *sequence = &request->sequence;
     const size_t wanted_end =
         sequence->computed_count + request->shared.step_rows + request->draft.depth;
     const size_t first = first_missing(request, wanted_end);
-    const size_t end = takt_min(wanted_end, first + most_rows);
+    const takt_backlog backlog = {first, takt_min(wanted_end - first, most_rows), wanted_end - 1};
+    const size_t end = first + takt_rows_within(small, work, backlog, limit_ns);
     const bool guesses = end == wanted_end && request->draft.is_open;
     for (size_t position = first; position < end; position++) {
         small->step.rows[small->step.row_count++] =
@@ -69,15 +71,19 @@ static void take_guesses(takt_model *small, takt_request *const *request) {
     }
 }
 
-void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_t count) {
+void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_t count,
+                         double limit_ns) {
     takt_model *small = model->draft_model;
     const uint64_t start_ns = model->runtime->now_ns();
-    /* It gains on the main model, but never by so much at once that the step would be late. */
+    /* It gains on the main model, but not by so much at once that a stream would notice. */
     const size_t most_rows = takt_min(small->most_rows, 2 * model->work.rows + 16);
     takt_work work = {0};
     small->step.row_count = 0;
     for (size_t i = 0; i < count; i++)
-        work = add_rows(small, requests[i], most_rows - work.rows - (count - 1 - i), work);
+        work =
+            add_rows(small, requests[i], work, most_rows - work.rows - (count - 1 - i), limit_ns);
+    if (work.rows == 0)
+        return;
 
     small->step.attention_ns = 0;
     small->config.architecture->forward(&small->step, &small->weights);
