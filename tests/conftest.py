@@ -1,4 +1,5 @@
 import pytest
+from grammars import Probe
 from huggingface_hub import snapshot_download
 from support import REAL_MODEL
 
@@ -16,3 +17,11 @@ def packed_cache(tmp_path_factory):
 def real_model():
     """The folder of a small instruct model with real weights."""
     return snapshot_download(REAL_MODEL, allow_patterns=["*.json", "model.safetensors"])
+
+
+@pytest.fixture(scope="module")
+def grammar():
+    """A grammar_probe with no vocabulary."""
+    probe = Probe()
+    yield probe
+    probe.close()

@@ -15,6 +15,7 @@ target_sources(takt_core PRIVATE
     memo.c
     nfa.c
     number_rule.c
+    prose.c
     regex.c
     regex_reader.c
     schema.c

@@ -9,7 +9,7 @@ static takt_groups group_of_ascii(uint32_t character) {
         return TAKT_GROUP_DIGIT;
     switch (character) {
     case ' ':
-        return TAKT_GROUP_SPACE;
+        return TAKT_GROUP_SPACE | TAKT_GROUP_FIRST_SPACE;
     case '_':
         return TAKT_GROUP_UNDERSCORE;
     case '-':
@@ -21,11 +21,6 @@ static takt_groups group_of_ascii(uint32_t character) {
     case '<':
     case '>':
         return TAKT_GROUP_ANGLE;
-    case '[':
-    case ']':
-    case '{':
-    case '}':
-        return TAKT_GROUP_BRACKET;
     case '"':
     case '\\':
         return TAKT_GROUP_QUOTING;

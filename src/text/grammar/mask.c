@@ -9,7 +9,7 @@
 #include "text/grammar/token_index.h"
 
 /* A walk of fewer steps is not worth the place of another mask. */
-enum { STEPS_WORTH_KEEPING = 1500 };
+enum { STEPS_WORTH_KEEPING = 2000 };
 
 /* ---- Stretches ---- */
 
@@ -21,26 +21,28 @@ static size_t worth_of(takt_stretch stretch) {
     return (size_t)__builtin_popcount(stretch.groups) * stretch.characters;
 }
 
-/* Whether the readings lie in one JSON value. They are then all inside a string or all outside, and
- * inside they do not multiply, so none can crowd another out. */
+/* The frame of the call whose value a reading is in, or -1. */
+static int call_around(const takt_grammar *grammar, const takt_grammar_state *state,
+                       const takt_reading *reading) {
+    if (reading->depth == 0)
+        return -1;
+    uint16_t outermost = reading->parent;
+    for (size_t depth = reading->depth; depth > 1; depth--)
+        outermost = state->frames[outermost].parent;
+    return grammar->nodes[state->frames[outermost].node]->kind == TAKT_NODE_CALLS ? outermost : -1;
+}
+
+/* Readings of one JSON value are all inside a string or all outside. Inside they do not multiply,
+ * so none can crowd another out. */
 static bool share_one_value(const takt_grammar *grammar, const takt_grammar_state *state) {
-    size_t in_calls = 0;
-    uint16_t call = 0;
+    const takt_reading *readings = state->readings.items;
+    const int call = call_around(grammar, state, &readings[0]);
     for (size_t i = 0; i < state->readings.count; i++) {
-        const takt_reading *reading = &state->readings.items[i];
-        uint16_t node = reading->node;
-        uint16_t outermost = reading->parent;
-        for (size_t depth = reading->depth; depth > 0; depth--) {
-            node = state->frames[outermost].node;
-            outermost = depth > 1 ? state->frames[outermost].parent : outermost;
-        }
-        if (grammar->nodes[node]->kind != TAKT_NODE_CALLS)
-            continue;
-        if (reading->depth == 0 || (in_calls++ > 0 && outermost != call))
+        if (grammar->nodes[readings[i].node]->kind == TAKT_NODE_CALLS ||
+            call_around(grammar, state, &readings[i]) != call)
             return false;
-        call = outermost;
     }
-    return in_calls == 0 || in_calls == state->readings.count;
+    return true;
 }
 
 static takt_stretch best_stretch(const takt_grammar *grammar, const takt_grammar_state *state,
@@ -123,7 +125,7 @@ static bool take_token(walk *w, const takt_trie_entry *entry) {
 }
 
 static void walk_trie(walk *w, const takt_trie *trie, uint64_t *mask) {
-    for (size_t i = 0; i < trie->count;) {
+    for (size_t i = 0; i < trie->count; w->steps++) {
         const takt_trie_entry *entry = &trie->entries[i];
         if (entry->shared_bytes > w->depth || stretch_decides(w->stretch, entry)) {
             i = entry->branch_end;

@@ -4,6 +4,7 @@
 #include "text/grammar/matcher.h"
 
 #include "text/grammar/frames.h"
+#include "text/grammar/prose.h"
 
 typedef struct move {
     const takt_grammar *grammar;
@@ -74,7 +75,7 @@ static bool fits_inside(const takt_node *value, const takt_reading *outer) {
 }
 
 static void begin_literal(const takt_literals *literals, takt_reading *reading) {
-    if (reading->phase != IN_LITERAL)
+    if (reading->literal.offset == 0)
         reading->literal = takt_literals_begin(literals);
     reading->phase = IN_LITERAL;
 }
@@ -198,8 +199,10 @@ static void advance_calls(const move *m, const takt_calls_rule *calls, takt_read
         reading.phase = IN_SEPARATOR;
         reading.literal.offset = 0;
     }
-    if (reading.phase == IN_SEPARATOR && reading.literal.offset == calls->separator.size)
+    if (reading.phase == IN_SEPARATOR && reading.literal.offset == calls->separator.size) {
         reading.phase = AT_START;
+        reading.literal.offset = 0;
+    }
     if (reading.phase == AT_START || reading.phase == IN_LITERAL) {
         advance_start(m, calls, reading);
         return;
@@ -207,29 +210,6 @@ static void advance_calls(const move *m, const takt_calls_rule *calls, takt_read
     const takt_text text = reading.phase == IN_END ? calls->end : calls->separator;
     const char byte = text.bytes[reading.literal.offset++];
     expect(m, reading, byte, reading.phase);
-}
-
-/* The longest start of the trigger that ends the text, once this byte follows `spelt` of it. */
-static size_t spelt_after(takt_text trigger, size_t spelt, uint8_t byte) {
-    for (size_t size = spelt + 1; size > 0; size--) {
-        if ((uint8_t)trigger.bytes[size - 1] == byte &&
-            memcmp(trigger.bytes, trigger.bytes + spelt + 1 - size, size - 1) == 0)
-            return size;
-    }
-    return 0;
-}
-
-static void advance_prose(const move *m, const takt_prose_rule *prose, takt_reading reading) {
-    if (!takt_string_step(&takt_any_text, &reading, m->byte))
-        return;
-    const uint16_t spelt = (uint16_t)spelt_after(prose->trigger, reading.string.state, m->byte);
-    reading.string.state = spelt;
-    if (spelt == prose->trigger.size) {
-        reading = (takt_reading){.node = prose->calls->id};
-        begin_literal(&prose->calls->calls.starts, &reading);
-        reading.literal.offset = spelt;
-    }
-    keep(m, &reading);
 }
 
 /* ---- Any node ---- */
@@ -260,7 +240,7 @@ static void advance(const move *m, takt_reading reading) {
         goes_on = takt_string_step(&node->string, &reading, m->byte);
         break;
     case TAKT_NODE_PROSE:
-        advance_prose(m, &node->prose, reading);
+        goes_on = takt_prose_step(&node->prose, &reading, m->byte);
         break;
     case TAKT_NODE_ARRAY:
         advance_array(m, &node->array, reading);
@@ -316,13 +296,28 @@ static void drop_what_a_state_cannot_hold(const takt_frame *frames, takt_reading
     readings->count = packed.readings.count;
 }
 
+/* Most bytes of most masks come this way, so the reading is stepped where it is to stay. */
+static bool advance_string(const move *m, const takt_string_rule *rule, const takt_reading *from) {
+    if (m->to->count == TAKT_MAX_GRAMMAR_READINGS)
+        return false;
+    takt_reading *to = &m->to->items[m->to->count];
+    *to = *from;
+    const bool goes_on = takt_string_step(rule, to, m->byte);
+    m->to->count += goes_on;
+    return goes_on;
+}
+
 bool takt_match_byte(const takt_grammar *grammar, takt_frame *frames, const takt_readings *from,
                      uint8_t byte, takt_readings *to) {
     const move m = {.grammar = grammar, .frames = frames, .to = to, .byte = byte};
     to->count = 0;
     to->frame_count = from->frame_count;
     for (size_t i = 0; i < from->count; i++) {
-        advance(&m, from->items[i]);
+        const takt_node *node = grammar->nodes[from->items[i].node];
+        if (node->kind != TAKT_NODE_STRING)
+            advance(&m, from->items[i]);
+        else if (advance_string(&m, &node->string, &from->items[i]))
+            continue;
         if (is_first_to_leave(grammar, from, i))
             advance(&m, leave(frames, &from->items[i]));
     }

@@ -2,7 +2,8 @@
  * constants, and from a required property for which the same can be proved. */
 #include "text/grammar/schema.h"
 
-enum { MOST_PROPERTY_DEPTH = 2, STEPS_PER_PART = 40 };
+/* The search gives up early, which bounds its stack. */
+enum { MOST_PROPERTY_DEPTH = 2, MOST_BRANCH_DEPTH = 8, STEPS_PER_PART = 40 };
 
 static takt_status prove_empty(takt_schemas *schemas, const takt_parts *parts, size_t depth,
                                bool *empty);
@@ -31,7 +32,7 @@ static takt_status prove_by_properties(takt_schemas *schemas, const takt_parts *
 static takt_status prove_by_branches(takt_schemas *schemas, takt_parts parts, size_t depth,
                                      bool *empty) {
     const takt_keyword_place place = takt_parts_take_branches(&parts);
-    if (!place.schema)
+    if (!place.schema || __builtin_popcountll(parts.branched) > MOST_BRANCH_DEPTH)
         return TAKT_OK;
     const json_t *branches = takt_keyword_value(place);
     *empty = true;

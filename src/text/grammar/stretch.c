@@ -57,9 +57,9 @@ static takt_groups choose_groups(search *s, const frontier *start, size_t count,
     frontier third;
     groups &= (takt_groups)~follow(s, start, count, groups, &second).refused;
     (void)follow(s, start, count, groups, &second);
-    const takt_groups lasting =
-        groups & (takt_groups)~follow(s, &second, count + 1, groups, &third).refused;
-    return lasting != 0 ? lasting : groups;
+    const outcome later = follow(s, &second, count + 1, takt_groups_at(groups, 1), &third);
+    const takt_groups lasting = groups & (takt_groups)~later.refused;
+    return takt_groups_at(lasting, 1) != 0 ? lasting : groups;
 }
 
 static void search_automaton(const takt_string_rule *rule, size_t state, size_t count,
@@ -73,13 +73,13 @@ static void search_automaton(const takt_string_rule *rule, size_t state, size_t 
     for (size_t i = 0; i < horizon && stretch->groups != 0 && s.edges < MOST_EDGES; i++) {
         const frontier *from = &frontiers[i % 2];
         frontier *to = &frontiers[(i + 1) % 2];
-        const outcome result = follow(&s, from, count + i, stretch->groups, to);
+        const outcome result = follow(&s, from, count + i, takt_groups_at(stretch->groups, i), to);
         if (result.refused != 0) {
             stretch->exact = result.taken == 0;
             return;
         }
         stretch->characters = i + 1;
-        if (!length_matters && memcmp(from, to, s.words * sizeof *to->states) == 0) {
+        if (i > 0 && !length_matters && memcmp(from, to, s.words * sizeof *to->states) == 0) {
             stretch->characters = horizon;
             return;
         }

@@ -49,7 +49,7 @@ static makeup makeup_of(takt_text text) {
     makeup made = {0};
     size_t length = 0;
     for (size_t at = 0; at < text.size && length < TAKT_IRREGULAR; length++) {
-        const takt_groups groups = read_character(text, &at);
+        const takt_groups groups = takt_groups_at(read_character(text, &at), length);
         if (groups == 0) {
             length = TAKT_IRREGULAR;
             break;
