@@ -78,7 +78,7 @@ class Probe:
         assert self.goes_on(text)
         return bytes.fromhex(self.feed(text)["forced"]).decode()
 
-    def walks(self, count, patience=60):
+    def walks(self, count, patience=60, must_finish=True):
         """The texts of the random walks that finished. None may meet a dead end."""
         texts = []
         for seed in range(count):
@@ -87,7 +87,7 @@ class Probe:
             assert reply["outcome"] in ("finished", "too long"), (reply["outcome"], text)
             if reply["outcome"] == "finished":
                 texts.append(text.decode())
-        assert texts, "no walk finished"
+        assert texts or not must_finish, "no walk finished"
         return texts
 
 

@@ -56,6 +56,7 @@ def vocabulary(real_model):
     probe.close()
 
 
+@pytest.mark.full_speed
 @pytest.mark.parametrize("name", CASES)
 def test_a_mask_holds_exactly_the_tokens_that_are_accepted(vocabulary, name):
     source, form, text = CASES[name]

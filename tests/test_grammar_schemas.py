@@ -45,6 +45,7 @@ def test_the_standards_test_suite(grammar):
     }
 
 
+@pytest.mark.full_speed
 @pytest.mark.parametrize("seed", range(4))
 def test_walks_through_random_schemas_are_valid(grammar, seed):
     random = Random(seed)

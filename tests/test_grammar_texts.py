@@ -27,6 +27,7 @@ SHORT_TEXTS = [
 @pytest.mark.parametrize("seed", range(3))
 def test_random_patterns_match_what_python_matches(grammar, seed):
     random = Random(seed)
+    checked = 0
     for _ in range(50):
         pattern = random_pattern(random)
         matching = {text for text in SHORT_TEXTS if re.fullmatch(pattern, text, re.ASCII)}
@@ -37,8 +38,12 @@ def test_random_patterns_match_what_python_matches(grammar, seed):
             assert not matching
             continue
         assert {text for text in SHORT_TEXTS if grammar.accepts(text)} == matching, pattern
-        for text in grammar.walks(5, patience=100):
+        # Chance seldom finishes a pattern such as .*é1, and on a long text re may take for ever.
+        walked = grammar.walks(5, patience=4, must_finish=False)
+        for text in (text for text in walked if len(text) <= 8):
             assert re.fullmatch(pattern, text), (pattern, text)
+            checked += 1
+    assert checked > 150
 
 
 def test_a_schemas_pattern_is_searched_for(grammar):

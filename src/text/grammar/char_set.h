@@ -11,14 +11,6 @@ enum {
     TAKT_LAST_CHARACTER = 0x10FFFF,
 };
 
-/* Its value, or -1. */
-static inline int takt_hex_digit(int byte) {
-    if (byte >= '0' && byte <= '9')
-        return byte - '0';
-    const int lower = byte | 0x20;
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 typedef struct takt_char_set {
     uint64_t *ranges; /* The first character above the last, so that they sort as numbers. */
     size_t count;

@@ -1,5 +1,6 @@
 #include "text/grammar/regex_reader.h"
 
+#include "text/grammar/ascii.h"
 #include "text/utf8.h"
 
 bool takt_regex_sees(const takt_regex_reader *reader, const char *text) {
@@ -16,7 +17,7 @@ bool takt_regex_take(takt_regex_reader *reader, const char *text) {
 }
 
 static bool is_one_of(int byte, const char *bytes) {
-    return byte > 0 && strchr(bytes, byte);
+    return takt_find_byte(bytes, byte) != NULL;
 }
 
 static bool is_letter(int byte) {

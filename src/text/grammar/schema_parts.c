@@ -95,7 +95,7 @@ takt_status takt_parts_length(takt_schemas *schemas, const takt_parts *parts, co
     for (size_t i = 0; i < parts->count; i++) {
         const takt_keyword_place place = {parts->items[i], least};
         const double lower = json_number_value(takt_keyword_value(place));
-        if (lower > TAKT_MAX_GRAMMAR_COUNT)
+        if (lower > (double)TAKT_MAX_GRAMMAR_COUNT)
             return takt_schema_fail(schemas, place, TAKT_ERR_LIMIT, "it passes the limit of %d",
                                     TAKT_MAX_GRAMMAR_COUNT);
         out->least = (uint32_t)fmax(out->least, lower);

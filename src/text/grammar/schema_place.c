@@ -1,6 +1,7 @@
 /* JSON pointers: from a place to one for a message, and from one in a $ref to its schema. */
 #include <stdio.h>
 
+#include "text/grammar/ascii.h"
 #include "text/grammar/schema.h"
 
 /* ---- For messages ---- */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "text/grammar/ascii.h"
 #include "text/grammar/decimal.h"
 
 /* Each text is written twice: with no bytes to learn its size, and then for real. */
@@ -30,7 +31,7 @@ static void put_string(writer *w, takt_text text) {
     put(w, '"');
     for (size_t i = 0; i < text.size; i++) {
         const uint8_t byte = (uint8_t)text.bytes[i];
-        const char *escape = memchr(escaped, byte, strlen(escaped));
+        const char *escape = takt_find_byte(escaped, byte);
         if (escape) {
             put(w, '\\');
             put(w, letters[escape - escaped]);

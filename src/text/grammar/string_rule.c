@@ -1,5 +1,6 @@
 #include "text/grammar/string_rule.h"
 
+#include "text/grammar/ascii.h"
 #include "text/utf8.h"
 
 const takt_string_rule takt_any_text = {.length = {0, TAKT_UNBOUNDED}};
@@ -147,7 +148,7 @@ static bool step_escape(const takt_string_rule *rule, takt_reading *reading, uin
         reading->string.bytes_left = HEX_DIGITS;
         return takes_any_of(rule, reading, 0, LAST_CONTROL);
     }
-    const char *letter = memchr(letters, byte, strlen(letters));
+    const char *letter = takt_find_byte(letters, byte);
     if (!letter || (byte == '/' && rule->automaton))
         return false;
     return take_character(rule, reading, (uint8_t)meanings[letter - letters]);
@@ -180,7 +181,7 @@ static bool step_low_surrogate(const takt_string_rule *rule, takt_reading *readi
     static const char hex[] = "0123456789abcdefABCDEF";
     static const char *const allowed[] = {"\\", "u", "dD", "cdefCDEF", hex, hex};
     const char *bytes = allowed[LOW_SURROGATE_BYTES - reading->string.bytes_left];
-    if (!memchr(bytes, byte, strlen(bytes)))
+    if (!takt_find_byte(bytes, byte))
         return false;
     return --reading->string.bytes_left > 0 || take_character(rule, reading, TAKT_LAST_CHARACTER);
 }
