@@ -67,6 +67,14 @@ def test_a_mask_holds_exactly_the_tokens_that_are_accepted(vocabulary, name):
         assert (reply["wrong"], reply["left"]) == (0, 0)
 
 
+@pytest.mark.full_speed
+def test_a_mask_past_the_limit_on_work_lacks_only_long_tokens(vocabulary):
+    patterns = [f"^([^e]|e[^q]){{0,{most}}}$" for most in range(20, 40)]
+    vocabulary.compile({"anyOf": [string(pattern=pattern) for pattern in patterns]}, SCHEMA)
+    reply = vocabulary.ask("masks", text=to_hex('"a'), check=True)
+    assert reply["wrong"] == reply["long_missing"] > 0
+
+
 def test_grammars_of_one_shape_do_not_share_masks(vocabulary):
     for pattern in ["[a-m ]+", "[a-t ]+"]:
         vocabulary.compile(pattern, REGEX)

@@ -16,7 +16,7 @@ import pydantic
 import pytest
 from grammars import RefusedError, check_walks, dumps, record, string, validator_of
 from random_grammars import BOUNDS, random_schema
-from support import shared_file
+from support import ROOT, shared_file
 
 
 def test_the_standards_test_suite(grammar):
@@ -306,6 +306,14 @@ def test_a_schema_in_the_style_of_system_text_json(grammar):
     check_walks(grammar, schema, 60)
     value = {"Count": "-5", "Wait": "1.02:03:04", "List": [{"Next": {}}], "Shape": {"$type": "b"}}
     assert grammar.accepts(dumps(value))
+
+
+def test_schemas_that_system_text_json_exported(grammar):
+    """From .NET 10, for records with polymorphism, recursion and every common scalar."""
+    for line in (ROOT / "tests/fixtures/system-text-json.jsonl").read_text().splitlines():
+        schema = json.loads(line)
+        grammar.compile(schema)
+        check_walks(grammar, schema, 30)
 
 
 def test_a_decimal_pattern_with_a_leading_lookahead(grammar):

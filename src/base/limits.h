@@ -76,6 +76,7 @@ enum {
     TAKT_MAX_GRAMMAR_DEPTH = 32,    /* Arrays and objects around a value. */
     TAKT_MAX_GRAMMAR_READINGS = 64, /* Ways to read the text so far. */
     TAKT_MAX_GRAMMAR_FRAMES = 120,  /* Open arrays and objects, in all readings together. */
+    TAKT_MAX_MASK_STEPS = 1000000,  /* A byte of a token for one reading: about 10 ms in all. */
     TAKT_MAX_WHOLE_DIGITS = 19,
     TAKT_MAX_FRACTION_DIGITS = 20,
     TAKT_MAX_EXPONENT_DIGITS = 2,

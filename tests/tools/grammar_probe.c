@@ -162,7 +162,9 @@ static json_t *walk(probe *p, const json_t *command) {
 
 /* ---- Tokens ---- */
 
-static size_t count_wrong_bits(const probe *p, const takt_grammar_state *state) {
+/* `long_missing` counts the wrong bits that only leave out a token of several bytes. */
+static size_t count_wrong_bits(const probe *p, const takt_grammar_state *state,
+                               size_t *long_missing) {
     size_t wrong = 0;
     takt_grammar_state trial = *state;
     for (size_t id = 0; id < takt_mask_words(takt_bpe_token_count(p->bpe)) * 64; id++) {
@@ -171,7 +173,9 @@ static size_t count_wrong_bits(const probe *p, const takt_grammar_state *state) 
         const bool accepted = text.size > 0 && !takt_bpe_is_control(p->bpe, token) &&
                               !takt_bpe_ends_turn(p->bpe, token) &&
                               takt_grammar_accept(p->grammar, &trial, text);
-        wrong += accepted != (p->mask[id / 64] >> id % 64 & 1);
+        const bool is_in_mask = p->mask[id / 64] >> id % 64 & 1;
+        wrong += accepted != is_in_mask;
+        *long_missing += accepted && !is_in_mask && text.size > 1;
         if (accepted)
             trial = *state;
     }
@@ -182,6 +186,7 @@ static json_t *masks(probe *p, const json_t *command) {
     takt_text text = bytes_in(command, "text");
     json_t *times = json_array();
     size_t wrong = 0;
+    size_t long_missing = 0;
     takt_grammar_state state;
     takt_grammar_begin(p->grammar, &state);
     for (;;) {
@@ -190,15 +195,15 @@ static json_t *masks(probe *p, const json_t *command) {
         takt_grammar_mask(p->grammar, &state, p->index, p->mask);
         json_array_append_new(times, json_real(thread_us() - start));
         if (json_is_true(json_object_get(command, "check")))
-            wrong += count_wrong_bits(p, &state);
+            wrong += count_wrong_bits(p, &state, &long_missing);
         const takt_token token = takt_token_index_longest(p->index, text);
         const takt_text piece = takt_bpe_token_text(p->bpe, token);
         if (piece.size == 0 || !takt_grammar_accept(p->grammar, &state, piece))
             break;
         text = (takt_text){text.bytes + piece.size, text.size - piece.size};
     }
-    return json_pack("{sI sI so}", "wrong", (json_int_t)wrong, "left", (json_int_t)text.size, "us",
-                     times);
+    return json_pack("{sI sI sI so}", "wrong", (json_int_t)wrong, "long_missing",
+                     (json_int_t)long_missing, "left", (json_int_t)text.size, "us", times);
 }
 
 static takt_status open_model(probe *p, const char *path, takt_arena *arena, takt_error *error) {

@@ -50,7 +50,8 @@ static inline size_t takt_mask_words(size_t token_count) {
     return takt_divide_up(token_count, 64);
 }
 
-/* Writes the whole mask of the index's tokens that takt_grammar_accept() would take. */
+/* Writes the whole mask of the index's tokens that takt_grammar_accept() would take. If that
+ * is past the limit on work, it leaves out some that are longer than one byte. */
 void takt_grammar_mask(takt_grammar *grammar, const takt_grammar_state *state,
                        takt_token_index *index, uint64_t *mask);
 

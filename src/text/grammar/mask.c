@@ -124,10 +124,17 @@ static bool take_token(walk *w, const takt_trie_entry *entry) {
     return true;
 }
 
+/* Then only tokens of one byte are still tried, so that there is always a way on. */
+static bool is_spent(const walk *w) {
+    return w->steps > TAKT_MAX_MASK_STEPS;
+}
+
 static void walk_trie(walk *w, const takt_trie *trie, uint64_t *mask) {
     for (size_t i = 0; i < trie->count; w->steps++) {
         const takt_trie_entry *entry = &trie->entries[i];
-        if (entry->shared_bytes > w->depth || stretch_decides(w->stretch, entry)) {
+        const bool is_one_byte = entry->shared_bytes == 0 && entry->own_bytes == 1;
+        if (entry->shared_bytes > w->depth || stretch_decides(w->stretch, entry) ||
+            (is_spent(w) && !is_one_byte)) {
             i = entry->branch_end;
             continue;
         }
