@@ -241,7 +241,7 @@ def test_every_depth_of_draft_gives_the_same_tokens(server, fields, temperature)
 
 def test_drafts_and_masks_are_counted(toy_folder):
     request = {"messages": said("Hi"), "response_format": held_to(ALARM), "cache_prompt": False}
-    with Server(toy_folder, "--draft", 4) as server:
+    with Server(toy_folder, "--draft", 4, "--draft-model", toy_folder) as server:
         before = server.metrics()
         assert server.answer(CHAT, **request, draft="off")["takt"]["drafted_tokens"] == 0
         report = server.answer(CHAT, **request)["takt"]
