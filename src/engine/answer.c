@@ -44,6 +44,10 @@ static takt_text without_blank_start(takt_text bytes) {
     return bytes;
 }
 
+bool takt_is_blank(takt_text bytes) {
+    return without_blank_start(bytes).size == 0;
+}
+
 static takt_text shown_bytes(takt_answer *answer, takt_token token) {
     if (takt_bpe_is_control(answer->bpe, token) || takt_bpe_ends_turn(answer->bpe, token))
         return takt_text_of("");
@@ -84,7 +88,7 @@ void takt_answer_add(takt_answer *answer, takt_token token, takt_piece *piece) {
         piece->size = takt_answer_text_flush(&answer->reasoning, piece->text);
     } else {
         const takt_text bytes = shown_bytes(answer, token);
-        const bool has_begun = answer->is_verbatim || without_blank_start(bytes).size > 0;
+        const bool has_begun = answer->is_verbatim || !takt_is_blank(bytes);
         if (answer->part == TAKT_PART_OPENING && has_begun)
             answer->part = TAKT_PART_REPLY;
         piece->is_reasoning = answer->part == TAKT_PART_REASONING;

@@ -39,6 +39,8 @@ typedef struct takt_piece {
 takt_answer takt_answer_after(const takt_bpe *bpe, const takt_token *prompt, size_t prompt_count,
                               const takt_request_options *options);
 
+bool takt_is_blank(takt_text bytes);
+
 void takt_answer_add(takt_answer *answer, takt_token token, takt_piece *piece);
 /* Gives the text that was held back. */
 void takt_answer_end(takt_answer *answer, takt_piece *piece);

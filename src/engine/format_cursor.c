@@ -44,7 +44,12 @@ bool takt_format_advance(takt_format_cursor *cursor, takt_token token) {
     if (takt_bpe_is_control(tokens->bpe, token) || text.size == 0 ||
         !takt_grammar_accept(grammar, &cursor->state, text))
         return false;
-    cursor->phase = TAKT_PHASE_FORMAT;
+    /* As the answer has it, space before any thinking is not yet the reply. */
+    const bool is_still_opening = cursor->phase == TAKT_PHASE_MAY_THINK &&
+                                  cursor->format->format == TAKT_FORMAT_CALLS &&
+                                  takt_is_blank(text);
+    if (!is_still_opening)
+        cursor->phase = TAKT_PHASE_FORMAT;
     return true;
 }
 
