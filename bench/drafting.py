@@ -90,7 +90,15 @@ def main() -> None:
     arguments = parse_arguments()
     workload = WORKLOADS[arguments.workload](arguments.data)
     cases = workload.cases[WARM_UP_CASES:][: arguments.requests]
-    serve: list[str | Path] = [TAKT, "serve", arguments.model, "--context", "1024", "--kv-tokens", "4096"]
+    serve: list[str | Path] = [
+        TAKT,
+        "serve",
+        arguments.model,
+        "--context",
+        "1024",
+        "--kv-tokens",
+        "4096",
+    ]
     commands: dict[str, list[str | Path]] = {
         f"takt {options}": [*serve, *shlex.split(options)]
         for options in arguments.takt or ["--draft off", "--draft auto"]

@@ -38,6 +38,12 @@ class Server:
             reply: Json = json.load(response)
             return reply
 
+    def metric(self, name: str) -> float:
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", "/metrics")
+            lines = connection.getresponse().read().decode().splitlines()
+        return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
     def is_ready(self) -> bool:
         """Any server lists its models once it has loaded them."""
         try:

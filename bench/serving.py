@@ -70,18 +70,16 @@ def long_prompt_beside_stream(server: Server) -> Figures:
 
 
 def decoding_rate(server: Server, count: int) -> float:
-    """Each prompt is cached beforehand, so that the streams start together."""
+    """Each prompt is cached beforehand, so that its last token takes a step like any other.
+
+    The replies are not streamed, since this program's threads would take the server's cores.
+    """
     prompts = [fresh_tokens(DEPTH) for _ in range(count)]
     for prompt in prompts:
         first_token_ms(server, prompt)
-    streams = [Stream(server, completion(prompt, 4 * TIMED_TOKENS)) for prompt in prompts]
-    for stream in streams:
-        stream.wait_for(TIMED_TOKENS + 1)
-    for stream in streams:
-        stream.stop()
-    start = max(stream.times[0] for stream in streams)
-    end = min(stream.times[-1] for stream in streams)
-    return sum(start < at <= end for stream in streams for at in stream.times) / (end - start)
+    start = time.perf_counter()
+    reply = server.post("/v1/completions", {**completion([], TIMED_TOKENS), "prompt": prompts})
+    return float(reply["usage"]["completion_tokens"]) / (time.perf_counter() - start)
 
 
 def many_streams(server: Server) -> Figures:

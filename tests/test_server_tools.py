@@ -6,6 +6,7 @@ import openai
 import pytest
 from calling import (
     BOTH_CALLS,
+    MARKED_CALL,
     NOTE,
     PING,
     READ,
@@ -17,6 +18,8 @@ from calling import (
     function,
     nested,
     result,
+    template_with,
+    write_calling_model,
 )
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
@@ -56,6 +59,15 @@ def test_reasoning_stays_in_its_own_field(marked):
     message = marked.answer(CHAT, **request)["choices"][0]["message"]
     assert (message["reasoning_content"], message["content"]) == ("Hmm.", None)
     assert message["tool_calls"]
+
+
+def test_a_marker_inside_reasoning_that_follows_space_is_no_call(tmp_path):
+    scripts = {"1": ["\n\n\n", "<think>", "Use <call>", "</think>", "OK"]}
+    folder = write_calling_model(tmp_path, template_with(MARKED_CALL, separator="\n"), scripts)
+    with Server(folder) as server:
+        reply = server.answer(CHAT, messages=said("Hi"), tools=TOOLS, **cue("1"))
+    message = reply["choices"][0]["message"]
+    assert (message["reasoning_content"], message["content"].strip()) == ("Use <call>", "OK")
 
 
 def test_text_that_only_resembles_a_marker_is_kept(marked, bare):

@@ -74,6 +74,7 @@ static void open_line(takt_model *model, const takt_blueprint *blueprint) {
     model->cache_ttl_ns = takt_time_after(0, options->cache_ttl_ms);
     model->replies.ttl_ns = model->cache_ttl_ns;
     model->cost = takt_step_cost_of(&model->info, &model->config.shape);
+    model->calm_cost = model->cost;
     model->draft_depth = options->draft_depth;
     model->format_budget.limit_bytes = options->format_bytes;
     model->formats.budget = options->format_bytes ? &model->format_budget : &model->runtime->budget;

@@ -56,6 +56,7 @@ struct takt_model {
     size_t pages_to_pin;
     takt_reply_cache replies;
     takt_step_cost cost;
+    takt_step_cost calm_cost;   /* As it was before a prompt joined the answers. */
     uint64_t refusing_since_ns; /* The first deadline refused since the last step, or 0. */
     double usual_answer_tokens;
     takt_stats stats; /* Its running totals. */
@@ -63,6 +64,7 @@ struct takt_model {
     /* The step at hand, which the engine thread sets under that mutex. */
     uint64_t step_start_ns;
     takt_work planned_work;
+    bool has_prompt_beside_answer;
     double draft_limit_ns;
     takt_request **batch;
     size_t batch_count;

@@ -18,7 +18,14 @@ double takt_step_limit_ns(const takt_model *model, takt_work answers) {
         return (double)model->runtime->step_ns / margin;
     if (answers.rows == 0)
         return INFINITY;
-    return default_stretch * takt_step_cost_ns(&model->cost, answers) / margin;
+    return default_stretch * takt_step_cost_ns(&model->calm_cost, answers) / margin;
+}
+
+/* A bound that followed every slow moment would make the longest gaps longer still. */
+void takt_follow_pace(takt_model *model) {
+    const double share = model->has_prompt_beside_answer ? 1.0 / 256 : 1;
+    for (size_t rate = 0; rate < TAKT_RATE_COUNT; rate++)
+        model->calm_cost.ns[rate] += share * (model->cost.ns[rate] - model->calm_cost.ns[rate]);
 }
 
 takt_work takt_work_add_backlog(takt_work work, takt_backlog backlog, size_t rows) {

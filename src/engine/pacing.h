@@ -11,6 +11,9 @@ double takt_draft_model_stretch(const takt_model *model);
 /* The predicted time up to which prompts may fill a step that has these answers. */
 double takt_step_limit_ns(const takt_model *model, takt_work answers);
 
+/* After a step, moves the pace on which the default limit rests. */
+void takt_follow_pace(takt_model *model);
+
 /* A sequence's rows that are yet to be computed. */
 typedef struct takt_backlog {
     size_t position;

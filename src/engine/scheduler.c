@@ -173,9 +173,11 @@ bool takt_schedule_step(takt_model *model) {
     model->copy_count = 0;
     const size_t seats = seat_requests(model);
     plan_answers(model, seats);
-    const double limit_ns = takt_step_limit_ns(model, planned_work(model, seats));
+    const takt_work answers = planned_work(model, seats);
+    const double limit_ns = takt_step_limit_ns(model, answers);
     plan_prompts(model, seats, limit_ns);
     model->planned_work = planned_work(model, seats);
+    model->has_prompt_beside_answer = answers.rows > 0 && model->planned_work.rows > answers.rows;
     model->draft_limit_ns = draft_limit_ns(model, seats, limit_ns);
 
     for (size_t place = 0; place < seats; place++) {

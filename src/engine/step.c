@@ -1,6 +1,7 @@
 /* Runs a step that has been scheduled, and publishes what came of it. */
 #include "engine/line.h"
 #include "engine/logits.h"
+#include "engine/pacing.h"
 #include "engine/scheduler.h"
 
 /* In order, since a page may be copied and then given to another. */
@@ -108,6 +109,7 @@ static void count_step(takt_model *model, uint64_t now_ns) {
     model->stats.mask_ms = takt_milliseconds(model->mask_ns);
     takt_step_cost_observe(&model->cost, model->work, (double)(now_ns - model->forward_start_ns),
                            (double)model->step.attention_ns);
+    takt_follow_pace(model);
     takt_line_age(model, elapsed_ns);
 }
 

@@ -83,7 +83,9 @@ static void add_products(breakdown *parts, const takt_step_cost *cost, double we
 static breakdown time_of_products(const takt_step_cost *cost, takt_work work) {
     breakdown parts = {{0}};
     add_products(&parts, cost, cost->layer_weights, work.rows);
-    add_products(&parts, cost, cost->head_weights, work.logit_rows);
+    for (size_t done = 0; done < work.logit_rows; done += TAKT_LOGIT_ROWS)
+        add_products(&parts, cost, cost->head_weights,
+                     takt_min(work.logit_rows - done, TAKT_LOGIT_ROWS));
     return parts;
 }
 
