@@ -1,6 +1,7 @@
 target_sources(takt_core PRIVATE
     answer.c
     answer_text.c
+    blueprint.c
     format_cache.c
     format_cursor.c
     generate.c

@@ -2,25 +2,8 @@
 #ifndef TAKT_ENGINE_PLAN_H
 #define TAKT_ENGINE_PLAN_H
 
+#include "engine/blueprint.h"
 #include "engine/model.h"
-#include "model/recipe.h"
-
-/* All that a plan depends on. */
-typedef struct takt_blueprint {
-    const takt_runtime *runtime;
-    takt_budget header_budget;
-    takt_description description;
-    takt_bpe_cost tokenizer_cost;
-    takt_model_options options;
-    const takt_recipe *recipe;
-    struct takt_blueprint *draft; /* The draft model's, or NULL. */
-} takt_blueprint;
-
-/* Checks the options and reads the headers. Close it whether this succeeds or not. */
-takt_status takt_blueprint_open(takt_blueprint *blueprint, const takt_runtime *runtime,
-                                const char *path, const takt_model_options *options,
-                                takt_error *error);
-void takt_blueprint_close(takt_blueprint *blueprint);
 
 /* Plans within what the runtime has free, shrinking what was left open if need be. */
 takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, takt_error *error);
