@@ -62,7 +62,8 @@ takt_guess takt_guess_from_phrases(const takt_request *request) {
         const size_t strength = (size_t)(known->votes > 1) + (known->votes > 3);
         const size_t evidence =
             (shapes[i].gap ? 1 : takt_min(shapes[i].length, 3)) * (1 + strength);
-        return (takt_guess){known->next, (uint32_t)(6 * i + 2 * strength + known->was_wrong),
+        return (takt_guess){(takt_token)known->next,
+                            (uint32_t)(6 * i + 2 * strength + known->was_wrong),
                             (float)evidence / (float)(evidence + (known->was_wrong ? 10 : 4))};
     }
     return takt_no_guess;
