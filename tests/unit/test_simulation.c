@@ -3,7 +3,7 @@
  * step. */
 #include "../simulation.h"
 
-enum { CLIENTS = 14, MOST_PAGES = 32, SEEDS = SANITIZED ? 2 : 12, STEPS = 500 };
+enum { CLIENTS = 14, MOST_PAGES = 32, SEEDS = 12, STEPS = 500 };
 
 typedef struct visitor {
     client reader;
