@@ -160,6 +160,10 @@ static void simulate(world *w) {
 
 static void no_history_changes_a_bit_or_loses_a_page(void **state) {
     (void)state;
+#if defined(__SANITIZE_THREAD__)
+    /* One thread does it all, so this would take minutes to find nothing. */
+    skip();
+#endif
     static world w;
     for (uint32_t seed = 0; seed < SEEDS; seed++) {
         takt_model_options options = simulated_options(1, 0);
