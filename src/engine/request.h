@@ -90,6 +90,15 @@ static inline bool takt_wants_logprobs(const takt_request_options *options) {
     return options->logprobs || options->top_logprobs > 0;
 }
 
+/* Where its rows in the step at hand end, before any draft. */
+static inline size_t takt_step_end(const takt_request *request) {
+    return request->sequence.computed_count + request->shared.step_rows;
+}
+
+static inline bool takt_step_reaches_end(const takt_request *request) {
+    return takt_step_end(request) == request->sequence.token_count;
+}
+
 /* A token whose logits are still wanted has to be computed. */
 static inline size_t takt_reusable_tokens(const takt_request *request) {
     if (!request->options.reuse_prefix && !request->shared.has_started)

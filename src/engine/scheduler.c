@@ -134,15 +134,10 @@ static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
     }
 }
 
-static bool reaches_its_end(const takt_request *request) {
-    const takt_sequence *sequence = &request->sequence;
-    return sequence->computed_count + request->shared.step_rows == sequence->token_count;
-}
-
 /* A draft gets only pages that no request needs, and makes no token that could not be kept. */
 static size_t make_draft_room(takt_model *model, takt_request *request) {
     takt_sequence *sequence = &request->sequence;
-    if (!reaches_its_end(request) || request->options.max_tokens == 0)
+    if (!takt_step_reaches_end(request) || request->options.max_tokens == 0)
         return 0;
     const size_t most_tokens = takt_min(
         takt_min(model->plan.context_tokens, request->prompt_count + request->options.max_tokens),
@@ -157,7 +152,7 @@ static size_t make_draft_room(takt_model *model, takt_request *request) {
 static double draft_limit_ns(const takt_model *model, size_t seats, double limit_ns) {
     bool is_bound = model->runtime->step_ns > 0;
     for (size_t place = 0; place < seats; place++)
-        is_bound |= !reaches_its_end(model->line[place]);
+        is_bound |= !takt_step_reaches_end(model->line[place]);
     return is_bound ? limit_ns : INFINITY;
 }
 

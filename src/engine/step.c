@@ -16,7 +16,7 @@ static void copy_pages(takt_model *model) {
 
 static void list_rows(takt_step *step, const takt_request *request) {
     const takt_sequence *sequence = &request->sequence;
-    const size_t end = sequence->computed_count + request->shared.step_rows + request->draft.depth;
+    const size_t end = takt_step_end(request) + request->draft.depth;
     for (size_t position = sequence->computed_count; position < end; position++) {
         const size_t next = position + 1;
         const bool is_event = next < sequence->token_count || request->options.max_tokens > 0;

@@ -23,10 +23,6 @@ const char *const server_finish_names[SERVER_FINISHES] = {
     [TAKT_FINISH_CANCELLED] = "cancelled",     [TAKT_FINISH_DEADLINE] = "deadline",
 };
 
-static double ms_between(uint64_t start_ns, uint64_t end_ns) {
-    return (double)(end_ns - start_ns) / 1e6;
-}
-
 /* ---- Ending ---- */
 
 void server_generation_cancel(server_generation *generation) {
@@ -84,10 +80,10 @@ static void time_token(server_generation *generation, server_choice *choice) {
     server_metrics *metrics = &generation->exchange->server->metrics;
     const uint64_t now_ns = takt_os_now_ns();
     if (choice->last_token_ns > 0)
-        server_observe(&metrics->token_gap, ms_between(choice->last_token_ns, now_ns));
+        server_observe(&metrics->token_gap, takt_milliseconds(now_ns - choice->last_token_ns));
     choice->last_token_ns = now_ns;
     if (generation->first_token_ms == 0) {
-        generation->first_token_ms = ms_between(generation->exchange->arrived_ns, now_ns);
+        generation->first_token_ms = takt_milliseconds(now_ns - generation->exchange->arrived_ns);
         server_observe(&metrics->first_token, generation->first_token_ms);
     }
 }
@@ -191,7 +187,7 @@ static uint32_t retry_seconds(takt_model *model) {
 static bool shorten_deadline(server_call *call, uint32_t *deadline_ms) {
     if (*deadline_ms == TAKT_UNLIMITED)
         return true;
-    const double spent_ms = ceil(ms_between(call->exchange->arrived_ns, takt_os_now_ns()));
+    const double spent_ms = ceil(takt_milliseconds(takt_os_now_ns() - call->exchange->arrived_ns));
     if (spent_ms + (double)SENDING_MS >= *deadline_ms)
         return server_fail(&call->fault, SERVER_DEADLINE, "deadline_ms",
                            "a deadline of %u ms leaves no time for a first token", *deadline_ms);

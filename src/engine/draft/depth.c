@@ -79,9 +79,8 @@ static double model_step_ns(const takt_model *model, size_t rows) {
 /* A prompt that is not yet at its end goes along in the first round, if the model pays its way for
  * one answer. Otherwise the model would have all of it to catch up with. */
 static bool follows_prompt(const bidding *b, const takt_request *request) {
-    const takt_sequence *sequence = &request->sequence;
     if (request->options.draft_depth == 0 || request->options.max_tokens < 2 ||
-        sequence->computed_count + request->shared.step_rows == sequence->token_count)
+        takt_step_reaches_end(request))
         return false;
     const double answer_ns =
         takt_step_cost_ns(&b->model->cost, takt_work_add((takt_work){0}, 0, 1, 1));
@@ -162,7 +161,7 @@ static void open_drafts(bidding *b) {
         draft->is_open = draft->room > 0;
         if (draft->is_open)
             draft->cursor = request->progress.cursor;
-        if (sequence->computed_count + request->shared.step_rows == sequence->token_count)
+        if (takt_step_reaches_end(request))
             b->answers = takt_work_add(b->answers, sequence->token_count - 1, 1, 1);
     }
 }

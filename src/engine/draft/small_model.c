@@ -22,8 +22,7 @@ static size_t first_missing(const takt_request *request, size_t end) {
 static takt_work add_rows(takt_model *small, const takt_request *request, takt_work work,
                           size_t most_rows, double limit_ns) {
     const takt_sequence *sequence = &request->sequence;
-    const size_t wanted_end =
-        sequence->computed_count + request->shared.step_rows + request->draft.depth;
+    const size_t wanted_end = takt_step_end(request) + request->draft.depth;
     const size_t first = first_missing(request, wanted_end);
     const takt_backlog backlog = {first, takt_min(wanted_end - first, most_rows), wanted_end - 1};
     const size_t end = first + takt_rows_within(small, work, backlog, limit_ns);
