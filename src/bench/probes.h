@@ -10,7 +10,7 @@
 typedef struct bench_reading {
     double resident_mib;
     double peak_mib; /* The most that has been resident since the process started. */
-    double watts;    /* The mean since the reading before. */
+    double watts;    /* The mean since the reading before; from a battery, the present draw. */
     double celsius;
     double megahertz;
 } bench_reading;
