@@ -78,6 +78,7 @@ static void tidy(characters *text) {
 /* NFKC with case folding. The caller frees `at`, which is NULL if memory ran out. */
 static characters normalise(takt_text text) {
     const utf8proc_option_t options =
+        /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags. */
         UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
     const uint8_t *bytes = (const uint8_t *)text.bytes;
     const utf8proc_ssize_t size = valid_bytes(text);

@@ -16,8 +16,8 @@ enum {
 
 /* One for each prompt, so that no prompt finds another's start in a cache. */
 static const char *const first_words[MOST_PROMPTS] = {
-    "Water", "Power", "Light", "Time",  "Air",  "Fire", "Work",  "Line",
-    "Test",  "Heat",  "Oil",   "Metal", "Wind", "Iron", "Night", "Road",
+    "Water", "Power", "Light", "Time", "Air",  "Fire", "Work",  "Line",
+    "Test",  "Heat",  "Oil",   "Food", "Wind", "Iron", "Night", "Road",
 };
 
 static const char *const words[] = {
