@@ -16,7 +16,9 @@ static const unsigned char script[] = {
 #include "report_basics_js.inc"
 #include "report_chart_js.inc"
 #include "report_details_js.inc"
-#include "report_plots_js.inc"
+#include "report_distributions_js.inc"
+#include "report_load_js.inc"
+#include "report_timeline_js.inc"
 #include "report_verdict_js.inc"
 /* Last, since it calls the others. */
 #include "report_page_js.inc"
