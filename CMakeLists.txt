@@ -41,8 +41,16 @@ add_library(takt_core OBJECT)
 target_include_directories(takt_core PUBLIC include src)
 target_link_libraries(takt_core PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
 
+# For a file that goes into the program: its bytes, as the items of a C array.
+function(takt_list_bytes path result)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    set(${result} "${bytes}" PARENT_SCOPE)
+endfunction()
+
 # scripts/check-layers says which folder may include which.
-foreach(folder base kernels formats text backend model engine server cli bench)
+foreach(folder base kernels formats text backend model engine server bench cli)
     add_subdirectory(src/${folder})
 endforeach()
 

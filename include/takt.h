@@ -479,7 +479,7 @@ typedef struct takt_request_options {
 
     /* Caches. A request finds only what was pinned, or left by one of the same scope. Default 0. */
     uint64_t cache_scope;
-    bool reuse_prefix; /* Default true. */
+    bool reuse_prefix; /* Default true. False also drafts nothing from earlier replies. */
     /* Take the whole reply from an earlier request with the same prompt and options, and keep this
      * one for later ones. Replies with logprobs are not kept. Default false. */
     bool reuse_reply;

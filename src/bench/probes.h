@@ -15,6 +15,11 @@ typedef struct bench_reading {
     double megahertz;
 } bench_reading;
 
+typedef struct bench_timed_reading {
+    double at_ms;
+    bench_reading reading;
+} bench_timed_reading;
+
 typedef struct bench_probes bench_probes;
 
 enum { BENCH_NO_PROCESS = -1, BENCH_THIS_PROCESS = 0 };

@@ -13,25 +13,25 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-bench_summary bench_summarize(bench_samples samples) {
+bench_range bench_range_of(bench_rounds samples) {
     const double *values = samples.values;
     const size_t count = samples.count;
     qsort(samples.values, count, sizeof(double), by_value);
-    return (bench_summary){(values[(count - 1) / 2] + values[count / 2]) / 2, values[0],
-                           values[count - 1]};
+    return (bench_range){(values[(count - 1) / 2] + values[count / 2]) / 2, values[0],
+                         values[count - 1]};
 }
 
-static void add_sample(bench_samples *samples, double value) {
+static void add_sample(bench_rounds *samples, double value) {
     samples->values[samples->count++] = value;
 }
 
-size_t bench_context_tokens(const bench_measure *decode, size_t decode_tokens) {
+size_t bench_context_tokens(const bench_speed *decode, size_t decode_tokens) {
     const size_t head_start = decode->rows > 1 ? HEAD_START_TOKENS : 0;
     return decode->prompt_tokens + head_start + decode_tokens + 1;
 }
 
 /* Each prompt starts with another token than the last few, so none of it is kept from them. */
-static takt_status submit(bench_run *run, size_t prompt_tokens, uint32_t max_tokens,
+static takt_status submit(bench_speed_run *run, size_t prompt_tokens, uint32_t max_tokens,
                           takt_request **request, takt_error *error) {
     takt_token *tokens = calloc(prompt_tokens, sizeof *tokens);
     if (!tokens)
@@ -53,8 +53,8 @@ static takt_status submit(bench_run *run, size_t prompt_tokens, uint32_t max_tok
     return status;
 }
 
-static takt_status next_event(const bench_run *run, takt_request *request, const takt_event **event,
-                              takt_error *error) {
+static takt_status next_event(const bench_speed_run *run, takt_request *request,
+                              const takt_event **event, takt_error *error) {
     takt_status status = TAKT_ERR_TIMEOUT;
     while (status == TAKT_ERR_TIMEOUT) {
         if (run->is_stopped())
@@ -72,7 +72,7 @@ typedef struct stream_set {
     takt_result results[BENCH_MAX_ROWS];
 } stream_set;
 
-static takt_status run_streams(bench_run *run, size_t prompt_tokens, stream_set *set,
+static takt_status run_streams(bench_speed_run *run, size_t prompt_tokens, stream_set *set,
                                takt_error *error) {
     const size_t last = set->count - 1;
     for (size_t i = 0; i <= last; i++) {
@@ -112,8 +112,8 @@ static bool kept_together(const stream_set *set) {
 }
 
 /* If this thread is held up between submissions, the first streams may run out of context. */
-static takt_status time_streams(bench_run *run, const bench_measure *decode, takt_result *result,
-                                takt_error *error) {
+static takt_status time_streams(bench_speed_run *run, const bench_speed *decode,
+                                takt_result *result, takt_error *error) {
     for (size_t attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         stream_set set = {decode->rows};
         const takt_status status = run_streams(run, decode->prompt_tokens, &set, error);
@@ -128,7 +128,7 @@ static takt_status time_streams(bench_run *run, const bench_measure *decode, tak
                      decode->rows);
 }
 
-static void add_measure(const bench_run *run, bench_measure *measure, double milliseconds,
+static void add_measure(const bench_speed_run *run, bench_speed *measure, double milliseconds,
                         double read_bytes, double multiply_adds) {
     const double seconds = milliseconds / 1e3;
     add_sample(&measure->milliseconds, milliseconds);
@@ -139,8 +139,8 @@ static void add_measure(const bench_run *run, bench_measure *measure, double mil
                multiply_adds / seconds / run->rates.multiply_adds_per_second);
 }
 
-takt_status bench_sample(bench_run *run, bench_measure *prefill, bench_measure *decode,
-                         takt_error *error) {
+takt_status bench_sample_speed(bench_speed_run *run, bench_speed *prefill, bench_speed *decode,
+                               takt_error *error) {
     takt_rates_init(&run->rates, sizeof run->rates);
     TAKT_TRY(takt_model_measure_rates(run->model, &run->rates, error));
 

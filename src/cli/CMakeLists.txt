@@ -2,7 +2,6 @@ pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto libedi
 
 add_executable(takt_cli
     # The commands.
-    bench.c
     chat.c
     main.c
     perplexity.c
@@ -30,6 +29,15 @@ add_executable(takt_cli
     tokens.c
     warm_up.c
 
+    bench/consistency.c
+    bench/job.c
+    bench/measure.c
+    bench/options.c
+    bench/results.c
+    bench/speed.c
+    bench/subject.c
+    bench/sweep.c
+
     hub/blob.c
     hub/cache.c
     hub/http.c
@@ -40,4 +48,4 @@ add_executable(takt_cli
     hub/settings.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
-target_link_libraries(takt_cli PRIVATE takt_core takt_server PkgConfig::PROGRAM_DEPS)
+target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)

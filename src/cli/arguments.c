@@ -132,6 +132,34 @@ static takt_status check_operands(const cli_arguments *arguments, const cli_comm
     return TAKT_OK;
 }
 
+static const char *last_word(const cli_command *subcommand) {
+    return strrchr(subcommand->name, ' ') + 1;
+}
+
+/* Options may come before it, and their values are not operands. */
+static char **first_operand(const cli_command *command, char **words) {
+    for (; *words && (*words)[0] == '-' && (*words)[1] != '\0'; words++) {
+        if (strcmp(*words, "--") == 0)
+            return words + 1;
+        const cli_option *option = find_option(command, takt_text_of(*words));
+        if (option && option->kind != CLI_FLAG && words[1])
+            words++;
+    }
+    return words;
+}
+
+const cli_command *cli_take_subcommand(const cli_command *command, char **words) {
+    for (const cli_command *const *each = command->subcommands; each && *each; each++) {
+        char **word = first_operand(*each, words);
+        if (!*word || strcmp(*word, last_word(*each)) != 0)
+            continue;
+        for (; *word; word++)
+            word[0] = word[1];
+        return *each;
+    }
+    return command;
+}
+
 takt_status cli_arguments_parse(cli_arguments *arguments, const cli_command *command,
                                 char *const *words, takt_error *error) {
     size_t word_count = 0;
@@ -175,7 +203,14 @@ void cli_print_help(const cli_command *command) {
     printf("Usage: takt %s", command->name);
     for (size_t i = 0; i < CLI_MAX_OPERANDS && command->operands[i]; i++)
         printf(" %s", command->operands[i]);
-    printf(" [OPTIONS]\n\n%s\nOptions:\n", command->description);
+    printf(" [OPTIONS]\n\n%s\n", command->description);
+    if (command->subcommands) {
+        printf("Subcommands, each with its own --help:\n");
+        for (const cli_command *const *each = command->subcommands; *each; each++)
+            printf("  %-14s%s\n", last_word(*each), (*each)->summary);
+        printf("\n");
+    }
+    printf("Options:\n");
     for (const cli_option *const *option = command->options; *option; option++)
         print_option(*option);
     print_option(&cli_help_option);

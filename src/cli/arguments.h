@@ -50,6 +50,8 @@ typedef struct cli_command {
     const cli_option *const *options; /* Ends with NULL. */
     const char *examples;
     takt_status (*run)(const cli_arguments *arguments, takt_error *error);
+    /* NULL, or a list that ends with NULL. Each is named as this one is, and a word. */
+    const struct cli_command *const *subcommands;
 } cli_command;
 
 /* Every command takes this one. With it, operands may be missing. */
@@ -57,6 +59,10 @@ extern const cli_option cli_help_option;
 
 /* The program exits with status 2 for this error, and with 1 for any other. */
 #define cli_fail_usage(error, ...) takt_fail(error, TAKT_ERR_ARGUMENT, __VA_ARGS__)
+
+/* If the first operand among the words names a subcommand, takes it out and returns that one.
+ * Otherwise returns the command itself. */
+const cli_command *cli_take_subcommand(const cli_command *command, char **words);
 
 /* Reads the words after a command's name, up to a NULL. Free the arguments either way. */
 takt_status cli_arguments_parse(cli_arguments *arguments, const cli_command *command,

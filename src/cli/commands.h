@@ -14,4 +14,10 @@ extern const cli_command cli_tokenize_command;
 extern const cli_command cli_perplexity_command;
 extern const cli_command cli_bench_command;
 
+extern const cli_command cli_bench_consistency_command;
+extern const cli_command cli_bench_report_command;
+extern const cli_command cli_bench_compare_command;
+extern const cli_command cli_bench_list_command;
+extern const cli_command cli_bench_speed_command;
+
 #endif

@@ -34,20 +34,21 @@ static takt_status find_command(const char *name, const cli_command **command, t
     return cli_fail_usage(error, "'%s' is not a command; see 'takt --help'", name);
 }
 
-static takt_status print_help(const char *name, takt_error *error) {
-    if (!name) {
+static takt_status print_help(char **words, takt_error *error) {
+    if (!*words) {
         print_overview();
         return TAKT_OK;
     }
     const cli_command *command = NULL;
-    TAKT_TRY(find_command(name, &command, error));
-    cli_print_help(command);
+    TAKT_TRY(find_command(*words, &command, error));
+    cli_print_help(cli_take_subcommand(command, words + 1));
     return TAKT_OK;
 }
 
-static takt_status run_command(const char *name, char *const *words, takt_error *error) {
+static takt_status run_command(const char *name, char **words, takt_error *error) {
     const cli_command *command = NULL;
     TAKT_TRY(find_command(name, &command, error));
+    command = cli_take_subcommand(command, words);
     cli_arguments arguments;
     takt_status status = cli_arguments_parse(&arguments, command, words, error);
     if (status == TAKT_OK && cli_given(&arguments, &cli_help_option))
@@ -58,12 +59,12 @@ static takt_status run_command(const char *name, char *const *words, takt_error 
     return status;
 }
 
-static takt_status dispatch(int argc, char *const *argv, takt_error *error) {
+static takt_status dispatch(int argc, char **argv, takt_error *error) {
     if (argc < 2)
         return cli_fail_usage(error, "a command is missing; see 'takt --help'");
     const char *first = argv[1];
     if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
-        return print_help(argv[2], error);
+        return print_help(argv + 2, error);
     if (strcmp(first, "--version") != 0)
         return run_command(first, argv + 2, error);
     if (argc > 2)

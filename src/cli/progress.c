@@ -19,7 +19,9 @@ static void draw(const cli_progress *progress, uint64_t done, uint64_t total) {
     memset(bar, '#', (size_t)(fraction * (double)BAR_COLUMNS));
     fprintf(stderr, "\r%.*s [%-*s] %3d%%  ", LABEL_COLUMNS, progress->label, BAR_COLUMNS, bar,
             (int)(fraction * 100));
-    if (progress->unit)
+    if (progress->unit && *progress->unit == '\0')
+        fputs(CLEAR_TO_END, stderr);
+    else if (progress->unit)
         fprintf(stderr, "%" PRIu64 "/%" PRIu64 " %s" CLEAR_TO_END, done, total, progress->unit);
     else
         fprintf(stderr, "%.1f/%.1f MiB" CLEAR_TO_END, cli_mib(done), cli_mib(total));

@@ -6,7 +6,7 @@
 
 typedef struct cli_progress {
     const char *label;
-    const char *unit; /* NULL for bytes, which are shown as MiB. */
+    const char *unit; /* NULL for bytes, which are shown as MiB; "" for no count at all. */
     bool hidden;
     uint64_t drawn_ns; /* 0 while nothing is on the screen. */
 } cli_progress;

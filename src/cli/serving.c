@@ -139,15 +139,9 @@ static takt_status size_open_pool(cli_session *session, takt_error *error) {
     return TAKT_OK;
 }
 
-takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
-    const cli_arguments *arguments = &serving->config.arguments;
-    cli_session *session = &serving->session;
-    TAKT_TRY(
-        cli_session_open_server(session, arguments, server_planned_bytes(&serving->server), error));
-
+takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
+                                    takt_error *error) {
     takt_model_options *options = &session->options;
-    options->streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
-    options->queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
     options->kv_tokens = cli_count(arguments, &cli_kv_tokens_option, options->kv_tokens);
     options->reply_cache_tokens =
         cli_count(arguments, &cli_reply_cache_option, DEFAULT_REPLY_CACHE_TOKENS);
@@ -156,7 +150,18 @@ takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
     options->phrase_bytes = PHRASE_BYTES;
     options->format_bytes = CLI_FORMAT_BYTES;
     if (options->shrink_kv && !cli_given(arguments, &cli_memory_option))
-        TAKT_TRY(size_open_pool(session, error));
+        return size_open_pool(session, error);
+    return TAKT_OK;
+}
+
+takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
+    const cli_arguments *arguments = &serving->config.arguments;
+    cli_session *session = &serving->session;
+    TAKT_TRY(
+        cli_session_open_server(session, arguments, server_planned_bytes(&serving->server), error));
+    session->options.streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
+    session->options.queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
+    TAKT_TRY(cli_serving_size_caches(session, arguments, error));
     return reserve_instructions(serving, error);
 }
 

@@ -34,6 +34,9 @@ typedef struct cli_serving {
 takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error);
 /* Opens the session, with options that leave room for the server and its instructions. */
 takt_status cli_serving_open(cli_serving *serving, takt_error *error);
+/* Gives an open session the pool and the caches of a server. */
+takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
+                                    takt_error *error);
 /* Once the model is loaded, computes the instructions and keeps them cached. */
 takt_status cli_serving_pin(cli_serving *serving, takt_error *error);
 void cli_serving_free(cli_serving *serving);

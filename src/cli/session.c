@@ -98,9 +98,7 @@ takt_status cli_read_document(const cli_arguments *arguments, const char *path, 
 
 /* ---- Sessions ---- */
 
-static takt_status read_draft_depth(uint32_t *depth, const cli_arguments *arguments,
-                                    takt_error *error) {
-    const char *word = cli_string(arguments, &cli_draft_option, "auto");
+takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error *error) {
     *depth = strcmp(word, "off") == 0 ? 0 : TAKT_DRAFT_AUTO;
     if (*depth == 0 || strcmp(word, "auto") == 0)
         return TAKT_OK;
@@ -120,7 +118,8 @@ static takt_status read_model_options(takt_model_options *options, const cli_arg
     options->chunk_tokens = cli_count(arguments, &cli_chunk_option, options->chunk_tokens);
     options->weights = cli_string(arguments, &cli_weights_option, options->weights);
     options->format_bytes = cli_format_is_given(arguments) ? CLI_FORMAT_BYTES : 0;
-    TAKT_TRY(read_draft_depth(&options->draft_depth, arguments, error));
+    TAKT_TRY(cli_parse_draft_depth(&options->draft_depth,
+                                   cli_string(arguments, &cli_draft_option, "auto"), error));
 
     const char *kv = cli_string(arguments, &cli_kv_option, kv_names[options->kv_type]);
     for (size_t type = 0; type < TAKT_COUNT(kv_names); type++) {
@@ -131,21 +130,29 @@ static takt_status read_model_options(takt_model_options *options, const cli_arg
     return cli_fail_usage(error, "--kv takes f16 or q8, not '%s'", kv);
 }
 
+static takt_status read_placement(takt_runtime_options *options, const cli_arguments *arguments,
+                                  takt_error *error) {
+    takt_runtime_options_init(options, sizeof *options);
+    options->cpus = cli_string(arguments, &cli_cpus_option, NULL);
+    const char *name = cli_string(arguments, &cli_priority_option, "normal");
+    for (size_t level = 0; level < TAKT_COUNT(priority_names); level++) {
+        options->cpu_priority = (takt_cpu_priority)level;
+        if (strcmp(name, priority_names[level]) == 0)
+            return TAKT_OK;
+    }
+    return cli_fail_usage(error, "--priority takes idle, low, normal or high, not '%s'", name);
+}
+
 /* Every thread that starts later takes after this one. */
 static takt_status place_process(const cli_arguments *arguments, takt_error *error) {
-    const char *cpus = cli_string(arguments, &cli_cpus_option, NULL);
-    const char *name = cli_string(arguments, &cli_priority_option, "normal");
-    for (size_t level = 0; level < TAKT_COUNT(priority_names); level++)
-        if (strcmp(name, priority_names[level]) == 0)
-            return takt_thread_place(cpus, (takt_cpu_priority)level, error);
-    return cli_fail_usage(error, "--priority takes idle, low, normal or high, not '%s'", name);
+    takt_runtime_options options;
+    TAKT_TRY(read_placement(&options, arguments, error));
+    return takt_thread_place(options.cpus, options.cpu_priority, error);
 }
 
 static takt_status find_model(cli_session *session, const cli_arguments *arguments, cli_need need,
                               takt_error *error) {
-    *session = (cli_session){0};
     TAKT_TRY(read_model_options(&session->options, arguments, error));
-    TAKT_TRY(place_process(arguments, error));
     TAKT_TRY(cli_locate_model(arguments, arguments->operands[0], need, &session->path, error));
 
     const char *draft_model = cli_string(arguments, &cli_draft_model_option, NULL);
@@ -158,7 +165,7 @@ static takt_status find_model(cli_session *session, const cli_arguments *argumen
 static takt_status start_runtime(cli_session *session, const cli_arguments *arguments,
                                  size_t program_bytes, takt_error *error) {
     takt_runtime_options options;
-    takt_runtime_options_init(&options, sizeof options);
+    TAKT_TRY(read_placement(&options, arguments, error));
     options.threads = cli_count(arguments, &cli_threads_option, options.threads);
     options.isa = cli_string(arguments, &cli_isa_option, options.isa);
     options.memory_bytes = cli_integer(arguments, &cli_memory_option, options.memory_bytes);
@@ -170,14 +177,24 @@ static takt_status start_runtime(cli_session *session, const cli_arguments *argu
 
 takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
                              size_t buffer_bytes, takt_error *error) {
+    *session = (cli_session){0};
+    TAKT_TRY(place_process(arguments, error));
     TAKT_TRY(find_model(session, arguments, need, error));
     return start_runtime(session, arguments, host_bytes(arguments, buffer_bytes), error);
 }
 
 takt_status cli_session_open_server(cli_session *session, const cli_arguments *arguments,
                                     size_t server_bytes, takt_error *error) {
+    *session = (cli_session){0};
+    TAKT_TRY(place_process(arguments, error));
+    return cli_session_open_apart(session, arguments, server_bytes, error);
+}
+
+takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
+                                   size_t other_bytes, takt_error *error) {
+    *session = (cli_session){0};
     TAKT_TRY(find_model(session, arguments, CLI_NEED_WEIGHTS, error));
-    return start_runtime(session, arguments, host_bytes(arguments, 0) + server_bytes, error);
+    return start_runtime(session, arguments, host_bytes(arguments, 0) + other_bytes, error);
 }
 
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,

@@ -39,6 +39,9 @@ typedef struct cli_session {
     double load_ms;
 } cli_session;
 
+/* "off", "auto" or a number. */
+takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error *error);
+
 /* The most tokens that the context can turn out to have. */
 size_t cli_most_context_tokens(const cli_arguments *arguments);
 
@@ -59,6 +62,9 @@ takt_status cli_session_open(cli_session *session, const cli_arguments *argument
 /* The same, with `server_bytes` on top of the program's usual share. */
 takt_status cli_session_open_server(cli_session *session, const cli_arguments *arguments,
                                     size_t server_bytes, takt_error *error);
+/* The same again, but --cpus and --priority hold only for the engine's threads. */
+takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
+                                   size_t other_bytes, takt_error *error);
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
                              takt_error *error);
 /* Does nothing to a session that is zeroed or already closed. */

@@ -1,10 +1,7 @@
 pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET
     libevent_core libevent_extra libevent_openssl libevent_pthreads libssl libcrypto)
 
-# The page goes into the program as a list of bytes.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
-file(READ page.html page_hex HEX)
-string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_hex}")
+takt_list_bytes(page.html page_bytes)
 file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}\n")
 
 add_library(takt_server STATIC

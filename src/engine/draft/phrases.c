@@ -51,6 +51,9 @@ static lookup look_up(const takt_request *request, size_t end, shape of) {
 }
 
 takt_guess takt_guess_from_phrases(const takt_request *request) {
+    /* A request that shuns the caches is to be as slow as if it had never been seen. */
+    if (!request->options.reuse_prefix)
+        return takt_no_guess;
     const size_t end = takt_draft_end(request);
     for (size_t i = 0; i < TAKT_COUNT(shapes); i++) {
         if (!applies(request, end, shapes[i]))

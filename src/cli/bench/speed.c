@@ -25,14 +25,14 @@ static const cli_option rounds_option = {
 typedef struct speed_job {
     const cli_arguments *arguments;
     cli_session session;
-    bench_run run;
+    bench_speed_run run;
     size_t rounds;
     size_t count;
-    bench_measure measures[MOST_MEASURES];
+    bench_speed measures[MOST_MEASURES];
 } speed_job;
 
 static void add_measure(speed_job *job, size_t prompt_tokens, size_t rows) {
-    job->measures[job->count++] = (bench_measure){.prompt_tokens = prompt_tokens, .rows = rows};
+    job->measures[job->count++] = (bench_speed){.prompt_tokens = prompt_tokens, .rows = rows};
 }
 
 /* A prefill is always followed by the decoding that the same request goes on to. */
@@ -63,7 +63,7 @@ static takt_status load_for(speed_job *job, size_t first, takt_error *error) {
     options->streams = 1;
     options->context_tokens = 0;
     for (size_t i = first; i < job->count; i++) {
-        const bench_measure *measure = &job->measures[i];
+        const bench_speed *measure = &job->measures[i];
         const size_t context = bench_context_tokens(measure, job->run.decode_tokens);
         options->streams = (uint32_t)takt_max(options->streams, measure->rows);
         options->context_tokens = (uint32_t)takt_max(options->context_tokens, context);
@@ -81,8 +81,8 @@ static takt_status take_measures(speed_job *job, size_t first, takt_error *error
     TAKT_TRY(load_for(job, first, error));
     for (size_t round = 0; round < job->rounds; round++) {
         for (size_t i = first; i < job->count; i++) {
-            bench_measure *prefill = job->measures[i].rows == 0 ? &job->measures[i++] : NULL;
-            TAKT_TRY(bench_sample(&job->run, prefill, &job->measures[i], error));
+            bench_speed *prefill = job->measures[i].rows == 0 ? &job->measures[i++] : NULL;
+            TAKT_TRY(bench_sample_speed(&job->run, prefill, &job->measures[i], error));
         }
     }
     return TAKT_OK;
@@ -101,16 +101,16 @@ static takt_status measure_all(speed_job *job, takt_error *error) {
     return take_measures(job, first_step, error);
 }
 
-static double tokens_per_second(const bench_measure *measure, double milliseconds) {
+static double tokens_per_second(const bench_speed *measure, double milliseconds) {
     return 1e3 * (double)(measure->rows ? measure->rows : measure->prompt_tokens) / milliseconds;
 }
 
-static double median(bench_samples samples) {
-    return bench_summarize(samples).median;
+static double median(bench_rounds samples) {
+    return bench_range_of(samples).median;
 }
 
-static void print_json_measure(const bench_measure *measure) {
-    const bench_summary ms = bench_summarize(measure->milliseconds);
+static void print_json_measure(const bench_speed *measure) {
+    const bench_range ms = bench_range_of(measure->milliseconds);
     printf("{\"kind\": \"%s\", \"prompt_tokens\": %zu, \"streams\": %zu, ",
            measure->rows ? "decode" : "prefill", measure->prompt_tokens,
            takt_max(measure->rows, 1));
@@ -133,7 +133,7 @@ static void print_json(const speed_job *job) {
     printf("]}\n");
 }
 
-static void print_row(const bench_measure *measure) {
+static void print_row(const bench_speed *measure) {
     char label[48];
     if (measure->rows == 0)
         snprintf(label, sizeof label, "prefill %zu", measure->prompt_tokens);
@@ -142,7 +142,7 @@ static void print_row(const bench_measure *measure) {
     else
         snprintf(label, sizeof label, "step of %zu row%s", measure->rows,
                  measure->rows == 1 ? "" : "s");
-    const bench_summary ms = bench_summarize(measure->milliseconds);
+    const bench_range ms = bench_range_of(measure->milliseconds);
     printf("%-22s %9.1f %9.2f %9.2f %9.2f %4.0f%% of %5.1f GB/s %4.0f%% of %4.0f G/s\n", label,
            tokens_per_second(measure, ms.median), ms.median, ms.least, ms.most,
            100 * median(measure->read_share), median(measure->read_rate) / 1e9,
@@ -170,22 +170,16 @@ static takt_status run_speed(speed_job *job, takt_error *error) {
     return TAKT_OK;
 }
 
-static takt_status bench_command(const cli_arguments *arguments, takt_error *error) {
-    if (strcmp(arguments->operands[0], "speed") != 0)
-        return cli_fail_usage(error, "'%s' is not a benchmark; try 'takt bench speed MODEL'",
-                              arguments->operands[0]);
-    /* A session finds its model in the first operand. */
-    cli_arguments shifted = *arguments;
-    shifted.operands[0] = arguments->operands[1];
-    speed_job job = {.arguments = &shifted};
+static takt_status speed_command(const cli_arguments *arguments, takt_error *error) {
+    speed_job job = {.arguments = arguments};
     const takt_status status = run_speed(&job, error);
     cli_session_close(&job.session);
     return status;
 }
 
-const cli_command cli_bench_command = {
-    .name = "bench",
-    .operands = {"speed", "MODEL"},
+const cli_command cli_bench_speed_command = {
+    .name = "bench speed",
+    .operands = {"MODEL"},
     .summary = "Measure a model's speed against the machine's limits",
     .description =
         "Times prefill, decoding after each prompt, and steps of several streams with empty\n"
@@ -196,5 +190,5 @@ const cli_command cli_bench_command = {
                                     CLI_MODEL_OPTIONS, &cli_json_option, &cli_quiet_option, NULL},
     .examples = "  takt bench speed HuggingFaceTB/SmolLM2-360M-Instruct\n"
                 "  takt bench speed model.gguf --prompt-tokens 512 --rows 4 --kv q8 --json\n",
-    .run = bench_command,
+    .run = speed_command,
 };

@@ -1,0 +1,29 @@
+/* A case's figures, from its samples. docs/bench.md defines each. */
+#ifndef TAKT_BENCH_ANALYSIS_FIGURES_H
+#define TAKT_BENCH_ANALYSIS_FIGURES_H
+
+#include <math.h>
+
+#include "bench/analysis/samples.h"
+
+/* Each adds its groups to `figures`. Those with an arena give false if it has no room. */
+
+/* `curves` may be NULL. */
+bool bench_put_latency(json_t *figures, json_t *curves, bench_samples *samples, takt_arena *arena);
+bool bench_put_throughput(json_t *figures, const bench_samples *samples, double window_ms,
+                          takt_arena *arena);
+/* Requests, tokens, drafts, cache hits and quality. */
+void bench_put_counts(json_t *figures, const bench_samples *samples);
+/* Memory, power, temperature and clock. */
+void bench_put_readings(json_t *figures, const bench_samples *samples);
+
+/* All of the above. */
+bool bench_put_figures(json_t *figures, json_t *curves, bench_samples *samples, double window_ms,
+                       takt_arena *arena);
+
+/* NAN if there is nothing to divide by. */
+static inline double bench_ratio(double part, double whole) {
+    return whole > 0 ? part / whole : (double)NAN;
+}
+
+#endif

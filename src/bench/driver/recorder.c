@@ -1,0 +1,199 @@
+#include "bench/driver/recorder.h"
+
+#include <math.h>
+
+/* A commit disturbs the machine a little, so there is one only every five seconds. */
+enum { READING_MS = 200, CALLS_PER_COMMIT = 512, PROMPT_BYTES = 512 };
+
+/* ---- Rows ---- */
+
+static takt_text start_of(takt_text text, size_t most_bytes) {
+    if (text.size <= most_bytes)
+        return text;
+    size_t size = most_bytes;
+    while (size > 0 && (text.bytes[size] & 0xC0) == 0x80)
+        size--;
+    return (takt_text){text.bytes, size};
+}
+
+static double score_of(const bench_call *call) {
+    if (call->outcome == BENCH_ANSWERED)
+        return bench_score(call->item, bench_call_answer(call));
+    const bool is_owed = call->outcome == BENCH_FAILED && call->item->match != BENCH_MATCH_NONE;
+    return is_owed ? 0 : (double)NAN;
+}
+
+static int64_t store_request(const bench_recorder *recorder, const bench_call *call) {
+    const bench_item *item = call->item;
+    const takt_text prompt = item->messages[item->message_count - 1].content;
+    return bench_execute(
+        recorder->store,
+        "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+        " nullif(?, ''), ?, ?, ?)",
+        "izzssffffffffffsttt", recorder->span, call->number, item->line,
+        bench_outcome_names[call->outcome],
+        call->error.status == TAKT_OK ? NULL : call->error.message,
+        bench_run_ms(recorder, call->intended_ns),
+        call->sent_ns ? bench_run_ms(recorder, call->sent_ns) : (double)NAN,
+        bench_run_ms(recorder, call->end_ns), call->prefill_ms, call->input_tokens,
+        call->cached_tokens, call->output_tokens, call->drafted_tokens, call->accepted_tokens,
+        score_of(call), call->logits_hash, start_of(prompt, PROMPT_BYTES),
+        item->expected_count > 0 ? item->expected[0] : (takt_text){0}, bench_call_answer(call));
+}
+
+static void store_call(const bench_recorder *recorder, const bench_call *call) {
+    const int64_t request = store_request(recorder, call);
+    const bench_chunk *chunks = call->chunks.items;
+    for (size_t i = 0; i < call->chunks.count; i++)
+        bench_execute(recorder->store, "INSERT INTO chunks VALUES (?, ?, ?, ?)", "izff", request, i,
+                      bench_run_ms(recorder, chunks[i].at_ns), chunks[i].tokens);
+    const bench_logprob *logprobs = call->logprobs.items;
+    for (size_t i = 0; i < call->logprobs.count; i++)
+        bench_execute(recorder->store, "INSERT INTO logprobs VALUES (?, ?, ?, ?)", "izif", request,
+                      i, logprobs[i].token, logprobs[i].logprob);
+}
+
+static void store_readings(bench_recorder *recorder) {
+    for (size_t i = 0; i < recorder->reading_count; i++) {
+        const bench_reading *reading = &recorder->readings[i].reading;
+        bench_execute(recorder->store, "INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)",
+                      "iffffff", recorder->span, recorder->readings[i].at_ms, reading->resident_mib,
+                      reading->peak_mib, reading->watts, reading->celsius, reading->megahertz);
+    }
+    recorder->reading_count = 0;
+}
+
+static void store_wakeups(bench_recorder *recorder) {
+    for (size_t bin = 0; bin < BENCH_LATENESS_BINS; bin++) {
+        const size_t ticks = atomic_exchange(&recorder->neighbour.ticks[bin], 0);
+        if (ticks > 0)
+            bench_execute(
+                recorder->store,
+                "INSERT INTO wakeups VALUES (?, ?, ?)"
+                " ON CONFLICT (span, late_ms) DO UPDATE SET count = count + excluded.count",
+                "ifz", recorder->span, bench_lateness_ms(bin), ticks);
+    }
+}
+
+/* Leaves the span whole as of `end_ns`, in case this is the last commit that it gets. */
+static void commit(bench_recorder *recorder, bench_call *calls, uint64_t full_until_ns,
+                   uint64_t end_ns) {
+    bench_store *store = recorder->store;
+    bench_execute(store, "BEGIN IMMEDIATE", "");
+    while (calls) {
+        bench_call *next = calls->next;
+        store_call(recorder, calls);
+        bench_call_free(calls);
+        calls = next;
+    }
+    store_readings(recorder);
+    store_wakeups(recorder);
+    bench_execute(
+        store, "UPDATE spans SET start_ms = ?, full_until_ms = ?, end_ms = ? WHERE id = ?", "fffi",
+        bench_run_ms(recorder, recorder->start_ns), bench_run_ms(recorder, full_until_ns),
+        bench_run_ms(recorder, end_ns), recorder->span);
+    bench_execute(store, "COMMIT", "");
+    atomic_store(&recorder->has_failed, bench_store_status(store, NULL) != TAKT_OK);
+}
+
+/* ---- The thread ---- */
+
+static void take_reading(bench_recorder *recorder) {
+    recorder->readings[recorder->reading_count++] = (bench_timed_reading){
+        bench_run_ms(recorder, takt_os_now_ns()), bench_probes_read(recorder->probes)};
+}
+
+static bench_call *take_ended_calls(bench_recorder *recorder) {
+    takt_mutex_lock(&recorder->mutex);
+    bench_call *calls = recorder->ended_calls;
+    recorder->ended_calls = NULL;
+    recorder->ended_count = 0;
+    takt_mutex_unlock(&recorder->mutex);
+    return calls;
+}
+
+/* False once the recorder is to stop. */
+static bool await_reading(bench_recorder *recorder, bool *has_many_calls) {
+    const uint64_t due_ns = takt_time_after(takt_os_now_ns(), READING_MS);
+    takt_mutex_lock(&recorder->mutex);
+    bool is_early = true;
+    while (is_early && !recorder->is_stopping)
+        is_early = takt_condition_wait_until(&recorder->changed, &recorder->mutex, due_ns);
+    const bool goes_on = !recorder->is_stopping;
+    *has_many_calls = recorder->ended_count >= CALLS_PER_COMMIT;
+    takt_mutex_unlock(&recorder->mutex);
+    return goes_on;
+}
+
+static void *record(void *argument) {
+    bench_recorder *recorder = argument;
+    for (bool has_many_calls = false; await_reading(recorder, &has_many_calls);) {
+        take_reading(recorder);
+        if (recorder->reading_count < BENCH_READINGS_PER_COMMIT && !has_many_calls)
+            continue;
+        bench_call *calls = take_ended_calls(recorder);
+        const uint64_t now_ns = takt_os_now_ns();
+        commit(recorder, calls, now_ns, now_ns);
+    }
+    return NULL;
+}
+
+static void stop_threads(bench_recorder *recorder, bool has_neighbour) {
+    if (has_neighbour)
+        bench_neighbour_stop(&recorder->neighbour);
+    takt_mutex_lock(&recorder->mutex);
+    recorder->is_stopping = true;
+    takt_condition_wake_all(&recorder->changed);
+    takt_mutex_unlock(&recorder->mutex);
+    takt_thread_join(recorder->thread);
+}
+
+static takt_status start_threads(bench_recorder *recorder, takt_error *error) {
+    TAKT_TRY(takt_thread_start(&recorder->thread, record, recorder, error));
+    if (!recorder->has_neighbour || bench_neighbour_start(&recorder->neighbour, error) == TAKT_OK)
+        return TAKT_OK;
+    stop_threads(recorder, false);
+    return TAKT_ERR_SYSTEM;
+}
+
+static void destroy_locks(bench_recorder *recorder) {
+    takt_condition_destroy(&recorder->changed);
+    takt_mutex_destroy(&recorder->mutex);
+}
+
+takt_status bench_recorder_start(bench_recorder *recorder, int64_t case_id, takt_error *error) {
+    recorder->span =
+        bench_execute(recorder->store, "INSERT INTO spans VALUES (NULL, ?1, ?2, ?2, ?2)", "if",
+                      case_id, bench_run_ms(recorder, takt_os_now_ns()));
+    TAKT_TRY(bench_store_status(recorder->store, error));
+    recorder->start_ns = takt_os_now_ns();
+    take_reading(recorder);
+    /* Power is a mean over the time before, which was not this span's. */
+    recorder->readings[0].reading.watts = NAN;
+
+    recorder->is_stopping = false;
+    takt_mutex_init(&recorder->mutex);
+    takt_condition_init(&recorder->changed);
+    const takt_status status = start_threads(recorder, error);
+    if (status != TAKT_OK)
+        destroy_locks(recorder);
+    return status;
+}
+
+void bench_recorder_add(bench_recorder *recorder, bench_call *call) {
+    takt_mutex_lock(&recorder->mutex);
+    call->next = recorder->ended_calls;
+    recorder->ended_calls = call;
+    recorder->ended_count++;
+    takt_mutex_unlock(&recorder->mutex);
+}
+
+takt_status bench_recorder_stop(bench_recorder *recorder, uint64_t full_until_ns,
+                                takt_error *error) {
+    const uint64_t end_ns = takt_os_now_ns();
+    stop_threads(recorder, recorder->has_neighbour);
+    take_reading(recorder);
+    commit(recorder, take_ended_calls(recorder), takt_min(full_until_ns, end_ns), end_ns);
+    destroy_locks(recorder);
+    return bench_store_status(recorder->store, error);
+}
