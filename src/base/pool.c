@@ -10,6 +10,7 @@ enum {
     SPIN_NS = 1000 * 1000,
     /* A few microseconds. After that a waiting thread offers its core to others. */
     SPINS_BEFORE_YIELD = 512,
+    OFFER_NS = 250 * 1000,
     /* Two cache lines, since CPUs fetch them in pairs. */
     APART = 2 * TAKT_CACHE_LINE_BYTES,
 };
@@ -25,6 +26,7 @@ typedef struct share {
 
     _Alignas(APART) takt_pool *pool;
     takt_thread thread;
+    uint64_t offered_ns;
 } share;
 
 struct takt_pool {
@@ -53,6 +55,16 @@ static void pause_briefly(size_t spins) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #endif
+}
+
+/* A thread that wakes on a core where one of ours computes, such as the reader of a token, can be
+ * left waiting for the rest of a time slice. So between jobs ours offer their cores. */
+static void offer_core(share *own) {
+    const uint64_t now_ns = takt_os_now_ns();
+    if (now_ns - own->offered_ns < OFFER_NS)
+        return;
+    own->offered_ns = now_ns;
+    takt_thread_yield();
 }
 
 static bool has_items(uint64_t range) {
@@ -125,6 +137,7 @@ static void *run_worker(void *argument) {
         }
         const size_t done = work(pool, thread);
         atomic_fetch_add_explicit(&pool->done_by_workers, done, memory_order_release);
+        offer_core(own);
     }
     return NULL;
 }
@@ -153,6 +166,7 @@ void takt_pool_run(takt_pool *pool, size_t item_count, takt_task task, const voi
     for (size_t spins = 1;
          atomic_load_explicit(&pool->done_by_workers, memory_order_acquire) != awaited; spins++)
         pause_briefly(spins);
+    offer_core(&pool->shares[0]);
 }
 
 /* A worker that is left out gets no more items, and so falls asleep. */
