@@ -51,8 +51,12 @@ def test_the_table_has_a_line_for_each_measure(toy):
     assert labels[4:] == ["step of 1 row", *(f"step of {rows} rows" for rows in (2, 4, 8, 16))]
 
 
+def test_options_may_come_before_the_word_speed(toy):
+    assert takt_json("bench", *QUICK, "--quiet", "--rounds=1", "speed", toy)["rounds"] == 1
+
+
 def test_wrong_usage_and_a_small_budget(toy):
-    assert "takt bench speed MODEL" in refusal("bench", "fast", toy, status=2)
+    assert "one argument too many" in refusal("bench", "fast", toy, status=2)
     assert "--rows" in refusal("bench", "speed", toy, "--rows", 17, status=2)
     assert "8 times" in refusal("bench", "speed", toy, *["--prompt-tokens=5"] * 9, status=2)
     assert "budget" in refusal("bench", "speed", toy, "--memory", "4MiB")

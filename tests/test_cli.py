@@ -16,6 +16,7 @@ from support import ROOT, TAKT, refusal, takt, takt_json
 from toy_model import END, START, TOKENIZER, always, write_toy_model
 
 COMMANDS = ["run", "chat", "serve", "pull", "plan", "quantize", "tokenize", "perplexity", "bench"]
+BENCHES = ["soak", "consistency", "report", "compare", "list", "speed"]
 TEXT = "".join(f"Pump {number} runs at {40 + number} °C.\n" for number in range(12))
 
 
@@ -36,14 +37,16 @@ def test_the_overview_lists_every_command():
     assert re.findall(r"^  (\w+)  ", takt("--help").stdout, re.MULTILINE) == COMMANDS
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", COMMANDS + [f"bench {word}" for word in BENCHES])
 def test_help(command):
-    text = takt(command, "--help").stdout
+    text = takt(*command.split(), "--help").stdout
     assert text.startswith(f"Usage: takt {command} ")
-    assert text == takt("help", command).stdout
+    assert text == takt("help", *command.split()).stdout
     assert max(map(len, text.splitlines())) <= 100
 
     manual = (ROOT / "docs/commands.md").read_text()
+    if command.startswith("bench"):
+        manual += (ROOT / "docs/bench.md").read_text()
     for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE):
         assert f"`{option}" in manual
 

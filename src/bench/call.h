@@ -68,7 +68,7 @@ typedef struct bench_call {
     uint64_t end_ns;
     bench_list chunks;
     bench_list logprobs;
-    bench_list answer; /* Bytes, without any reasoning. */
+    bench_list answer; /* Bytes. Reasoning is part of it only with `wants_bits`. */
     double prefill_ms;
     double input_tokens;
     double cached_tokens;

@@ -93,11 +93,21 @@ static int bind_text(sqlite3_stmt *statement, int place, takt_text text) {
                                SQLITE_UTF8);
 }
 
+/* A statement that has just ended is used again, since most inserts come in long rows. */
+static sqlite3_stmt *compile(bench_store *store, const char *sql) {
+    sqlite3_stmt *statement = NULL;
+    if (store->spare && strcmp(sqlite3_sql(store->spare), sql) == 0) {
+        statement = store->spare;
+        store->spare = NULL;
+    } else if (!has_failed(store)) {
+        check(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL));
+    }
+    return statement;
+}
+
 static sqlite3_stmt *prepare(bench_store *store, const char *sql, const char *types,
                              va_list values) {
-    sqlite3_stmt *statement = NULL;
-    if (!has_failed(store))
-        check(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL));
+    sqlite3_stmt *statement = compile(store, sql);
     for (int place = 1; statement && *types; place++, types++) {
         if (*types == 'i')
             check(store, sqlite3_bind_int64(statement, place, va_arg(values, int64_t)));
@@ -123,9 +133,12 @@ static sqlite3_stmt *prepare(bench_store *store, const char *sql, const char *ty
 bool bench_next_row(bench_store *store, sqlite3_stmt *rows) {
     const int result = has_failed(store) ? SQLITE_DONE : sqlite3_step(rows);
     check(store, result);
-    if (result != SQLITE_ROW)
-        sqlite3_finalize(rows);
-    return result == SQLITE_ROW;
+    if (result == SQLITE_ROW)
+        return true;
+    sqlite3_reset(rows);
+    sqlite3_finalize(store->spare);
+    store->spare = rows;
+    return false;
 }
 
 static double last_number(bench_store *store, sqlite3_stmt *rows) {
@@ -229,10 +242,24 @@ takt_status bench_store_open(bench_store *store, const char *path, bench_access 
     bench_execute(store, "PRAGMA cache_size = 32", "");
     if (access == BENCH_WRITE)
         make_tables_if_empty(store);
-    return check_format(store, error);
+    TAKT_TRY(check_format(store, error));
+    if (access == BENCH_WRITE) {
+        /* With a write-ahead log, no reader can hold up a soak, and few commits wait for the disk.
+         * If another process is in the way of the change, the plain journal serves too. */
+        sqlite3_exec(store->database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+                     NULL, NULL, NULL);
+    }
+    store->is_ours = true;
+    return TAKT_OK;
 }
 
 void bench_store_close(bench_store *store) {
+    sqlite3_finalize(store->spare);
+    /* The last to leave makes it one plain file again, which reads from any medium. */
+    if (store->is_ours) {
+        sqlite3_busy_timeout(store->database, 0);
+        sqlite3_exec(store->database, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    }
     sqlite3_close(store->database);
-    store->database = NULL;
+    *store = (bench_store){0};
 }

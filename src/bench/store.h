@@ -12,6 +12,8 @@
 typedef struct bench_store {
     sqlite3 *database;
     const char *path; /* Borrowed. */
+    bool is_ours;     /* It has proved to be in our format. */
+    sqlite3_stmt *spare;
     takt_error error;
 } bench_store;
 

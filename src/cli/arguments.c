@@ -136,13 +136,18 @@ static const char *last_word(const cli_command *subcommand) {
     return strrchr(subcommand->name, ' ') + 1;
 }
 
-/* Options may come before it, and their values are not operands. */
-static char **first_operand(const cli_command *command, char **words) {
+static bool takes_value(const cli_command *command, const char *word) {
+    const cli_option *option = find_option(command, takt_text_of(word));
+    return option && option->kind != CLI_FLAG;
+}
+
+/* Options of either command may come before it, and their values are not operands. */
+static char **first_operand(const cli_command *command, const cli_command *subcommand,
+                            char **words) {
     for (; *words && (*words)[0] == '-' && (*words)[1] != '\0'; words++) {
         if (strcmp(*words, "--") == 0)
             return words + 1;
-        const cli_option *option = find_option(command, takt_text_of(*words));
-        if (option && option->kind != CLI_FLAG && words[1])
+        if (words[1] && (takes_value(command, *words) || takes_value(subcommand, *words)))
             words++;
     }
     return words;
@@ -150,7 +155,7 @@ static char **first_operand(const cli_command *command, char **words) {
 
 const cli_command *cli_take_subcommand(const cli_command *command, char **words) {
     for (const cli_command *const *each = command->subcommands; each && *each; each++) {
-        char **word = first_operand(*each, words);
+        char **word = first_operand(command, *each, words);
         if (!*word || strcmp(*word, last_word(*each)) != 0)
             continue;
         for (; *word; word++)

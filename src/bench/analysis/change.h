@@ -20,4 +20,14 @@ typedef struct bench_side {
 bench_interval bench_change(const bench_side *baseline, const bench_side *candidate,
                             size_t block_count, bool is_relative);
 
+/* Of one side's requests. */
+typedef struct bench_tally {
+    double count;
+    double failed;
+    double elapsed_ms;
+} bench_tally;
+
+/* The difference in the share that failed, with the same confidence. */
+bench_interval bench_change_in_failures(bench_tally baseline, bench_tally candidate);
+
 #endif

@@ -18,10 +18,12 @@ static const compared_figure compared[] = {
     {"gap.max", true, true},
     {"total.p50", true, true},
     {"throughput.end_to_end", false, true},
-    {"requests.error_rate", true},
     {"quality.score", false},
     {"memory.max", true},
 };
+
+/* With fewer requests than this, an interval is too wide to show anything. */
+enum { FEWEST_REQUESTS = 5, FREEZE_MS = 1000 };
 
 enum { BASELINE, CANDIDATE, SIDES, FIGURES = TAKT_COUNT(compared) };
 
@@ -45,13 +47,15 @@ typedef struct matched_case {
 
 /* ---- The machine ---- */
 
+/* NAN unless the target's memory was read, which shows that it was on the same machine. */
 static double control_ms_per_byte(const bench_runs *runs) {
     double times[BENCH_MAX_RUNS];
     for (size_t i = 0; i < runs->count; i++)
         times[i] = bench_select_number(runs->store,
                                        "SELECT sum(ms) / sum(bytes) FROM control_steps"
                                        " JOIN spans ON spans.id = span"
-                                       " JOIN cases ON cases.id = case_id WHERE run = ?",
+                                       " JOIN cases ON cases.id = case_id WHERE run = ? AND span IN"
+                                       " (SELECT span FROM readings WHERE resident_mib NOTNULL)",
                                        "i", runs->ids[i]);
     return bench_mean(times, runs->count);
 }
@@ -112,7 +116,8 @@ static takt_status read_figures(matched_case *found, size_t side, size_t run, si
         values->run_count = run + 1;
         double *place = is_whole ? &values->wholes[run] : &values->blocks[block][run];
         *place = bench_figure_value(figures, compared[i].name);
-        found->is_too_few[i] |= is_whole && bench_figure_is_thin(figures, compared[i].name);
+        found->is_too_few[i] |= is_whole && !takt_ends_with(compared[i].name, "p50") &&
+                                bench_figure_is_thin(figures, compared[i].name);
     }
     json_decref(figures);
     return has_room ? TAKT_OK : bench_fail_memory(error);
@@ -141,7 +146,17 @@ static json_t *finite_json(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-static void add_row(comparison *job, json_t *name, const matched_case *found, size_t index) {
+static void add_row(comparison *job, json_t *name, const char *figure, double before, double after,
+                    bench_interval change, const char *finding) {
+    json_array_append_new(job->rows,
+                          json_pack("{sO ss so so so so so ss}", "case", name, "figure", figure,
+                                    "baseline", bench_json_figure(before), "candidate",
+                                    bench_json_figure(after), "change",
+                                    finite_json(change.estimate), "low", finite_json(change.low),
+                                    "high", finite_json(change.high), "finding", finding));
+}
+
+static void compare_figure(comparison *job, json_t *name, const matched_case *found, size_t index) {
     const compared_figure *figure = &compared[index];
     const bench_side *sides = found->values[index];
     const double before = bench_mean(sides[BASELINE].wholes, sides[BASELINE].run_count);
@@ -155,14 +170,47 @@ static void add_row(comparison *job, json_t *name, const matched_case *found, si
     const bench_interval change =
         bench_change(&sides[BASELINE], &sides[CANDIDATE], found->block_count, is_relative);
     const char *finding = judge(job, figure, is_relative, change);
-    if (isinf(before) != isinf(after))
-        finding = isinf(after) ? "regression" : "improvement";
-    json_array_append_new(job->rows,
-                          json_pack("{sO ss so so so so so ss}", "case", name, "figure",
-                                    figure->name, "baseline", bench_json_figure(before),
-                                    "candidate", bench_json_figure(after), "change",
-                                    finite_json(change.estimate), "low", finite_json(change.low),
-                                    "high", finite_json(change.high), "finding", finding));
+    const bool is_new_freeze =
+        strcmp(figure->name, "gap.max") == 0 && after >= (double)FREEZE_MS && after >= 4 * before;
+    if (is_new_freeze || (isinf(after) && !isinf(before)))
+        finding = "regression";
+    add_row(job, name, figure->name, before, after, change, finding);
+}
+
+static bench_tally tally_side(const comparison *job, const matched_case *found, size_t side) {
+    bench_tally tally = {0};
+    for (size_t run = 0; run < job->sides[side]->count; run++) {
+        const bench_samples *samples = &found->samples[side][run];
+        tally.elapsed_ms += bench_elapsed_ms(samples);
+        for (size_t i = 0; i < samples->request_count; i++) {
+            tally.count += samples->requests[i].outcome != BENCH_INTERRUPTED;
+            tally.failed += samples->requests[i].outcome == BENCH_FAILED;
+        }
+    }
+    return tally;
+}
+
+/* Over all requests, since a candidate that fails or crawls reaches few of the baseline's. */
+static void compare_counts(comparison *job, json_t *name, const matched_case *found) {
+    const bench_tally before = tally_side(job, found, BASELINE);
+    const bench_tally after = tally_side(job, found, CANDIDATE);
+    if (before.count == 0 || after.count == 0)
+        return;
+    const bench_interval change = bench_change_in_failures(before, after);
+    const char *finding = change.estimate == 0 ? "same" : "unclear";
+    if (change.low > 0 || (before.failed == 0 && after.failed > 0))
+        finding = "regression";
+    else if (change.high < 0)
+        finding = "improvement";
+    add_row(job, name, "requests.error_rate", before.failed / before.count,
+            after.failed / after.count, change, finding);
+
+    const double old_rate = 1000 * before.count / before.elapsed_ms;
+    const double new_rate = 1000 * after.count / after.elapsed_ms;
+    if (found->request_count < FEWEST_REQUESTS)
+        add_row(job, name, "requests.per_second", old_rate, new_rate,
+                (bench_interval){new_rate / old_rate - 1, NAN, NAN},
+                new_rate < old_rate / 2 ? "regression" : "unclear");
 }
 
 /* Leaves no request to compare if some run lacks the case. */
@@ -206,7 +254,8 @@ static takt_status compare_case(comparison *job, const json_t *spec, takt_error 
             for (size_t block = 0; block <= found->block_count; block++)
                 TAKT_TRY(read_figures(found, side, run, block, &job->arena, error));
     for (size_t i = 0; i < FIGURES; i++)
-        add_row(job, name, found, i);
+        compare_figure(job, name, found, i);
+    compare_counts(job, name, found);
     return TAKT_OK;
 }
 
@@ -260,7 +309,7 @@ takt_status bench_put_comparison(json_t *report, const bench_runs *baseline,
     const size_t worse = count_findings(job.rows, "regression");
     json_t *text =
         json_sprintf("%s: of %zu figures, %zu worse, %zu better, %zu the same and %zu "
-                     "within the noise.",
+                     "unclear.",
                      worse > 0 ? "Regression" : "No regression", json_array_size(job.rows), worse,
                      count_findings(job.rows, "improvement"), count_findings(job.rows, "same"),
                      count_findings(job.rows, "unclear"));

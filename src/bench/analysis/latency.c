@@ -66,7 +66,21 @@ static void add_end(bench_distribution *times, const bench_request *request) {
         bench_distribution_add(&times[GAP], silence_ms, 1);
 }
 
-/* An outage lasts from a failure until the first token of a request that goes on to succeed. */
+/* On a clock that stands still while other cases have their turns. */
+static double case_time_ms(const bench_samples *samples, double at_ms) {
+    double time_ms = 0;
+    for (size_t i = 0; i < samples->span_count && samples->spans[i].start_ms < at_ms; i++)
+        time_ms += fmin(at_ms, samples->spans[i].end_ms) - samples->spans[i].start_ms;
+    return time_ms;
+}
+
+static double last_sign_of_life_ms(const bench_request *request) {
+    const size_t count = request->arrival_count;
+    return count > 0 ? request->arrivals[count - 1].at_ms : request->intended_ms;
+}
+
+/* An outage lasts from a failed request's last sign of life until the first token of a request that
+ * goes on to succeed. */
 static bool add_recoveries(bench_distribution *recoveries, const bench_samples *samples,
                            takt_arena *arena) {
     bench_distribution failures;
@@ -77,7 +91,7 @@ static bool add_recoveries(bench_distribution *recoveries, const bench_samples *
     for (size_t i = 0; i < samples->request_count; i++) {
         const bench_request *request = &samples->requests[i];
         if (request->outcome == BENCH_FAILED)
-            bench_distribution_add(&failures, request->end_ms, 1);
+            bench_distribution_add(&failures, last_sign_of_life_ms(request), 1);
         if (request->outcome == BENCH_ANSWERED && request->arrival_count > 0)
             bench_distribution_add(&successes, request->arrivals[0].at_ms, 1);
     }
@@ -94,7 +108,9 @@ static bool add_recoveries(bench_distribution *recoveries, const bench_samples *
             success++;
         recovered_ms =
             success < successes.size ? successes.samples[success].value : (double)INFINITY;
-        bench_distribution_add(recoveries, recovered_ms - failed_ms, 1);
+        const double outage_ms =
+            case_time_ms(samples, recovered_ms) - case_time_ms(samples, failed_ms);
+        bench_distribution_add(recoveries, isinf(recovered_ms) ? recovered_ms : outage_ms, 1);
     }
     return true;
 }

@@ -15,7 +15,8 @@ bool bench_distribution_reserve(bench_distribution *distribution, size_t capacit
 }
 
 void bench_distribution_add(bench_distribution *distribution, double value, double count) {
-    if (isnan(value) || !(count > 0) || distribution->size == distribution->capacity)
+    if (isnan(value) || !(count > 0 && count < 0x1p53) ||
+        distribution->size == distribution->capacity)
         return;
     distribution->samples[distribution->size++] = (bench_sample){value, count};
     distribution->count += count;

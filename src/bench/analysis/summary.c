@@ -93,13 +93,24 @@ static takt_status put_control(summary *job, json_t *figures, json_t *curves, ta
     return TAKT_OK;
 }
 
+/* In process, the system's high-water mark takes in the control loop's memory once that has run. */
+static double select_peak_mib(const summary *job) {
+    const bool is_in_process = json_object_get(json_object_get(job->run, "target"), "planned_mib");
+    return bench_select_number(
+        job->store,
+        "SELECT max(iif(?2 AND case_id > (SELECT id FROM cases WHERE run = ?1 AND role = "
+        "'control'),"
+        " resident_mib, peak_mib)) FROM readings JOIN spans ON spans.id = span"
+        " JOIN cases ON cases.id = case_id WHERE run = ?1 AND role != 'control'",
+        "iz", job->id, (size_t)is_in_process);
+}
+
 static takt_status put_run_figures(summary *job, takt_error *error) {
     json_t *figures = json_object();
     json_t *curves = json_object();
     json_object_set_new(job->run, "figures", figures);
     json_object_set_new(job->run, "curves", curves);
-    const double peak_mib = bench_select_number(
-        job->store, "SELECT max(peak_mib) FROM readings WHERE span IN" SPANS_OF_RUN, "i", job->id);
+    const double peak_mib = select_peak_mib(job);
     json_object_set_new(figures, "memory", json_pack("{so}", "peak", bench_json_figure(peak_mib)));
     TAKT_TRY(put_loads(job, figures, error));
     TAKT_TRY(put_idle(job, figures, curves, error));
@@ -166,6 +177,29 @@ static takt_status put_cases(summary *job, takt_error *error) {
 
 /* ---- Notes ---- */
 
+/* Each query counts something that the reader should know of, if there is any. */
+static const struct {
+    const char *what;
+    const char *sql;
+    const char *meaning;
+} oddities[] = {
+    {"Replies whose chunks were not a token each",
+     "SELECT count(DISTINCT request) FROM chunks JOIN requests ON id = request"
+     " WHERE tokens != 1 AND span IN" SPANS_OF_RUN,
+     "Their tokens were spread evenly over their chunks."},
+    {"Requests cut short by the interrupt",
+     "SELECT count(*) FROM requests WHERE outcome = 'interrupted' AND span IN" SPANS_OF_RUN,
+     "They have no total time, and a server has not counted their tokens."},
+    {"Requests that were mostly cached with --cache off",
+     "SELECT count(*) FROM requests JOIN spans ON spans.id = span JOIN cases ON cases.id = case_id"
+     " WHERE run = ? AND cache = 0 AND cached_tokens > 0.8 * requests.input_tokens",
+     "Their first tokens came sooner than a new prompt's would."},
+    {"Readings after the server's process ended",
+     "SELECT sum(resident_mib ISNULL) * (count(resident_mib) > 0) FROM readings"
+     " WHERE span IN" SPANS_OF_RUN,
+     "Its memory is known only until then."},
+};
+
 static void put_notes(summary *job) {
     json_t *notes = json_array();
     json_object_set_new(job->run, "notes", notes);
@@ -173,26 +207,12 @@ static void put_notes(summary *job) {
         job->store, "SELECT text FROM notes WHERE run = ? ORDER BY rowid", "i", job->id);
     while (bench_next_row(job->store, rows))
         json_array_append_new(notes, bench_column_json(rows, 0));
-
-    const size_t spread = bench_select_count(
-        job->store,
-        "SELECT count(DISTINCT request) FROM chunks JOIN requests ON id = request"
-        " WHERE tokens != 1 AND span IN" SPANS_OF_RUN,
-        "i", job->id);
-    if (spread > 0)
-        json_array_append_new(
-            notes, json_sprintf("Replies whose chunks were not a token each: %zu. Their tokens "
-                                "were spread evenly over their chunks.",
-                                spread));
-    const size_t cut_short = bench_select_count(
-        job->store,
-        "SELECT count(*) FROM requests WHERE outcome = 'interrupted' AND span IN" SPANS_OF_RUN, "i",
-        job->id);
-    if (cut_short > 0)
-        json_array_append_new(
-            notes, json_sprintf("Requests cut short by the interrupt: %zu. They have no total "
-                                "time, and a server has not counted their tokens.",
-                                cut_short));
+    for (size_t i = 0; i < TAKT_COUNT(oddities); i++) {
+        const size_t count = bench_select_count(job->store, oddities[i].sql, "i", job->id);
+        if (count > 0)
+            json_array_append_new(
+                notes, json_sprintf("%s: %zu. %s", oddities[i].what, count, oddities[i].meaning));
+    }
 }
 
 static takt_status fill_run(summary *job, takt_error *error) {

@@ -4,7 +4,7 @@
 
 #include "bench/figure_names.h"
 
-enum { MOST_POINTS = 240, SHORTEST_POINT_MS = 1000 };
+enum { MOST_POINTS = 240, SHORTEST_POINT_MS = 500 };
 
 #define LOADED_SPANS                                                                               \
     " (SELECT spans.id FROM spans JOIN cases ON cases.id = case_id"                                \

@@ -51,7 +51,10 @@ void bench_put_trends(json_t *figures, const bench_samples *samples) {
                           .end_ms = samples->spans[samples->span_count - 1].end_ms};
     bench_trend token_time = memory;
 
-    for (size_t i = 0; i < samples->reading_count; i++)
+    /* A process that ended midway has not shown what its memory does over the whole time. */
+    const size_t count = samples->reading_count;
+    const bool has_lived = count > 0 && !isnan(samples->readings[count - 1].reading.resident_mib);
+    for (size_t i = 0; has_lived && i < count; i++)
         bench_trend_add(&memory, samples->readings[i].at_ms,
                         samples->readings[i].reading.resident_mib, 1);
     const bench_interval drift = slope_per_ms(&memory, false);

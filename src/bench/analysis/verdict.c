@@ -5,19 +5,21 @@
 
 #include "bench/analysis/limit.h"
 
-/* What every run of a kind is held to, unless the user has a limit on the same group of figures. */
+/* What every run of a kind is held to. A good P99 can hide a freeze, so a user's limit on one
+ * figure does not lift the check of another. */
 static const struct {
     const char *kinds;
     const char *limit;
-    bool is_required; /* Otherwise a miss only warns. */
+    const char *lifted_by; /* A user's limit on a figure that starts so. */
+    bool is_required;      /* Otherwise a miss only warns. */
 } advice[] = {
-    {"sweep soak consistency", "requests.failed<=0"},
-    {"sweep soak", "gap.max<1s"},
-    {"sweep soak", "ttft.p95<5s"},
-    {"soak", "drift.low<1MiB/h"},
-    {"soak", "slowdown.low<10%"},
-    {"consistency", "agreement.text>=100%", true},
-    {"consistency", "agreement.bits>=100%", true},
+    {"sweep soak consistency", "requests.failed<=0", "requests.failed"},
+    {"sweep soak", "gap.max<1s", "gap.max"},
+    {"sweep soak", "ttft.max<5s", "ttft.max"},
+    {"soak", "drift.low<1MiB/h", "drift."},
+    {"soak", "slowdown.low<10%", "slowdown."},
+    {"consistency", "agreement.text>=100%", "agreement.", true},
+    {"consistency", "agreement.bits>=100%", "agreement.", true},
 };
 
 static const char *string_in(const json_t *object, const char *name) {
@@ -29,8 +31,8 @@ static bool member_is(const json_t *object, const char *name, const char *string
     return strcmp(string_in(object, name), string) == 0;
 }
 
-static bool is_same_group(const char *figure, const char *other) {
-    return strncmp(figure, other, strcspn(figure, ".") + 1) == 0;
+static bool starts_with(const char *figure, const char *start) {
+    return strncmp(figure, start, strlen(start)) == 0;
 }
 
 /* ---- One limit ---- */
@@ -48,7 +50,7 @@ typedef struct check {
 static double value_to_check(const bench_limit *limit, const json_t *figures) {
     const double value = bench_figure_value(figures, limit->figure);
     const double failed = bench_figure_value(figures, "requests.failed");
-    if (isnan(value) && failed == 0 && is_same_group(limit->figure, "recovery."))
+    if (isnan(value) && failed == 0 && starts_with(limit->figure, "recovery."))
         return 0;
     /* A case has not met a limit by failing before there was anything to measure. */
     const bool all_failed = failed > 0 && failed == bench_figure_value(figures, "requests.count");
@@ -80,7 +82,7 @@ static check run_check(const json_t *run, const bench_limit *limit) {
         return result;
 
     const json_t *cases = json_object_get(run, "cases");
-    const bool needs_promise = is_same_group(limit->figure, "agreement.");
+    const bool needs_promise = starts_with(limit->figure, "agreement.");
     for (size_t i = 0; i < json_array_size(cases); i++) {
         const json_t *spec = json_array_get(cases, i);
         if (!needs_promise || json_is_true(json_object_get(spec, "promised")))
@@ -99,9 +101,9 @@ static json_t *check_json(const char *text, const check *result, bool is_require
 
 /* ---- All of them ---- */
 
-static bool covers_group(const json_t *checks, size_t count, const char *figure) {
+static bool has_check_on(const json_t *checks, size_t count, const char *start) {
     for (size_t i = 0; i < count; i++)
-        if (is_same_group(figure, string_in(json_array_get(checks, i), "figure")))
+        if (starts_with(string_in(json_array_get(checks, i), "figure"), start))
             return true;
     return false;
 }
@@ -118,7 +120,7 @@ static takt_status add_checks(json_t *checks, const json_t *run, const json_t *l
     for (size_t i = 0; i < TAKT_COUNT(advice); i++) {
         TAKT_TRY(bench_limit_parse(&limit, advice[i].limit, error));
         if (!strstr(advice[i].kinds, string_in(run, "kind")) ||
-            covers_group(checks, json_array_size(limits), limit.figure))
+            has_check_on(checks, json_array_size(limits), advice[i].lifted_by))
             continue;
         const check result = run_check(run, &limit);
         const bool is_required = advice[i].is_required && !isnan(result.worst);
@@ -155,6 +157,11 @@ static double sum_over_cases(const json_t *run, const char *figure) {
     return sum;
 }
 
+static const char *commonest_error(const json_t *run) {
+    const json_t *first_case = json_array_get(json_object_get(run, "cases"), 0);
+    return string_in(json_array_get(json_object_get(first_case, "errors"), 0), "message");
+}
+
 static json_t *describe_miss(const char *opening, const json_t *missed) {
     const char *figure = string_in(missed, "figure");
     bench_unit unit = BENCH_NUMBER;
@@ -180,9 +187,9 @@ static json_t *conclude(const json_t *run, const json_t *checks) {
     if (count == 0)
         return verdict_of("fail", json_string("No verdict: no request was measured to its end."));
     if (count == sum_over_cases(run, "requests.failed"))
-        return verdict_of("fail", json_sprintf("Does not hold up: every one of the %.0f requests "
-                                               "failed.",
-                                               count));
+        return verdict_of("fail",
+                          json_sprintf("Does not hold up: all %.0f requests failed, as in: %s",
+                                       count, commonest_error(run)));
     if (missed)
         return verdict_of(
             "fail", describe_miss(is_consistency ? "Not consistent" : "Does not hold up", missed));

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* A commit disturbs the machine a little, so there is one only every five seconds. */
-enum { READING_MS = 200, CALLS_PER_COMMIT = 512, PROMPT_BYTES = 512 };
+enum { READING_MS = 200, CALLS_PER_COMMIT = 256, MOST_WAITING_CALLS = 512, PROMPT_BYTES = 512 };
 
 /* ---- Rows ---- */
 
@@ -108,32 +108,38 @@ static bench_call *take_ended_calls(bench_recorder *recorder) {
     bench_call *calls = recorder->ended_calls;
     recorder->ended_calls = NULL;
     recorder->ended_count = 0;
+    takt_condition_wake_all(&recorder->changed);
     takt_mutex_unlock(&recorder->mutex);
     return calls;
 }
 
-/* False once the recorder is to stop. */
-static bool await_reading(bench_recorder *recorder, bool *has_many_calls) {
-    const uint64_t due_ns = takt_time_after(takt_os_now_ns(), READING_MS);
+typedef enum chore { TAKE_READING, STORE_CALLS, STOP } chore;
+
+static chore await_chore(bench_recorder *recorder, uint64_t reading_due_ns) {
     takt_mutex_lock(&recorder->mutex);
-    bool is_early = true;
-    while (is_early && !recorder->is_stopping)
-        is_early = takt_condition_wait_until(&recorder->changed, &recorder->mutex, due_ns);
-    const bool goes_on = !recorder->is_stopping;
-    *has_many_calls = recorder->ended_count >= CALLS_PER_COMMIT;
+    while (!recorder->is_stopping && recorder->ended_count < CALLS_PER_COMMIT &&
+           takt_os_now_ns() < reading_due_ns)
+        takt_condition_wait_until(&recorder->changed, &recorder->mutex, reading_due_ns);
+    const bool is_stopping = recorder->is_stopping;
     takt_mutex_unlock(&recorder->mutex);
-    return goes_on;
+    if (is_stopping)
+        return STOP;
+    return takt_os_now_ns() < reading_due_ns ? STORE_CALLS : TAKE_READING;
 }
 
 static void *record(void *argument) {
     bench_recorder *recorder = argument;
-    for (bool has_many_calls = false; await_reading(recorder, &has_many_calls);) {
-        take_reading(recorder);
-        if (recorder->reading_count < BENCH_READINGS_PER_COMMIT && !has_many_calls)
-            continue;
-        bench_call *calls = take_ended_calls(recorder);
-        const uint64_t now_ns = takt_os_now_ns();
-        commit(recorder, calls, now_ns, now_ns);
+    uint64_t due_ns = takt_time_after(takt_os_now_ns(), READING_MS);
+    for (chore next; (next = await_chore(recorder, due_ns)) != STOP;) {
+        if (next == TAKE_READING) {
+            take_reading(recorder);
+            due_ns = takt_time_after(takt_os_now_ns(), READING_MS);
+        }
+        if (next == STORE_CALLS || recorder->reading_count == BENCH_READINGS_PER_COMMIT) {
+            bench_call *calls = take_ended_calls(recorder);
+            const uint64_t now_ns = takt_os_now_ns();
+            commit(recorder, calls, now_ns, now_ns);
+        }
     }
     return NULL;
 }
@@ -182,9 +188,14 @@ takt_status bench_recorder_start(bench_recorder *recorder, int64_t case_id, takt
 
 void bench_recorder_add(bench_recorder *recorder, bench_call *call) {
     takt_mutex_lock(&recorder->mutex);
+    while (recorder->ended_count == MOST_WAITING_CALLS) {
+        recorder->has_held_up_load = true;
+        takt_condition_wait(&recorder->changed, &recorder->mutex);
+    }
     call->next = recorder->ended_calls;
     recorder->ended_calls = call;
-    recorder->ended_count++;
+    if (++recorder->ended_count == CALLS_PER_COMMIT)
+        takt_condition_wake_all(&recorder->changed);
     takt_mutex_unlock(&recorder->mutex);
 }
 

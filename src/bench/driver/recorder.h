@@ -30,11 +30,12 @@ typedef struct bench_recorder {
     uint64_t start_ns;
     bench_call *ended_calls;
     size_t ended_count;
+    bool has_held_up_load;
 } bench_recorder;
 
 /* The span starts at the recorder's `start_ns`, which this sets. */
 takt_status bench_recorder_start(bench_recorder *recorder, int64_t case_id, takt_error *error);
-/* Takes over a call that has ended. */
+/* Takes over a call that has ended. Waits if too many are yet to be stored. */
 void bench_recorder_add(bench_recorder *recorder, bench_call *call);
 /* Stores all that is left. `full_until_ns` is when the load began to fall. */
 takt_status bench_recorder_stop(bench_recorder *recorder, uint64_t full_until_ns,

@@ -40,6 +40,9 @@ void bench_runner_end(bench_runner *runner, const takt_error *error) {
         status = "interrupted";
     else
         message = error->message;
+    if (runner->recorder.has_held_up_load)
+        bench_runner_add_note(runner, "Requests ended faster than they could be stored, which held "
+                                      "up the load. The target is faster than these figures.");
     bench_execute(runner->recorder.store, "UPDATE runs SET status = ?, message = ? WHERE id = ?",
                   "ssi", status, message, runner->run);
 }

@@ -172,7 +172,9 @@ static selection select_columns(const json_t *run, const column *columns) {
     for (const column *next = columns; next->figure && chosen.count < MAX_COLUMNS; next++) {
         if (next->starts_part)
             chosen.break_column = 1 + chosen.count;
-        if (any_case_has(run, next->figure))
+        /* The five rates keep their places, so that none is taken for another. */
+        const bool is_rate = columns == throughput_columns && chosen.break_column == 0;
+        if (any_case_has(run, is_rate ? "throughput.aggregate" : next->figure))
             chosen.columns[chosen.count++] = next;
     }
     return chosen;

@@ -85,7 +85,7 @@ static void take_result(bench_call *call, const takt_result *result) {
 }
 
 static void take_event(bench_call *call, const takt_event *event, uint64_t now_ns) {
-    if (!event->is_reasoning)
+    if (!event->is_reasoning || call->manner->wants_bits)
         bench_call_add_text(call, event->text);
     if (event->kind == TAKT_EVENT_END) {
         take_result(call, event->result);

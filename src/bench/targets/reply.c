@@ -113,9 +113,11 @@ static void read_choice(bench_reply *reply, const json_t *choice, uint64_t now_n
                             json_array_size(json_object_get(delta, "tool_calls")) > 0;
     if (has_output)
         bench_call_add_chunk(call, now_ns, NAN);
+    if (call->manner->wants_bits)
+        bench_call_add_text(call, reasoning);
     bench_call_add_text(call, text);
-    if (!bench_list_append(&reply->reasoning, reasoning.bytes, reasoning.size, 1,
-                           MOST_REASONING_BYTES))
+    if (!call->manner->wants_bits && !bench_list_append(&reply->reasoning, reasoning.bytes,
+                                                        reasoning.size, 1, MOST_REASONING_BYTES))
         bench_call_fail(call, TAKT_ERR_LIMIT, "the reasoning is longer than %d bytes",
                         MOST_REASONING_BYTES);
     read_logprobs(call, json_object_get(choice, "logprobs"));

@@ -208,7 +208,7 @@ static bool has_part(CURLU *url, CURLUPart part) {
     return is_there;
 }
 
-static takt_status check_url(const char *text, takt_error *error) {
+takt_status bench_check_url(const char *text, takt_error *error) {
     CURLU *url = curl_url();
     const bool is_http = strncmp(text, "http://", 7) == 0 || strncmp(text, "https://", 8) == 0;
     const bool is_valid = is_http && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
@@ -232,7 +232,7 @@ static void drop_ending(takt_path *url, const char *ending) {
 
 /* People paste a server's address, its API's base, or the route itself. */
 static takt_status find_root(takt_path *root, const char *url, takt_error *error) {
-    TAKT_TRY(check_url(url, error));
+    TAKT_TRY(bench_check_url(url, error));
     takt_path given;
     TAKT_TRY(takt_path_format(&given, error, "%s", url));
     drop_ending(&given, "/");

@@ -39,6 +39,8 @@ typedef struct bench_server {
     bool was_starting; /* It was not ready when first asked. */
 } bench_server;
 
+takt_status bench_check_url(const char *text, takt_error *error);
+
 /* Close the server either way. That does nothing to one that is zeroed. */
 takt_status bench_server_open(bench_server *server, const bench_server_options *options,
                               takt_error *error);

@@ -120,13 +120,14 @@ static void see_through(bench_server *server, bench_call *call) {
     target->release(target, call);
 }
 
-static probe_result try_request(bench_server *server, bench_manner manner) {
+static probe_result try_request(bench_server *server, bench_manner manner, bool may_use_caches) {
     const takt_message message = {"user", takt_text_of(probe_text)};
     const bench_item item = {.messages = &message, .message_count = 1};
     manner.max_tokens = 2;
     bench_call *call = bench_call_create(&manner, &item, 0);
     if (!call)
         return (probe_result){{TAKT_ERR_SYSTEM, "out of memory"}, NAN};
+    call->may_use_caches = may_use_caches;
 
     /* With no tokenizer, a count of tokens can only be the server's. */
     takt_tokenizer *tokenizer = server->options.tokenizer;
@@ -138,27 +139,22 @@ static probe_result try_request(bench_server *server, bench_manner manner) {
     return result;
 }
 
-/* Turns a trait on, and off again if the server refuses a request that relies on it. */
-static probe_result try_trait(bench_server *server, const bench_manner *manner, bool *trait) {
-    *trait = true;
-    const probe_result result = try_request(server, *manner);
-    *trait = result.error.status == TAKT_OK;
-    return result;
-}
-
 takt_status bench_server_probe(bench_server *server, const bench_manner *manner,
                                takt_error *error) {
     bench_server_traits *traits = &server->traits;
-    const probe_result plain = try_request(server, *manner);
-    if (plain.error.status != TAKT_OK)
+    const probe_result first = try_request(server, *manner, true);
+    if (first.error.status != TAKT_OK && !server->options.is_stopped())
         return takt_fail(error, TAKT_ERR_IO, "%s failed a first request: %s", server->options.url,
-                         plain.error.message);
-    traits->counts_tokens = plain.has_usage;
+                         first.error.message);
+    traits->counts_tokens = first.has_usage;
 
-    /* Many servers ignore members that they do not know, so only a repeat that misses counts. */
-    if (try_trait(server, manner, &traits->takes_cache_prompt).error.status == TAKT_OK)
-        traits->takes_cache_prompt = try_request(server, *manner).cached_tokens == 0;
-    if (manner->wants_bits)
-        try_trait(server, manner, &traits->takes_logprobs);
+    /* Many servers ignore members that they do not know, so it has to turn a hit into a miss. */
+    traits->takes_cache_prompt = try_request(server, *manner, true).cached_tokens > 0;
+    if (traits->takes_cache_prompt)
+        traits->takes_cache_prompt = try_request(server, *manner, false).cached_tokens == 0;
+
+    traits->takes_logprobs = manner->wants_bits;
+    if (traits->takes_logprobs)
+        traits->takes_logprobs = try_request(server, *manner, true).error.status == TAKT_OK;
     return server->options.is_stopped() ? fail_stopped(error) : TAKT_OK;
 }

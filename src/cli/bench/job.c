@@ -8,7 +8,7 @@
 
 enum {
     /* The store, the recorder's queue and the threads' stacks. */
-    BENCH_BYTES = 6 * 1024 * 1024,
+    BENCH_BYTES = 8 * 1024 * 1024,
     OPEN_LOOP_QUEUE = 64,
     /* For the chat template and the answer, around a prompt that was made to a length. */
     SPARE_CONTEXT_TOKENS = 256,

@@ -217,9 +217,6 @@ static takt_status soak_command(const cli_arguments *arguments, takt_error *erro
     return cli_job_run(arguments, measure_soak, error);
 }
 
-#define CASE_OPTIONS                                                                               \
-    &cli_workload_option, &cli_input_option, &cli_concurrency_option, &cli_rate_option,            \
-        &cli_depths_option, &cli_cache_option, &cli_duration_option
 #define OTHER_OPTIONS                                                                              \
     &cli_rounds_option, &cli_warm_up_option, &cli_window_option, CLI_BENCH_MANNER_OPTIONS,         \
         &cli_background_option, &cli_background_memory_option, &cli_no_neighbour_option,           \
@@ -233,7 +230,7 @@ static const cli_command soak = {
     .description =
         "Runs one case for --duration (default: 10m), in rounds of two minutes. It adds the drift\n"
         "of memory and the slowdown over time, each with its confidence interval.\n",
-    .options = (const cli_option *const[]){CASE_OPTIONS, OTHER_OPTIONS, NULL},
+    .options = (const cli_option *const[]){CLI_BENCH_CASE_OPTIONS, OTHER_OPTIONS, NULL},
     .examples = "  takt bench soak model.gguf --duration 8h --require 'drift.high<1MiB/h'\n"
                 "  takt bench soak --url http://127.0.0.1:8080 --pid 4242 --rate 0.5\n",
     .run = soak_command,
@@ -245,10 +242,10 @@ const cli_command cli_bench_command = {
     .summary = "Tell whether a model or a server will hold up on this machine",
     .description =
         "Measures latency, throughput, memory and quality, stores every sample, and ends in a\n"
-        "verdict. Each mix of the lists is a case. With no workload, input length, streams or "
-        "rate\n"
-        "it is the quick run: eleven cases of five seconds.\n",
-    .options = (const cli_option *const[]){CASE_OPTIONS, &cli_requests_option, OTHER_OPTIONS, NULL},
+        "verdict. Each mix of the lists is a case. With no list, --duration or --requests, it is\n"
+        "the quick run: eleven cases of five seconds.\n",
+    .options = (const cli_option *const[]){CLI_BENCH_CASE_OPTIONS, &cli_requests_option,
+                                           OTHER_OPTIONS, NULL},
     .examples = "  takt bench HuggingFaceTB/SmolLM2-360M-Instruct --html report.html\n"
                 "  takt bench model.gguf --workload alarms.jsonl --require 'ttft.p99<500ms'\n"
                 "  takt bench --url http://127.0.0.1:8080 --pid 4242 --streams 1,2,4,8\n",

@@ -19,6 +19,9 @@ extern const cli_option cli_background_option, cli_background_memory_option,
 extern const cli_option cli_require_option, cli_label_option, cli_database_option, cli_csv_option,
     cli_html_option;
 
+#define CLI_BENCH_CASE_OPTIONS                                                                     \
+    &cli_workload_option, &cli_input_option, &cli_concurrency_option, &cli_rate_option,            \
+        &cli_depths_option, &cli_cache_option, &cli_duration_option
 #define CLI_BENCH_SERVER_OPTIONS                                                                   \
     &cli_url_option, &cli_pid_option, &cli_key_option, &cli_ca_file_option, &cli_wait_option,      \
         &cli_model_file_option, &cli_extra_option

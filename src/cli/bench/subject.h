@@ -28,7 +28,7 @@ typedef struct cli_demand {
     size_t bench_bytes;    /* What the benchmark has yet to make resident. */
 } cli_demand;
 
-/* Refuses the options that belong to the other kind of subject. */
+/* Refuses the options that belong to the other kind of subject, and any bad URL. */
 takt_status cli_subject_check(const cli_arguments *arguments, takt_error *error);
 
 /* A subject must stay where it is. Close it either way; that does nothing to one that is zeroed. */

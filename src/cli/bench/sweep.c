@@ -222,10 +222,11 @@ takt_status cli_sweep_read(cli_sweep *sweep, const cli_arguments *arguments, con
 }
 
 bool cli_sweep_is_quick(const cli_arguments *arguments) {
-    return !cli_given(arguments, &cli_workload_option) &&
-           !cli_given(arguments, &cli_input_option) &&
-           !cli_given(arguments, &cli_concurrency_option) &&
-           !cli_given(arguments, &cli_rate_option);
+    static const cli_option *const options[] = {CLI_BENCH_CASE_OPTIONS, &cli_requests_option};
+    for (size_t i = 0; i < TAKT_COUNT(options); i++)
+        if (cli_given(arguments, options[i]))
+            return false;
+    return true;
 }
 
 takt_status cli_sweep_read_quick(cli_sweep *sweep, const cli_arguments *arguments,
