@@ -1,4 +1,4 @@
-"""`takt bench` on the engine itself, in process and behind takt's server. No test asserts a speed."""
+"""`takt bench` on the engine, in process and behind its server. No test asserts a speed."""
 
 import hashlib
 import json
