@@ -108,8 +108,9 @@ typedef struct takt_runtime_options {
     uint64_t memory_bytes;
     /* The part of `memory_bytes` that is set aside for the caller's own use. Default 0. */
     uint64_t host_bytes;
-    /* "avx512", "avxvnni", "avx2" and "reference" give the same bits. "sse4" and "reference-nofma"
-     * give those of CPUs without FMA. NULL, the default, is the fastest that this CPU runs. */
+    /* "avx512", "avxvnni", "avx2", Arm's "i8mm", "dotprod" and "neon", and "reference" give the
+     * same bits. "sse4" and "reference-nofma" give those of CPUs without FMA. NULL, the default,
+     * is the fastest that this CPU runs. */
     const char *isa;
     /* Where packed models are kept. NULL, the default, is $TAKT_CACHE, else $XDG_CACHE_HOME/takt,
      * else ~/.cache/takt. "" keeps none, so that every load packs to memory. */

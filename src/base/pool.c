@@ -54,6 +54,8 @@ static void pause_briefly(size_t spins) {
         takt_thread_yield();
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
 #endif
 }
 

@@ -35,7 +35,8 @@ const cli_option cli_weights_option = {
 const cli_option cli_kv_option = {
     "kv", "TYPE", "How keys and values are stored: f16 (default) or q8", CLI_STRING};
 const cli_option cli_isa_option = {
-    "isa", "NAME", "avx512, avxvnni, avx2, sse4 or reference (default: the fastest)", CLI_STRING};
+    "isa", "NAME", "The kernels, such as avx2, neon or reference (default: the fastest)",
+    CLI_STRING};
 const cli_option cli_chunk_option = {
     "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};

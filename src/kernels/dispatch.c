@@ -26,6 +26,16 @@ static bool has_avx512(void) {
     return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
            __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
 }
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+static bool has_dotprod(void) {
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+}
+
+static bool has_i8mm(void) {
+    return has_dotprod() && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
+}
 #endif
 
 static bool always(void) {
@@ -38,6 +48,10 @@ const takt_isa takt_isas[] = {
     {&takt_kernels_avxvnni, &takt_kernels_reference, "AVX2, FMA, F16C and AVX-VNNI", has_avxvnni},
     {&takt_kernels_avx2, &takt_kernels_reference, "AVX2, FMA and F16C", has_avx2},
     {&takt_kernels_sse4, &takt_kernels_reference_nofma, "SSE4.2", has_sse4},
+#elif defined(__aarch64__)
+    {&takt_kernels_i8mm, &takt_kernels_reference, "the dot product and I8MM", has_i8mm},
+    {&takt_kernels_dotprod, &takt_kernels_reference, "the dot product", has_dotprod},
+    {&takt_kernels_neon, &takt_kernels_reference, "nothing", always},
 #endif
     {&takt_kernels_reference, &takt_kernels_reference, "nothing", always},
     {&takt_kernels_reference_nofma, &takt_kernels_reference_nofma, "nothing", always},

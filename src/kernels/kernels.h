@@ -101,6 +101,9 @@ extern const takt_kernels takt_kernels_sse4;
 extern const takt_kernels takt_kernels_avx2;
 extern const takt_kernels takt_kernels_avxvnni;
 extern const takt_kernels takt_kernels_avx512;
+extern const takt_kernels takt_kernels_neon;
+extern const takt_kernels takt_kernels_dotprod;
+extern const takt_kernels takt_kernels_i8mm;
 
 typedef struct takt_isa {
     const takt_kernels *kernels;

@@ -14,8 +14,12 @@ static const struct {
     const char *name;
     bool is_fused;
 } instruction_sets[] = {
-    {"avx512", true}, {"avxvnni", true},   {"avx2", true},
-    {"sse4", false},  {"reference", true}, {"reference-nofma", false},
+#if defined(__aarch64__)
+    {"i8mm", true},      {"dotprod", true},          {"neon", true},
+#else
+    {"avx512", true},    {"avxvnni", true},          {"avx2", true}, {"sse4", false},
+#endif
+    {"reference", true}, {"reference-nofma", false},
 };
 
 static bench_case usual_case(const cli_job *job) {

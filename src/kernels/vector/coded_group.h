@@ -21,6 +21,7 @@ typedef struct meeting {
 } meeting;
 
 typedef ints patch_ints[MAX_INPUTS][CODED_SLICES];
+typedef dot_sums patch_dots[MAX_INPUTS][CODED_SLICES];
 
 TAKT_INLINE const takt_input_block *input_block(meeting m, size_t input, size_t block) {
     return &m.blocks[block * m.product->input_stride + input];
@@ -45,6 +46,10 @@ TAKT_INLINE ints tile_codes(meeting m, size_t slice, size_t block, size_t quad) 
     return unpack_codes(m.form, tile + block_offset(m.form, m.group, block), slice, quad);
 }
 
+#if defined(TAKT_MATRIX_DOTS)
+#include "kernels/vector/matrix_dots.h"
+#endif
+
 TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
     FOR_EACH_INPUT (m.at) {
         const ints sums = negated_sums(m, input, 0, TAKT_WHOLE_BLOCK);
@@ -52,6 +57,12 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
             levels[input][slice] =
                 signed_dots_start(m.direct ? NULL : &m.unpacked->signed_levels[slice], sums);
     }
+#if defined(TAKT_MATRIX_DOTS)
+    if (!m.direct) {
+        add_paired_quads(m, 0, 0, TAKT_BLOCK_QUADS, levels);
+        return;
+    }
+#endif
     TAKT_UNROLL
     for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad++) {
         FOR_EACH_SLICE (m.at) {
@@ -83,9 +94,9 @@ TAKT_INLINE size_t run_blocks(const takt_form *form) {
     return takt_divide_up(run_quads(form), TAKT_BLOCK_QUADS);
 }
 
-TAKT_INLINE ints start_run(meeting m, size_t input, size_t block, size_t first_quad) {
+TAKT_INLINE dot_sums start_run(meeting m, size_t input, size_t block, size_t first_quad) {
     if (m.form->offset == 0)
-        return ints_splat(0);
+        return dots_zero();
     const size_t part = run_quads(m.form) < TAKT_BLOCK_QUADS ? first_quad / 4 : TAKT_WHOLE_BLOCK;
     ints sums = negated_sums(m, input, block, part);
     TAKT_UNROLL
@@ -99,7 +110,7 @@ TAKT_INLINE ints quad_codes(meeting m, size_t slice, size_t block, size_t quad) 
                     : m.unpacked->codes[block * TAKT_BLOCK_QUADS + quad][slice];
 }
 
-TAKT_INLINE void add_quad(meeting m, size_t block, size_t quad, patch_ints dots) {
+TAKT_INLINE void add_quad(meeting m, size_t block, size_t quad, patch_dots dots) {
     ints codes[CODED_SLICES];
     FOR_EACH_SLICE (m.at)
         codes[slice] = quad_codes(m, slice, block, quad);
@@ -107,7 +118,20 @@ TAKT_INLINE void add_quad(meeting m, size_t block, size_t quad, patch_ints dots)
         dots_add(dots[input], codes, m.at.slices, input_quad(m, input, block, quad));
 }
 
-TAKT_INLINE ints run_total(meeting m, size_t slice, size_t block, size_t first_quad, ints dots) {
+TAKT_INLINE void add_run_quads(meeting m, size_t block, size_t first_quad, patch_dots dots) {
+#if defined(TAKT_MATRIX_DOTS)
+    if (!m.direct) {
+        add_paired_quads(m, block, first_quad, run_quads(m.form), dots);
+        return;
+    }
+#endif
+    TAKT_UNROLL
+    for (size_t quad = first_quad; quad < first_quad + run_quads(m.form); quad++)
+        add_quad(m, block + quad / TAKT_BLOCK_QUADS, quad % TAKT_BLOCK_QUADS, dots);
+}
+
+TAKT_INLINE ints run_total(meeting m, size_t slice, size_t block, size_t first_quad,
+                           dot_sums dots) {
     if (m.form->subscale_bits == 8)
         return dots_times(dots, m.scales->subscales[2 * block + first_quad / 4][slice]);
     if (m.form->subscale_bits == 6)
@@ -116,15 +140,13 @@ TAKT_INLINE ints run_total(meeting m, size_t slice, size_t block, size_t first_q
 }
 
 TAKT_INLINE void add_run(meeting m, size_t block, size_t first_quad, patch_ints levels) {
-    patch_ints dots;
+    patch_dots dots;
     FOR_EACH_INPUT (m.at) {
-        const ints start = start_run(m, input, block, first_quad);
+        const dot_sums start = start_run(m, input, block, first_quad);
         FOR_EACH_SLICE (m.at)
             dots[input][slice] = start;
     }
-    TAKT_UNROLL
-    for (size_t quad = first_quad; quad < first_quad + run_quads(m.form); quad++)
-        add_quad(m, block + quad / TAKT_BLOCK_QUADS, quad % TAKT_BLOCK_QUADS, dots);
+    add_run_quads(m, block, first_quad, dots);
     FOR_EACH_INPUT (m.at) {
         FOR_EACH_SLICE (m.at) {
             const ints total = run_total(m, slice, block, first_quad, dots[input][slice]);

@@ -122,6 +122,9 @@ TAKT_INLINE void multiply_batch(const takt_form *form, const takt_product *produ
     for (; m.group < product->columns / form->group_columns; m.group++) {
         unpack_scales(form, product, at, m.group, &scales);
         unpack_blocks(form, product, at, m.group, &codes);
+#if defined(TAKT_MATRIX_DOTS)
+        pair_quads(form, at, &codes);
+#endif
         size_t input = 0;
         for (m.at.inputs = patch_inputs(form); input + m.at.inputs <= count; input += m.at.inputs) {
             TAKT_PIN_TO_MEMORY(scales);

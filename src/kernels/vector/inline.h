@@ -21,14 +21,17 @@
 
 /* Makes the compiler hold a vector in a register here, and forget how it came about. Otherwise it
  * turns a chain of integer additions into a tree, whose branches it has to spill. */
-#if defined(__x86_64__)
+#if defined(__aarch64__)
+#define VECTOR_REGISTER "+w"
+#else
+#define VECTOR_REGISTER "+v"
+#endif
 #define in_register(vector)                                                                        \
     __extension__({                                                                                \
         __typeof__(vector) held = (vector);                                                        \
-        __asm__ volatile("" : "+v"(held));                                                         \
+        __asm__ volatile("" : VECTOR_REGISTER(held));                                              \
         held;                                                                                      \
     })
-#endif
 
 /* Makes it read an object from memory after this point, and not crowd the registers with it. */
 #define TAKT_PIN_TO_MEMORY(object) __asm__ volatile("" : "+m"(object))

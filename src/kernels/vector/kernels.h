@@ -141,10 +141,10 @@ static uint32_t multiply_flat_out(const uint8_t *bytes, size_t multiply_adds) {
     enum { CHAINS = 10 };
     const ints codes[2] = {ints_load(bytes), ints_load(bytes + sizeof(ints))};
     ints inputs = codes[0];
-    ints dots[CHAINS];
+    dot_sums dots[CHAINS];
     TAKT_UNROLL
     for (size_t i = 0; i < CHAINS; i++)
-        dots[i] = inputs;
+        dots[i] = dots_zero();
     for (size_t done = 0; done < multiply_adds; done += CHAINS * sizeof(ints)) {
         TAKT_UNROLL
         for (size_t i = 0; i < CHAINS; i += 2) {
@@ -154,7 +154,7 @@ static uint32_t multiply_flat_out(const uint8_t *bytes, size_t multiply_adds) {
     }
     TAKT_UNROLL
     for (size_t i = 0; i < CHAINS; i++)
-        inputs = ints_or(inputs, dots[i]);
+        inputs = ints_or(inputs, dots_total(dots[i]));
     return (uint32_t)ints_largest(inputs);
 }
 

@@ -5,6 +5,12 @@
 
 enum { DOTS_LIMIT = INT16_MAX, LONGEST_RUN_QUADS = 32 };
 
+typedef ints dot_sums;
+
+TAKT_INLINE ints dots_zero(void) {
+    return ints_splat(0);
+}
+
 /* What cancels the codes' offset. */
 TAKT_INLINE ints dots_start(ints negated_sums, int offset) {
     return pairs_multiply(negated_sums, ints_splat(offset * 0x00010001));

@@ -90,7 +90,7 @@ enum { DIRECT_INPUTS = 4, CODED_TILES = 2 };
 enum { ONE_RUN_INPUTS = 8, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 8 };
 enum { DENSE_INPUTS = 6, DENSE_SUMS = 24 };
 
-#include "kernels/vector/wide_dots.h"
+#include "kernels/x86/offset_levels.h"
 
 #include "kernels/vector/kernels.h"
 

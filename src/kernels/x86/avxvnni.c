@@ -12,7 +12,7 @@ enum { DIRECT_INPUTS = 4, CODED_TILES = 1 };
 enum { ONE_RUN_INPUTS = 4, MANY_RUN_INPUTS = 4, SIGNED_INPUTS = 4 };
 enum { DENSE_INPUTS = 4, DENSE_SUMS = 12 };
 
-#include "kernels/vector/wide_dots.h"
+#include "kernels/x86/offset_levels.h"
 
 #include "kernels/vector/kernels.h"
 

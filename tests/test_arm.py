@@ -1,0 +1,61 @@
+"""The Arm64 build, on emulated cores. `make test-ports` builds it and runs these."""
+
+import json
+import os
+
+import pytest
+from support import BUILD, ROOT, run, takt, takt_json
+from test_fixtures import KNOWN_HASHES
+
+ARM_BUILD = BUILD / "arm64"
+pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+CORES = [("cortex-a53", "neon"), ("cortex-a76", "dotprod"), ("max", "i8mm")]
+
+
+def emulate(core, program, *arguments, **options):
+    libraries = ("-L", ARM_BUILD / "root")
+    return run("qemu-aarch64", *libraries, "-cpu", core, ARM_BUILD / program, *arguments, **options)
+
+
+def outcome_on(core, *command, **options):
+    answer = json.loads(emulate(core, "takt", *command, "--json", **options).stdout)
+    return answer["isa"], answer["logits_hash"]
+
+
+@pytest.mark.parametrize(("core", "isa"), CORES)
+def test_the_kernels_match_the_reference(core, isa):
+    lines = emulate(core, "tests/check_kernels", "--no-timing", isa).stdout.splitlines()
+    verdicts = {line.split()[1]: line.split()[2] for line in lines if line.startswith(isa)}
+    assert {"ternary", "round_to_f16"} <= verdicts.keys()
+    assert set(verdicts.values()) == {"same"}
+
+
+@pytest.fixture(scope="module")
+def real_command(real_model, tmp_path_factory):
+    """Its prompt is long enough for the kernels of batches."""
+    model = tmp_path_factory.mktemp("real") / "model.gguf"
+    takt("quantize", real_model, "-o", model, "--weights", "q4_0")
+    prompt = "Pump 7 has run at 84 °C since noon, and its bearing is"
+    options = ("--raw", "--max-tokens", 2, "--temperature", 0.8, "--seed", 1, "--hash")
+    return ("run", model, prompt, *options)
+
+
+@pytest.mark.parametrize(("core", "isa"), CORES)
+def test_a_real_model_gives_the_bits_of_x86(core, isa, real_command):
+    expected = takt_json(*real_command)["logits_hash"]
+    assert outcome_on(core, *real_command) == (isa, expected)
+
+
+@pytest.mark.parametrize("isa", ["neon", *KNOWN_HASHES])
+def test_a_file_that_is_packed_on_arm_has_its_known_answer(isa, tmp_path):
+    command = ("run", ROOT / "tests/fixtures/toy-0.1.0.gguf", "Is the guard closed?", "--isa", isa)
+    options = ("--max-tokens", 8, "--ignore-eos", "--temperature", 1, "--seed", 1, "--hash")
+    outcome = outcome_on("cortex-a72", *command, *options, env={"TAKT_CACHE": str(tmp_path)})
+    assert outcome == (isa, KNOWN_HASHES.get(isa, KNOWN_HASHES["reference"]))
+
+
+@pytest.mark.parametrize(("core", "isa"), [("cortex-a53", "dotprod"), ("cortex-a76", "i8mm")])
+def test_kernels_that_a_core_lacks_are_refused(core, isa):
+    model = ROOT / "tests/fixtures/toy-0.1.0.gguf"
+    done = emulate(core, "takt", "run", model, "Hi", "--isa", isa, status=1)
+    assert f"this CPU cannot run the {isa} kernels" in done.stderr
