@@ -4,6 +4,7 @@ file(STRINGS include/takt.h version_line REGEX "^#define TAKT_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(takt VERSION ${version} LANGUAGES C)
 
+option(TAKT_PROGRAM "Build the program, which has more dependencies than the library" ON)
 option(TAKT_TESTS "Build the tests" OFF)
 option(TAKT_WERROR "Treat warnings as errors" OFF)
 set(TAKT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
@@ -50,17 +51,26 @@ function(takt_list_bytes path result)
 endfunction()
 
 # scripts/check-layers says which folder may include which.
-foreach(folder base kernels formats text backend model engine server bench cli)
+set(folders base kernels formats text backend model engine)
+if(TAKT_PROGRAM)
+    list(APPEND folders server bench cli)
+endif()
+foreach(folder ${folders})
     add_subdirectory(src/${folder})
 endforeach()
 
 add_library(takt SHARED)
 target_link_libraries(takt PRIVATE takt_core)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-set_target_properties(takt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(takt::takt ALIAS takt)
 
-include(cmake/install.cmake)
+if(SKBUILD)
+    # The Python package carries the library, as one plain file.
+    install(TARGETS takt LIBRARY DESTINATION takt)
+else()
+    set_target_properties(takt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+    include(cmake/install.cmake)
+endif()
 
 if(TAKT_TESTS)
     enable_testing()

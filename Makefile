@@ -3,6 +3,7 @@
 #   make           builds build/takt and build/libtakt.so
 #   make run       also downloads a model and streams an answer; MODEL= and PROMPT= choose
 #   make test      runs every test; PYTEST= passes arguments to pytest
+#   make test-ports  tests the Arm64 build on emulated cores, and installing with pip
 #   make install   into PREFIX, under DESTDIR
 #   make lint, make format, make clean
 #
@@ -20,12 +21,13 @@ override MODEL := $(value MODEL)
 override PROMPT := $(value PROMPT)
 export MODEL PROMPT
 
+ARM64_BUILD = $(BUILD)/arm64
+
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' 2>/dev/null | sort)
-BENCH_PYTHON = $(shell find bench -name '*.py' 2>/dev/null)
 
-.PHONY: all run test install lint format clean test-tools lint-tools
+.PHONY: all run test test-ports lint-ports arm64-tools install lint format clean test-tools lint-tools
 .NOTPARALLEL:
 
 all:
@@ -41,6 +43,11 @@ test: test-tools
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	TAKT_BUILD=$(BUILD) .venv/bin/python -m pytest $(PYTEST)
 
+test-ports: arm64-tools
+	$(COMPILE) --target takt takt_cli
+	cmake --build $(ARM64_BUILD) --parallel $(JOBS) --target takt_cli check_kernels
+	TAKT_BUILD=$(BUILD) TAKT_PORTS=1 .venv/bin/python -m pytest tests/test_arm.py tests/test_python.py
+
 install:
 	@scripts/install-packages build
 	@$(CONFIGURE) -DCMAKE_INSTALL_PREFIX="$(PREFIX)"
@@ -53,8 +60,12 @@ lint: lint-tools
 	shellcheck .ci/run scripts/*
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	$(if $(BENCH_PYTHON),.venv/bin/mypy)
+	.venv/bin/mypy
 	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS)
+
+# The code that only the ports compile.
+lint-ports: lint-tools arm64-tools
+	run-clang-tidy-19 -quiet -p $(ARM64_BUILD) -j $(JOBS) src/kernels/arm src/kernels/dispatch.c
 
 format: lint-tools
 	clang-format-19 -i $(C_FILES)
@@ -71,3 +82,9 @@ test-tools:
 
 lint-tools: test-tools
 	@scripts/install-packages lint
+
+arm64-tools: test-tools
+	@scripts/install-packages ports
+	@scripts/make-arm64-root $(ARM64_BUILD)/root
+	@cmake -S . -B $(ARM64_BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DTAKT_TESTS=ON \
+		-DCMAKE_TOOLCHAIN_FILE=cmake/arm64.cmake -DCMAKE_SYSROOT=$(abspath $(ARM64_BUILD))/root

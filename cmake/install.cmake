@@ -3,7 +3,9 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-install(TARGETS takt_cli)
+if(TAKT_PROGRAM)
+    install(TARGETS takt_cli)
+endif()
 install(TARGETS takt EXPORT takt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/takt.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,36 @@
+"""Language-model inference for machines that have another job.
+
+    model = takt.Runtime(memory_bytes=1 << 30).load("model.gguf")
+    print(model.generate([{"role": "user", "content": "Why do bearings overheat?"}]).text)
+
+Options and results have the names that takt.h gives and documents.
+"""
+
+from ._calls import version
+from ._errors import Error, Status
+from ._model import Model, Runtime
+from ._options import ChatOptions, Message, ModelOptions, RequestOptions, RuntimeOptions
+from ._request import Request
+from ._results import Answer, Event, Finish, ModelInfo, Plan, Result, RuntimeInfo, Stats
+
+__all__ = [
+    "Answer",
+    "ChatOptions",
+    "Error",
+    "Event",
+    "Finish",
+    "Message",
+    "Model",
+    "ModelInfo",
+    "ModelOptions",
+    "Plan",
+    "Request",
+    "RequestOptions",
+    "Result",
+    "Runtime",
+    "RuntimeInfo",
+    "RuntimeOptions",
+    "Stats",
+    "Status",
+    "version",
+]

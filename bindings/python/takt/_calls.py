@@ -1,0 +1,111 @@
+"""Calls into libtakt, and the lifetime of its handles."""
+
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import CDLL, Structure, byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p, sizeof
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from . import _structs
+from ._errors import Error, Status
+
+UNLIMITED = 0xFFFFFFFF
+
+_POINTER, _TEXT = c_void_p, _structs.Text
+_INIT = (None, _POINTER, c_size_t)
+_FREE = (None, _POINTER)
+_ROOM = (_POINTER, c_size_t, _POINTER, _POINTER)
+
+# Each function's result, then its parameters.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "version": (c_char_p,),
+    "runtime_options_init": _INIT,
+    "runtime_create": (c_int, _POINTER, _POINTER, _POINTER),
+    "runtime_get_info": (_POINTER, _POINTER),
+    "runtime_free": _FREE,
+    "model_options_init": _INIT,
+    "plan_init": _INIT,
+    "model_plan": (c_int, _POINTER, c_char_p, _POINTER, _POINTER, _POINTER),
+    "model_load": (c_int, _POINTER, c_char_p, _POINTER, _POINTER, _POINTER),
+    "model_get_info": (_POINTER, _POINTER),
+    "stats_init": _INIT,
+    "model_get_stats": (c_int, _POINTER, _POINTER, _POINTER),
+    "model_tokenizer": (_POINTER, _POINTER),
+    "model_free": _FREE,
+    "tokenize": (c_int, _POINTER, _TEXT, c_uint32, *_ROOM),
+    "chat_init": _INIT,
+    "chat_tokenize": (c_int, _POINTER, _POINTER, *_ROOM),
+    "request_options_init": (*_INIT, _POINTER),
+    "request_submit": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "request_next": (c_int, _POINTER, c_uint32, _POINTER, _POINTER),
+    "request_cancel": _FREE,
+    "request_free": _FREE,
+}
+
+
+def _load() -> dict[str, Any]:
+    bundled = Path(__file__).with_name("libtakt.so")
+    library = CDLL(os.environ.get("TAKT_LIBRARY", str(bundled)))
+    functions = {name: library[f"takt_{name}"] for name in _SIGNATURES}
+    for name, (result, *parameters) in _SIGNATURES.items():
+        functions[name].restype = result
+        functions[name].argtypes = parameters
+    return functions
+
+
+functions = _load()
+
+_Struct = TypeVar("_Struct", bound=Structure)
+
+
+def version() -> str:
+    """Of the library that is loaded."""
+    return str(functions["version"]().decode())
+
+
+def call(name: str, *arguments: object) -> None:
+    """For a function whose last parameter is the error."""
+    error = _structs.Error()
+    if status := functions[name](*arguments, byref(error)):
+        raise Error(Status(status), error.message.decode())
+
+
+def initialised(name: str, kind: type[_Struct], *arguments: object) -> _Struct:
+    struct = kind()
+    functions[f"{name}_init"](byref(struct), sizeof(struct), *arguments)
+    return struct
+
+
+class _Pointer:
+    """Frees what it points to when the last reference to it goes."""
+
+    def __init__(self, value: c_void_p, free: str) -> None:
+        self.value = value
+        # At exit a daemon thread may still be in a call, and the system frees it all anyway.
+        weakref.finalize(self, functions[free], value).atexit = False
+
+
+class Handle:
+    """Closing one that another thread is using frees it as that call returns."""
+
+    def __init__(self, value: c_void_p, free: str) -> None:
+        self._pointer: _Pointer | None = _Pointer(value, free)
+
+    @contextmanager
+    def _use(self) -> Iterator[c_void_p]:
+        pointer = self._pointer
+        if pointer is None:
+            raise ValueError(f"the {type(self).__name__.lower()} is closed")
+        yield pointer.value
+
+    def close(self) -> None:
+        """Handles may be closed in any order, and more than once."""
+        self._pointer = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()

@@ -1,0 +1,91 @@
+import os
+from collections.abc import Sequence
+from ctypes import byref, c_int32, c_size_t, c_void_p
+from typing import Unpack
+
+from . import _options, _structs
+from ._calls import Handle, call, functions, initialised
+from ._options import ChatOptions, Message, ModelOptions, Path, Prompt, RequestOptions
+from ._request import Request
+from ._results import Answer, ModelInfo, Plan, RuntimeInfo, Stats, copied
+
+_ADD_MARKERS = 1
+
+
+def _tokens_of(function: str, *arguments: object) -> list[int]:
+    count = c_size_t()
+    call(function, *arguments, None, 0, byref(count))
+    tokens = (c_int32 * count.value)()
+    call(function, *arguments, tokens, len(tokens), byref(count))
+    return list(tokens)
+
+
+class Model(Handle):
+    """Any thread may use one. Its `streams` and `queue_requests` bound the open requests."""
+
+    def __init__(self, value: c_void_p) -> None:
+        super().__init__(value, "model_free")
+        info = _structs.ModelInfo.from_address(functions["model_get_info"](value))
+        self.info = copied(ModelInfo, info, plan=copied(Plan, info.plan.contents))
+
+    def submit(self, prompt: Prompt, **options: Unpack[RequestOptions]) -> Request:
+        """A list of messages goes through the chat template. A string or a list of tokens is
+        continued as it is."""
+        request = c_void_p()
+        with self._use() as model:
+            struct = _options.request_options(model, prompt, options)
+            call("request_submit", model, byref(struct), byref(request))
+        return Request(request)
+
+    def generate(self, prompt: Prompt, **options: Unpack[RequestOptions]) -> Answer:
+        """Submits a request and waits for the whole answer."""
+        with self.submit(prompt, **options) as request:
+            return request.read()
+
+    def tokenize(self, text: str, *, add_markers: bool = True) -> list[int]:
+        flags = _ADD_MARKERS if add_markers else 0
+        with self._use() as model:
+            tokenizer = functions["model_tokenizer"](model)
+            return _tokens_of("tokenize", tokenizer, _options.c_text(text), flags)
+
+    def tokenize_chat(
+        self, messages: Sequence[Message], **options: Unpack[ChatOptions]
+    ) -> list[int]:
+        """The tokens that a request with these messages starts from."""
+        with self._use() as model:
+            tokenizer = functions["model_tokenizer"](model)
+            return _tokens_of("chat_tokenize", tokenizer, byref(_options.chat(messages, options)))
+
+    def stats(self) -> Stats:
+        stats = initialised("stats", _structs.Stats)
+        with self._use() as model:
+            call("model_get_stats", model, byref(stats))
+        return copied(Stats, stats)
+
+
+class Runtime(Handle):
+    """Owns the threads, and the budget for all that takt adds to this process."""
+
+    def __init__(self, **options: Unpack[_options.RuntimeOptions]) -> None:
+        value = c_void_p()
+        call("runtime_create", byref(_options.runtime_options(options)), byref(value))
+        super().__init__(value, "runtime_free")
+        info = _structs.RuntimeInfo.from_address(functions["runtime_get_info"](value))
+        self.info = copied(RuntimeInfo, info)
+
+    def _call_on_file(self, name: str, path: Path, options: ModelOptions, out: object) -> None:
+        encoded = _options.c_string("the path", os.fsencode(path))
+        with self._use() as runtime:
+            call(name, runtime, encoded, byref(_options.model_options(options)), out)
+
+    def plan(self, path: Path, **options: Unpack[ModelOptions]) -> Plan:
+        """Where the memory would go, from the model's headers alone."""
+        plan = initialised("plan", _structs.Plan)
+        self._call_on_file("model_plan", path, options, byref(plan))
+        return copied(Plan, plan)
+
+    def load(self, path: Path, **options: Unpack[ModelOptions]) -> Model:
+        """`path` is a GGUF file or a Hugging Face folder. Nothing is downloaded."""
+        model = c_void_p()
+        self._call_on_file("model_load", path, options, byref(model))
+        return Model(model)

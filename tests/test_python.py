@@ -1,0 +1,181 @@
+"""The Python package, over the library that was just built."""
+
+import ctypes
+import gc
+import importlib
+import json
+import math
+import os
+import re
+import shutil
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import abi
+import psutil
+import pytest
+from support import BUILD, ROOT, run, takt_json
+from toy_model import TOKENIZER, token_of
+
+# A sanitized library cannot be loaded into an ordinary Python.
+pytestmark = pytest.mark.full_speed
+
+QUESTION = [{"role": "user", "content": "Is the guard closed? 温度"}]
+ENDLESS = {"ignore_eos": True, "draft_depth": 0}
+
+
+@pytest.fixture(scope="module")
+def takt():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TAKT_LIBRARY", str(BUILD / "libtakt.so"))
+        patch.syspath_prepend(ROOT / "bindings/python")
+        return importlib.import_module("takt")
+
+
+@pytest.fixture(scope="module")
+def model(takt, toy_folder):
+    with takt.Runtime(threads=1) as runtime:
+        return runtime.load(toy_folder, streams=4, context_tokens=512)
+
+
+def snake_case(name):
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", name).lower()
+
+
+def test_structs_and_constants_are_those_of_the_header(takt):
+    committed = abi.COMMITTED.read_text().splitlines()
+    structs = [each for each in vars(takt._structs).values() if hasattr(each, "_fields_")]
+    assert len(structs) > 10
+    for struct in structs:
+        prefix = f"takt_{snake_case(struct.__name__)}."
+        ours = [
+            f"{prefix}{name} at {getattr(struct, name).offset}, {ctypes.sizeof(kind)} bytes"
+            for name, kind in struct._fields_
+        ]
+        assert ours == [line for line in committed if line.startswith(prefix)]
+    for prefix, kind in [("TAKT_ERR_", takt.Status), ("TAKT_FINISH_", takt.Finish)]:
+        theirs = [line for line in committed if line.startswith(prefix) and "NONE" not in line]
+        assert [f"{prefix}{each.name} = {each.value}" for each in kind] == theirs
+
+
+def test_an_answer_has_the_programs_bits(takt, model, toy_folder):
+    options = ("--max-tokens", 12, "--ignore-eos", "--temperature", 0.8, "--seed", 5, "--hash")
+    expected = takt_json("run", toy_folder, QUESTION[0]["content"], *options)
+    sampling = {"max_tokens": 12, "temperature": 0.8, "seed": 5, "hash_logits": True}
+    for prompt in (QUESTION, model.tokenize_chat(QUESTION)):
+        answer = model.generate(prompt, **sampling, **ENDLESS)
+        assert (answer.text, list(answer.tokens)) == (expected["text"], expected["tokens"])
+        assert f"{answer.result.logits_hash:016x}" == expected["logits_hash"]
+        assert answer.result.finish is takt.Finish.MAX_TOKENS
+
+
+def test_text_is_tokenized_whole(model):
+    text = "Pump\0 7: 温度"
+    assert model.tokenize(text) == TOKENIZER.encode(text).ids
+    assert model.generate(text, max_tokens=1).result.prompt_tokens == len(model.tokenize(text))
+
+
+def test_events_stream_with_their_logprobs(model):
+    *tokens, end = model.submit("Pump", max_tokens=3, top_logprobs=2, temperature=0, **ENDLESS)
+    assert [event.top[0] for event in tokens] == [(e.token, e.logprob) for e in tokens]
+    assert (len(tokens), end.token, end.result.generated_tokens) == (3, None, 3)
+
+
+def test_formats_stops_and_biases(takt, model):
+    schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
+    answer = model.generate(QUESTION, schema=schema | {"additionalProperties": False})
+    assert json.loads(answer.text) in ({"ok": True}, {"ok": False})
+    assert model.generate(QUESTION, choices=["泄漏", "wear"]).text in ("泄漏", "wear")
+    assert re.fullmatch(r"P-\d\d", model.generate(QUESTION, regex=r"P-\d\d").text)
+    answer = model.generate("x", logit_bias={token_of("a"): 1000}, stop="aaa")
+    assert (answer.text, answer.result.finish) == ("", takt.Finish.STOP_STRING)
+
+
+def test_a_failure_is_an_exception_and_the_model_lives(takt, model, toy_folder, tmp_path):
+    failures = {
+        "CONTEXT": lambda: model.generate("a" * 600),
+        "ARGUMENT": lambda: model.generate(QUESTION, temperature=math.nan),
+        "BUDGET": lambda: takt.Runtime(memory_bytes=1 << 22).load(toy_folder),
+        "IO": lambda: takt.Runtime().load(tmp_path / "模型.gguf"),
+    }
+    for status, fail in failures.items():
+        with pytest.raises(takt.Error) as caught:
+            fail()
+        assert caught.value.status.name == status
+    assert "模型.gguf" in str(caught.value)
+    assert model.generate(QUESTION, max_tokens=1).result.generated_tokens == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_tokens": -1},
+        {"max_tokens": 1 << 32},
+        {"max_tokens": "5"},
+        {"max_token": 5},
+        {"stop_count": 5},
+        {"ignore_eos": "no"},
+        {"date": 20260331},
+        {"date": "2026\0"},
+        {"logit_bias": {1 << 32: 1}},
+        {"regex": "a", "choices": ["a"]},
+    ],
+)
+def test_an_option_is_never_wrapped_or_dropped(model, options):
+    with pytest.raises((TypeError, ValueError)):
+        model.submit(QUESTION, **options)
+
+
+def test_threads_share_a_model(model):
+    def ask(seed):
+        return model.generate(QUESTION, max_tokens=20, temperature=1, seed=seed, **ENDLESS).tokens
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(ask, range(24)))
+    assert together == [ask(seed) for seed in range(24)]
+    assert len(set(together)) > 1
+
+
+def test_cancelling_and_closing_in_mid_stream(takt, slow_toy):
+    runtime = takt.Runtime(threads=1, isa="reference")
+    model = runtime.load(slow_toy[0], context_tokens=8192, streams=2)
+    cancelled, closed = (model.submit("a" * 8000, reuse_prefix=False) for _ in range(2))
+    for handle in (runtime, model, model):
+        handle.close()
+    assert cancelled.next(timeout=0) is None
+
+    threading.Timer(0.05, cancelled.cancel).start()
+    assert cancelled.read().result.finish is takt.Finish.CANCELLED
+    threading.Timer(0.05, closed.close).start()
+    with pytest.raises(ValueError, match="request is closed"):
+        closed.read()
+    with pytest.raises(ValueError, match="model is closed"):
+        model.stats()
+
+
+def test_handles_that_are_dropped_give_their_memory_back(takt, toy_folder):
+    def cycle():
+        takt.Runtime(threads=2).load(toy_folder).submit(QUESTION, **ENDLESS).next()
+        gc.collect(0)
+
+    for _ in range(10):
+        cycle()
+    process = psutil.Process()
+    threads, resident = process.num_threads(), process.memory_info().rss
+    for _ in range(100):
+        cycle()
+    assert process.num_threads() <= threads
+    assert process.memory_info().rss - resident < 2 << 20
+
+
+@pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="builds the library: make test-ports")
+def test_pip_installs_it_from_a_clone(real_model, tmp_path):
+    ignored = shutil.ignore_patterns("build", ".*", "__pycache__")
+    clone = shutil.copytree(ROOT, tmp_path / "clone", ignore=ignored)
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", clone)
+    shutil.rmtree(clone)
+    question = "What is the capital of France?"
+    done = run(tmp_path / "venv/bin/python", ROOT / "examples/answer.py", real_model, question)
+    assert "Paris" in done.stdout
