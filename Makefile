@@ -1,10 +1,10 @@
 # A short front for CMake, which does the building.
 #
-#   make           builds build/takt and build/libtakt.so
-#   make run       also downloads a model and streams an answer; MODEL= and PROMPT= choose
-#   make test      runs every test; PYTEST= passes arguments to pytest
-#   make test-ports  tests the Arm64 build on emulated cores, and installing with pip
-#   make install   into PREFIX, under DESTDIR
+#   make              builds build/takt and build/libtakt.so
+#   make run          also downloads a model and streams an answer; MODEL= and PROMPT= choose
+#   make test         tests this machine's build; PYTEST= passes arguments to pytest
+#   make test-ports   tests the Arm64 build on emulated cores, and installing with pip
+#   make install      into PREFIX, under DESTDIR
 #   make lint, make format, make clean
 #
 # Each first installs any packages that it needs and the machine lacks.
