@@ -280,10 +280,8 @@ static takt_status compare_cases(comparison *job, takt_error *error) {
 
 static size_t count_findings(const json_t *rows, const char *finding) {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *found = json_object_get(json_array_get(rows, i), "finding");
-        count += takt_text_is(takt_text_of(json_string_value(found)), finding);
-    }
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        count += bench_member_is(json_array_get(rows, i), "finding", finding);
     return count;
 }
 

@@ -17,7 +17,7 @@ typedef struct summary {
 } summary;
 
 static bool is_kind(const summary *job, const char *kind) {
-    return takt_text_is(takt_text_of(json_string_value(json_object_get(job->run, "kind"))), kind);
+    return bench_member_is(job->run, "kind", kind);
 }
 
 /* ---- Headings ---- */

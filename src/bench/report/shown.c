@@ -107,10 +107,6 @@ bench_shown bench_show_name(const json_t *object, const char *key) {
     return bench_show(json_object_get(object, key), BENCH_NAME_WIDTH);
 }
 
-bool bench_member_is(const json_t *object, const char *key, const char *string) {
-    return takt_text_is(takt_text_of(json_string_value(json_object_get(object, key))), string);
-}
-
 void bench_append(bench_shown *shown, const char *format, ...) {
     const size_t size = strlen(shown->text);
     va_list arguments;

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "base/common.h"
+#include "bench/figure_names.h"
 
 enum { BENCH_LINE_WIDTH = 100, BENCH_NAME_WIDTH = 40, BENCH_SHOWN_BYTES = 2048 };
 
@@ -22,9 +22,6 @@ bench_shown bench_show(const json_t *value, size_t max_width);
 bench_shown bench_show_member(const json_t *object, const char *key);
 /* The same, shortened to leave room for figures on its line. */
 bench_shown bench_show_name(const json_t *object, const char *key);
-
-/* Whether a member is this string. */
-bool bench_member_is(const json_t *object, const char *key, const char *string);
 
 /* Adds to text that is already fit to print. */
 void bench_append(bench_shown *shown, const char *format, ...) TAKT_PRINTF(2, 3);

@@ -159,8 +159,7 @@ static takt_status show(const results *job, report_writer write_text, takt_error
 
 /* For an object with an "outcome" and a "text". */
 static takt_status pass_or_fail(const json_t *verdict, takt_error *error) {
-    const char *outcome = json_string_value(json_object_get(verdict, "outcome"));
-    if (!takt_text_is(takt_text_of(outcome), "fail"))
+    if (!bench_member_is(verdict, "outcome", "fail"))
         return TAKT_OK;
     return takt_fail(error, TAKT_ERR_LIMIT, "%s",
                      json_string_value(json_object_get(verdict, "text")));
