@@ -24,7 +24,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-ffp-contract=off -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2
                     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
-add_compile_definitions(_GNU_SOURCE)
+if(WIN32)
+    set(port win32)
+    include(cmake/mingw.cmake)
+else()
+    set(port linux)
+    add_compile_definitions(_GNU_SOURCE)
+endif()
 if(TAKT_WERROR)
     add_compile_options(-Werror)
 endif()
@@ -33,14 +39,13 @@ if(TAKT_SANITIZE)
     add_link_options(-fsanitize=${TAKT_SANITIZE})
 endif()
 
-find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET jansson libpcre2-8 libutf8proc libxxhash)
 
 # Compiled once, for the shared library, the program and the tests.
 add_library(takt_core OBJECT)
 target_include_directories(takt_core PUBLIC include src)
-target_link_libraries(takt_core PUBLIC PkgConfig::LIBRARY_DEPS Threads::Threads m)
+target_link_libraries(takt_core PUBLIC PkgConfig::LIBRARY_DEPS)
 
 # For a file that goes into the program: its bytes, as the items of a C array.
 function(takt_list_bytes path result)
@@ -63,6 +68,9 @@ add_library(takt SHARED)
 target_link_libraries(takt PRIVATE takt_core)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 add_library(takt::takt ALIAS takt)
+if(WIN32)
+    takt_export_header(takt)
+endif()
 
 if(SKBUILD)
     # The Python package carries the library, as one plain file.

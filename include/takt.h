@@ -26,7 +26,7 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define TAKT_API __attribute__((visibility("default")))
 #else
 #define TAKT_API
@@ -95,7 +95,7 @@ typedef enum takt_cpu_priority {
     TAKT_CPU_INHERITED = 0, /* As the thread that creates the runtime. */
     TAKT_CPU_IDLE = 1,      /* Only when nothing else would run. */
     TAKT_CPU_LOW = 2,
-    TAKT_CPU_HIGH = 3 /* Needs a privilege. */
+    TAKT_CPU_HIGH = 3 /* On Linux, needs a privilege. */
 } takt_cpu_priority;
 
 typedef struct takt_runtime_options {
@@ -104,7 +104,7 @@ typedef struct takt_runtime_options {
      * other processes keep some of those cores busy, as many threads rest. */
     uint32_t threads;
     /* The most resident memory that takt may add to the process, mapped weights included.
-     * 0, the default, is the memory available now, within any cgroup limit. */
+     * 0, the default, is the memory available now, within any cgroup or job limit. */
     uint64_t memory_bytes;
     /* The part of `memory_bytes` that is set aside for the caller's own use. Default 0. */
     uint64_t host_bytes;
@@ -113,7 +113,8 @@ typedef struct takt_runtime_options {
      * is the fastest that this CPU runs. */
     const char *isa;
     /* Where packed models are kept. NULL, the default, is $TAKT_CACHE, else $XDG_CACHE_HOME/takt,
-     * else ~/.cache/takt. "" keeps none, so that every load packs to memory. */
+     * else ~/.cache/takt; on Windows, %TAKT_CACHE%, else %LOCALAPPDATA%\takt. "" keeps none, so
+     * that every load packs to memory. */
     const char *cache_folder;
 
     /* The CPUs that takt's threads may use, such as "2-3" or "0,2". NULL, the default, is those of

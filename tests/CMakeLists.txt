@@ -1,8 +1,13 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+if(WIN32)
+    set(tool_sources tools/check_kernels.c)
+else()
+    pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+    file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+    file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
+endif()
 
 # Each file in unit/ is a cmocka program that ctest runs.
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
@@ -14,12 +19,16 @@ foreach(source ${unit_sources})
 endforeach()
 
 # Each file in tools/ is a program that the Python tests drive.
-file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
 foreach(source ${tool_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE takt_core)
 endforeach()
+if(WIN32)
+    add_executable(host windows/host.c)
+    target_link_libraries(host PRIVATE takt)
+    target_link_options(host PRIVATE -municode)
+endif()
 add_test(NAME check_kernels COMMAND check_kernels --no-timing)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

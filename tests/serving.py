@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import tempfile
@@ -88,6 +89,9 @@ def make_certificate(folder):
 class Server:
     """Leaving its `with` block stops it, and checks that it ended cleanly."""
 
+    program = (TAKT,)
+    stop_signal = signal.SIGTERM
+
     def __init__(self, model, *options, key=None, env=None, stdout=None, verify=True):
         self.folder = tempfile.TemporaryDirectory()
         self.log_path = Path(self.folder.name, "log")
@@ -98,7 +102,16 @@ class Server:
         self.session.trust_env = False
         with self.log_path.open("w") as log, self.notes_path.open("w") as notes:
             self.child = subprocess.Popen(
-                [TAKT, "serve", model, "--port", "0", "--threads", "1", *map(str, options)],
+                [
+                    *self.program,
+                    "serve",
+                    model,
+                    "--port",
+                    "0",
+                    "--threads",
+                    "1",
+                    *map(str, options),
+                ],
                 stdout=stdout or log,
                 stderr=notes,
                 env={**os.environ, **(env or {})},
@@ -112,7 +125,7 @@ class Server:
 
     def __exit__(self, *failure):
         self.session.close()
-        self.child.terminate()
+        self.child.send_signal(self.stop_signal)
         try:
             assert self.child.wait(PATIENCE_SECONDS) == 0, self.notes()
         finally:

@@ -1,11 +1,29 @@
 target_sources(takt_core PRIVATE
+    cpu_list.c
     error.c
     json.c
     memory.c
-    os_linux_placement.c
-    os_linux_resources.c
-    os_posix.c
-    os_posix_files.c
     parking.c
+    paths.c
     pool.c
+    split_name.c
 )
+
+if(WIN32)
+    target_sources(takt_core PRIVATE
+        win32/files.c
+        win32/paths.c
+        win32/placement.c
+        win32/system.c
+        win32/text.c
+        win32/threads.c
+    )
+else()
+    target_sources(takt_core PRIVATE
+        linux/files.c
+        linux/placement.c
+        linux/resources.c
+        linux/system.c
+    )
+    target_link_libraries(takt_core PUBLIC pthread m)
+endif()

@@ -9,7 +9,12 @@
 
 #define TAKT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* To GCC for Windows, plain "printf" means Microsoft's dialect. MinGW's library speaks C's. */
+#if defined(_WIN32) && !defined(__clang__)
+#define TAKT_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#else
 #define TAKT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#endif
 
 static inline size_t takt_min(size_t a, size_t b) {
     return a < b ? a : b;
@@ -38,6 +43,14 @@ static inline bool takt_text_equal(takt_text a, takt_text b) {
 
 static inline bool takt_text_is(takt_text text, const char *string) {
     return takt_text_equal(text, takt_text_of(string));
+}
+
+static inline bool takt_text_contains(takt_text text, const char *string) {
+    const size_t size = strlen(string);
+    for (size_t at = 0; at + size <= text.size; at++)
+        if (memcmp(text.bytes + at, string, size) == 0)
+            return true;
+    return false;
 }
 
 static inline bool takt_ends_with(const char *string, const char *suffix) {

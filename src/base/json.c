@@ -90,6 +90,14 @@ takt_status takt_json_census_file(const char *path, takt_json_census *census, ta
     return status;
 }
 
+json_t *takt_json_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *string = json_vsprintf(format, arguments);
+    va_end(arguments);
+    return string;
+}
+
 takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *arena,
                                 takt_text *text, takt_error *error) {
     takt_file file;

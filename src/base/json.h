@@ -45,6 +45,9 @@ takt_status takt_json_load_optional(takt_json *json, const char *folder, const c
 /* Does nothing to a document that is zeroed or failed to load. */
 void takt_json_free(takt_json *json);
 
+/* json_sprintf(), whose declaration makes GCC for Windows expect Microsoft's dialect. */
+json_t *takt_json_format(const char *format, ...) TAKT_PRINTF(1, 2);
+
 /* Reads a whole file of at most `max_bytes` into the arena, followed by a NUL. */
 takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *arena,
                                 takt_text *text, takt_error *error);

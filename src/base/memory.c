@@ -1,15 +1,16 @@
 #include "base/memory.h"
 
-#include <sanitizer/asan_interface.h>
-
 #include "base/os.h"
 
 enum { ALIGNMENT = 16 };
 
 /* Under AddressSanitizer a poisoned gap follows each allocation, as it does with malloc. */
 #if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
 enum { GUARD_BYTES = ALIGNMENT };
 #else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)   ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
 enum { GUARD_BYTES = 0 };
 #endif
 

@@ -1,11 +1,17 @@
-/* All that takt asks of the operating system. A port is one file that implements this. */
+/* All that takt asks of the operating system. A port is a folder that implements this. */
 #ifndef TAKT_BASE_OS_H
 #define TAKT_BASE_OS_H
 
-#include <pthread.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "base/limits.h"
+
+#if defined(_WIN32)
+#include "base/win32/types.h"
+#else
+#include "base/linux/types.h"
+#endif
 
 /* ---- Memory ---- */
 
@@ -23,11 +29,12 @@ takt_status takt_os_lock_process(takt_error *error);
 /* Hands back to the system what a dependency has freed with free(). */
 void takt_os_trim_heap(void);
 
-/* What the process could take now without swapping, within its cgroup's limit. */
+/* What the process could take now without swapping, within its cgroup's or job's limit. */
 size_t takt_os_available_bytes(void);
 size_t takt_os_resident_bytes(void);
-/* How often the process has waited for a page to be read from disk. */
-uint64_t takt_os_major_faults(void);
+/* How often the process has waited for a page to be read from disk. False if the system does
+ * not tell. */
+bool takt_os_major_faults(uint64_t *count);
 
 /* ---- Time, chance and the environment ---- */
 
@@ -36,6 +43,8 @@ const char *takt_os_environment(const char *name);
 
 /* A monotonic clock. */
 uint64_t takt_os_now_ns(void);
+/* Since 1970, in UTC. */
+uint64_t takt_os_calendar_ms(void);
 uint64_t takt_os_random(void);
 
 #define TAKT_NS_PER_MS UINT64_C(1000000)
@@ -51,15 +60,12 @@ static inline double takt_milliseconds(uint64_t ns) {
 
 /* ---- Threads ---- */
 
-typedef pthread_t takt_thread;
-typedef pthread_mutex_t takt_mutex;
-typedef pthread_cond_t takt_condition;
-
 /* The cores that the process may use: its affinity, within its cgroup's quota, and one for each
  * set of sibling hardware threads. */
 size_t takt_os_core_count(void);
 
-/* The new thread takes no signals, which belong to the host. */
+/* The new thread takes no signals, which belong to the host. `thread` stays where it is until the
+ * thread is joined. */
 takt_status takt_thread_start(takt_thread *thread, void *(*run)(void *), void *argument,
                               takt_error *error);
 /* Holds the calling thread, and those that it starts, to a list of CPUs such as "0,2-3" (or NULL),
@@ -70,6 +76,10 @@ void takt_thread_yield(void);
 takt_thread takt_thread_self(void);
 /* The time for which the thread has had a core. */
 uint64_t takt_thread_processor_ns(takt_thread thread);
+
+/* Gives the calling thread the default rounding and flush-to-zero modes, and returns its own. */
+takt_float_modes takt_float_modes_reset(void);
+void takt_float_modes_restore(takt_float_modes modes);
 
 void takt_mutex_init(takt_mutex *mutex);
 void takt_mutex_destroy(takt_mutex *mutex);
@@ -83,7 +93,7 @@ void takt_condition_wait(takt_condition *condition, takt_mutex *mutex);
 bool takt_condition_wait_until(takt_condition *condition, takt_mutex *mutex, uint64_t deadline_ns);
 void takt_condition_wake_all(takt_condition *condition);
 
-/* ---- Files ---- */
+/* ---- Paths, in UTF-8. Every system takes '/' as a separator. ---- */
 
 typedef struct takt_path {
     char text[TAKT_MAX_PATH_BYTES];
@@ -94,16 +104,34 @@ takt_status takt_path_format(takt_path *path, takt_error *error, const char *for
     TAKT_PRINTF(3, 4);
 /* The absolute form of a path that exists, with its links resolved. */
 takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error *error);
+/* If not, errno is ENOENT, or tells why that cannot be known. */
 bool takt_path_exists(const char *path);
 bool takt_path_is_folder(const char *path);
+/* True if both exist and are one file, through whatever links. */
+bool takt_path_is_same_file(const char *path, const char *other);
+bool takt_path_is_absolute(const char *path);
+/* What follows the last separator, or all of a path that has none. */
+const char *takt_path_name(const char *path);
 /* Makes a folder and any that are missing above it. */
 takt_status takt_path_make_folders(const char *path, takt_error *error);
-/* The user's folder for caches, such as ~/.cache. False if there is none. */
+/* The user's folder for caches: ~/.cache or %LOCALAPPDATA%. False if there is none. */
 bool takt_path_user_cache(takt_path *path);
+/* Removes a file, if there is one and it can. */
+void takt_path_remove(const char *path);
+
+/* Calls `visit` with the name of each entry of a folder but "." and "..", until it fails. */
+typedef takt_status (*takt_entry_fn)(void *user, const char *folder, const char *name,
+                                     takt_error *error);
+takt_status takt_path_list(const char *folder, takt_entry_fn visit, void *user, takt_error *error);
+
+/* ---- Files ---- */
+
+/* fopen(), for a path in UTF-8. */
+FILE *takt_stream_open(const char *path, const char *mode);
 
 typedef struct takt_file {
     const char *path; /* Borrowed, for messages. NULL when the file is not open. */
-    int handle;
+    takt_file_handle handle;
     size_t size;
     uint64_t changed_ns; /* Moves whenever the file is written or replaced. */
 } takt_file;
@@ -115,21 +143,30 @@ void takt_file_close(takt_file *file);
 /* Reads exactly `size` bytes. A file that ends first gives TAKT_ERR_FORMAT, with both sizes. */
 takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, size_t size,
                            takt_error *error);
+#define takt_fail_truncated(error, file, wanted_bytes, found_bytes)                                \
+    takt_fail(error, TAKT_ERR_FORMAT, "%s is truncated: expected at least %zu bytes, found %zu",   \
+              (file)->path, wanted_bytes, takt_min(found_bytes, (file)->size))
 /* Maps the whole file read-only. The mapping outlives the file; takt_os_pages_free() ends it. */
 takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error);
 
 /* A file that is written as PATH.partial and takes its name only when it is whole and on disk.
  * Writers of one path take turns, and each starts over whatever a killed one left behind. */
 typedef struct takt_new_file {
-    int handle;
+    takt_file_handle handle;
     takt_path path;
     takt_path partial_path;
 } takt_new_file;
 
 takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_error *error);
+/* The same under the name PATH followed by `suffix`, but keeping the `*size` bytes found there. */
+takt_status takt_new_file_resume(takt_new_file *file, const char *path, const char *suffix,
+                                 size_t *size, takt_error *error);
+takt_status takt_new_file_empty(takt_new_file *file, takt_error *error);
 takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
                                 takt_error *error);
 /* Publishes the file if `status` is TAKT_OK, and otherwise removes it. Returns the outcome. */
 takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_error *error);
+/* In place of the end: leaves what has been written for a later writer to resume. */
+void takt_new_file_leave(takt_new_file *file);
 
 #endif

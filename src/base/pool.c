@@ -1,7 +1,5 @@
 #include "base/pool.h"
 
-#include <fenv.h>
-
 #include "base/os.h"
 #include "base/parking.h"
 
@@ -129,7 +127,7 @@ static void *run_worker(void *argument) {
     takt_pool *pool = own->pool;
     const size_t thread = (size_t)(own - pool->shares);
     /* A thread inherits its creator's rounding and flush-to-zero modes. */
-    fesetenv(FE_DFL_ENV);
+    takt_float_modes_reset();
 
     sleep_until_woken(pool, thread);
     while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {

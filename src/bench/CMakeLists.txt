@@ -23,9 +23,8 @@ add_library(takt_bench STATIC
     call.c
     figure_names.c
     model_hash.c
-    probes_linux.c
+    ${port}/probes.c
     score.c
-    sensors_linux.c
     speed.c
     store.c
     workload.c
@@ -70,6 +69,9 @@ add_library(takt_bench STATIC
     report/terminal.c
     report/verdicts.c
 )
+if(NOT WIN32)
+    target_sources(takt_bench PRIVATE linux/sensors.c)
+endif()
 target_include_directories(takt_bench PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(takt_bench PRIVATE PkgConfig::LIBRARY_DEPS PkgConfig::BENCH_DEPS ${CSV_LIBRARY})

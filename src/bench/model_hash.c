@@ -1,20 +1,15 @@
 #include "bench/model_hash.h"
 
-#include <ctype.h>
-#include <dirent.h>
-#include <errno.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/os.h"
+#include "base/split_name.h"
 
 enum { PIECE_BYTES = 256 * 1024 };
 
 static const char *const weight_suffixes[] = {".safetensors", ".gguf", ".onnx", ".onnx.data"};
-
-static const char part_pattern[] = "-00000-of-00000.gguf";
-enum { PART_SUFFIX_BYTES = sizeof part_pattern - 1, PART_COUNT_AT = sizeof "-00000-of-" - 1 };
 
 typedef struct hasher {
     takt_path files[TAKT_MAX_MODEL_FILES];
@@ -44,7 +39,8 @@ static bool is_named_as_weights(const char *name) {
     return false;
 }
 
-static takt_status add_entry(hasher *h, const char *folder, const char *name, takt_error *error) {
+static takt_status add_entry(void *user, const char *folder, const char *name, takt_error *error) {
+    hasher *h = user;
     if (!is_named_as_weights(name))
         return TAKT_OK;
     takt_path path;
@@ -62,43 +58,23 @@ static int compare_paths(const void *a, const void *b) {
 }
 
 static takt_status list_folder(hasher *h, const char *path, takt_error *error) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return takt_fail(error, TAKT_ERR_IO, "cannot open %s: %s", path, strerror(errno));
-    takt_status status = TAKT_OK;
-    const struct dirent *entry = NULL;
-    while (status == TAKT_OK && (entry = readdir(folder)) != NULL)
-        status = add_entry(h, path, entry->d_name, error);
-    closedir(folder);
-    if (status == TAKT_OK && h->file_count == 0)
+    TAKT_TRY(takt_path_list(path, add_entry, h, error));
+    if (h->file_count == 0)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s has no safetensors, GGUF or ONNX file", path);
     qsort(h->files, h->file_count, sizeof h->files[0], compare_paths);
-    return status;
-}
-
-/* 0 unless the name is that of a split GGUF's part. */
-static size_t count_parts(const char *path) {
-    if (strlen(path) < PART_SUFFIX_BYTES)
-        return 0;
-    const char *suffix = path + strlen(path) - PART_SUFFIX_BYTES;
-    for (size_t i = 0; i < PART_SUFFIX_BYTES; i++)
-        if (part_pattern[i] == '0' ? !isdigit((uint8_t)suffix[i]) : suffix[i] != part_pattern[i])
-            return 0;
-    return strtoul(suffix + PART_COUNT_AT, NULL, 10);
+    return TAKT_OK;
 }
 
 static takt_status list_files(hasher *h, const char *path, takt_error *error) {
     if (takt_path_is_folder(path))
         return list_folder(h, path, error);
-    const size_t parts = count_parts(path);
+    const size_t parts = takt_split_name_of(path).part_count;
     if (parts > TAKT_MAX_MODEL_FILES)
         return fail_too_many(path, error);
     if (parts == 0)
         return takt_path_format(&h->files[h->file_count++], error, "%s", path);
-    const int stem_bytes = (int)strlen(path) - PART_SUFFIX_BYTES;
     for (size_t part = 1; part <= parts; part++)
-        TAKT_TRY(takt_path_format(&h->files[h->file_count++], error, "%.*s-%05zu-of-%05zu.gguf",
-                                  stem_bytes, path, part, parts));
+        TAKT_TRY(takt_split_name_format(&h->files[h->file_count++], path, part, parts, error));
     return TAKT_OK;
 }
 

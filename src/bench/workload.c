@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/limits.h"
+#include "base/os.h"
 
 enum { DEFAULT_MAX_TOKENS = 128 };
 
@@ -341,10 +342,7 @@ static uint64_t hash_item(uint64_t hash, const bench_item *item) {
 
 /* The name goes into reports, which are UTF-8, and a file's name need not be. */
 static char *copy_file_name(takt_arena *arena, const char *path) {
-    const char *start = path + strlen(path);
-    while (start > path && start[-1] != '/' && start[-1] != '\\')
-        start--;
-    char *name = takt_arena_copy(arena, takt_text_of(start));
+    char *name = takt_arena_copy(arena, takt_text_of(takt_path_name(path)));
     for (char *at = name; at && *at;) {
         utf8proc_int32_t character = 0;
         const utf8proc_ssize_t size = utf8proc_iterate((uint8_t *)at, -1, &character);

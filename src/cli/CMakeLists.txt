@@ -1,4 +1,4 @@
-pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto libedit)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto)
 
 add_executable(takt_cli
     # The commands.
@@ -18,8 +18,6 @@ add_executable(takt_cli
     format.c
     generation.c
     input.c
-    interrupt.c
-    line_editor.c
     locate.c
     messages.c
     output.c
@@ -28,6 +26,10 @@ add_executable(takt_cli
     session.c
     tokens.c
     warm_up.c
+
+    ${port}/interrupt.c
+    ${port}/line_editor.c
+    ${port}/system.c
 
     bench/consistency.c
     bench/job.c
@@ -49,3 +51,10 @@ add_executable(takt_cli
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
 target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)
+
+if(WIN32)
+    target_sources(takt_cli PRIVATE win32/console.c)
+else()
+    pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
+    target_link_libraries(takt_cli PRIVATE PkgConfig::LIBEDIT)
+endif()

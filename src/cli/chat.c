@@ -8,13 +8,14 @@
 #include "cli/line_editor.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "cli/system.h"
 
 #define KEYS_HELP                                                                                  \
     "  /clear   forget the conversation\n"                                                         \
     "  /help    show this list\n"                                                                  \
     "  //TEXT   send a line that starts with a slash\n"                                            \
     "  Ctrl-C   stop the answer\n"                                                                 \
-    "  Ctrl-D   leave, as /exit does\n"
+    "  " CLI_END_OF_INPUT_KEY "   leave, as /exit does\n"
 
 /* Every turn submits the whole conversation, and the engine skips the part that it has seen. */
 typedef struct chat {
@@ -102,7 +103,7 @@ static takt_status take_turn(chat *c, takt_text line, takt_error *error) {
     takt_request_free(request);
 
     /* A Ctrl-C may have cut a write short, and that is no fault of stdout's. */
-    if (c->lines.editor && cli_take_ctrl_c() && ferror(stdout)) {
+    if (c->lines.is_terminal && cli_take_ctrl_c() && ferror(stdout)) {
         clearerr(stdout);
         status = TAKT_OK;
     }
@@ -121,7 +122,7 @@ static takt_status take_line(chat *c, takt_text line, bool *leaving, takt_error 
     if (takt_text_is(line, "/clear"))
         clear(c);
     else if (takt_text_is(line, "/help"))
-        fputs(KEYS_HELP, stderr);
+        cli_print_aside(KEYS_HELP);
     else if (takt_text_is(line, "/exit"))
         *leaving = true;
     else
@@ -137,7 +138,7 @@ static takt_status take_next_line(chat *c, bool *leaving, takt_error *error) {
         return fail_full(c, error);
     if (outcome == CLI_LINE_NONE) {
         /* At the prompt, Ctrl-C only drops what was typed. */
-        *leaving = !(c->lines.editor && cli_take_ctrl_c());
+        *leaving = !(c->lines.is_terminal && cli_take_ctrl_c());
         if (*leaving && ferror(stdin))
             return takt_fail(error, TAKT_ERR_IO, "cannot read stdin: %s", strerror(errno));
         return TAKT_OK;
@@ -188,7 +189,9 @@ static takt_status converse(chat *c, takt_error *error) {
     cli_session_announce(&c->session, c->arguments);
     if (!cli_given(c->arguments, &cli_quiet_option))
         cli_note("seed %" PRIu64 "%s", c->options.seed,
-                 c->lines.editor ? "; /help lists the commands, Ctrl-D leaves" : "");
+                 c->lines.is_terminal ? "; /help lists the commands, " CLI_END_OF_INPUT_KEY
+                                        " leaves"
+                                      : "");
 
     for (bool leaving = false; !leaving && !cli_interrupted();) {
         const takt_status status = take_next_line(c, &leaving, error);

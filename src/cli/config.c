@@ -20,12 +20,11 @@ static const char *string_of(const json_t *value) {
 
 /* A relative path starts from the config's folder, wherever the program was started. */
 static takt_status resolve(cli_config *config, const char **path, takt_error *error) {
-    const char *last_slash = strrchr(config->path, '/');
-    if (!last_slash || (*path)[0] == '/')
+    const int folder_size = (int)(takt_path_name(config->path) - config->path);
+    if (folder_size == 0 || takt_path_is_absolute(*path))
         return TAKT_OK;
     takt_path joined;
-    TAKT_TRY(takt_path_format(&joined, error, "%.*s/%s", (int)(last_slash - config->path),
-                              config->path, *path));
+    TAKT_TRY(takt_path_format(&joined, error, "%.*s%s", folder_size, config->path, *path));
     *path = takt_arena_copy(&config->arena, takt_text_of(joined.text));
     return *path ? TAKT_OK : takt_fail_memory(error, READING);
 }
@@ -83,7 +82,7 @@ static takt_status spell(cli_config *config, const json_t *json, cli_value *valu
         char digits[32];
         snprintf(digits, sizeof digits, "%.17g", json_number_value(json));
         if (json_is_integer(json))
-            snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(json));
+            snprintf(digits, sizeof digits, "%lld", (long long)json_integer_value(json));
         value->string = takt_arena_copy(&config->arena, takt_text_of(digits));
     }
     if (value->string)

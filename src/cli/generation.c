@@ -82,7 +82,7 @@ static takt_status add_stop(cli_sampling *sampling, const char *text, takt_error
 
 static bool parse_bias(const char *text, takt_logit_bias *bias) {
     char *end = NULL;
-    const long token = strtol(text, &end, 10);
+    const long long token = strtoll(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end != '=' || token > INT32_MAX)
         return false;
     const char *number = end + 1;

@@ -1,10 +1,9 @@
 #include "cli/input.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <utf8proc.h>
 
-#include "base/os.h"
+#include "cli/system.h"
 
 takt_status cli_buffer_reserve(cli_buffer *buffer, size_t capacity, takt_error *error) {
     *buffer = (cli_buffer){.bytes = takt_os_pages_take(capacity), .capacity = capacity};
@@ -29,11 +28,13 @@ static const char *name_of(const char *path) {
 }
 
 static takt_status read_all(cli_buffer *buffer, FILE *file, const char *name, takt_error *error) {
-    buffer->size = fread(buffer->bytes, 1, buffer->capacity, file);
-    const bool more = !feof(file) && !ferror(file) && getc(file) != EOF;
-    if (more)
-        return takt_fail(error, TAKT_ERR_LIMIT, "%s has more than %zu bytes", name,
-                         buffer->capacity);
+    buffer->size = 0;
+    for (int byte = cli_read_byte(file); byte != EOF; byte = cli_read_byte(file)) {
+        if (buffer->size == buffer->capacity)
+            return takt_fail(error, TAKT_ERR_LIMIT, "%s has more than %zu bytes", name,
+                             buffer->capacity);
+        buffer->bytes[buffer->size++] = (char)byte;
+    }
     if (ferror(file))
         return takt_fail(error, TAKT_ERR_IO, "cannot read %s: %s", name, strerror(errno));
     return TAKT_OK;
@@ -61,7 +62,7 @@ takt_status cli_read_text(cli_buffer *buffer, const char *path, takt_error *erro
     if (is_stdin(path)) {
         TAKT_TRY(read_all(buffer, stdin, name_of(path), error));
     } else {
-        FILE *file = fopen(path, "rb");
+        FILE *file = takt_stream_open(path, "rb");
         if (!file)
             return takt_fail(error, TAKT_ERR_IO, "cannot open %s: %s", path, strerror(errno));
         const takt_status status = read_all(buffer, file, path, error);
@@ -69,6 +70,22 @@ takt_status cli_read_text(cli_buffer *buffer, const char *path, takt_error *erro
         TAKT_TRY(status);
     }
     return check_utf8(buffer, name_of(path), error);
+}
+
+cli_line cli_read_line(FILE *stream, cli_buffer *line) {
+    line->size = 0;
+    size_t size = 0;
+    for (int byte = cli_read_byte(stream); byte != EOF; byte = cli_read_byte(stream)) {
+        if (size < line->capacity)
+            line->bytes[size] = (char)byte;
+        size++;
+        if (byte == '\n')
+            break;
+    }
+    if (size > line->capacity)
+        return CLI_LINE_TOO_LONG;
+    line->size = size;
+    return size > 0 ? CLI_LINE_READ : CLI_LINE_NONE;
 }
 
 takt_status cli_tidy_text(cli_buffer *buffer, const char *path, takt_error *error) {

@@ -2,20 +2,13 @@
 #ifndef TAKT_CLI_LINE_EDITOR_H
 #define TAKT_CLI_LINE_EDITOR_H
 
-#include <histedit.h>
-
 #include "cli/input.h"
 
 typedef struct cli_line_editor {
-    EditLine *editor; /* NULL when stdin is not a terminal. */
-    History *history;
+    bool is_terminal;
+    void *editor; /* These two are libedit's, where the terminal does no editing of its own. */
+    void *history;
 } cli_line_editor;
-
-typedef enum cli_line {
-    CLI_LINE_READ,
-    CLI_LINE_TOO_LONG, /* For the buffer. All of it has been consumed. */
-    CLI_LINE_NONE      /* The input ended, or a signal came. */
-} cli_line;
 
 /* Close the editor either way. */
 takt_status cli_line_editor_open(cli_line_editor *lines, takt_error *error);

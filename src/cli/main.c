@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/system.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_WRONG_USAGE = 2 };
 
@@ -76,7 +77,9 @@ static takt_status dispatch(int argc, char **argv, takt_error *error) {
 int main(int argc, char **argv) {
     cli_catch_interrupts();
     takt_error error = {0};
-    takt_status status = dispatch(argc, argv, &error);
+    takt_status status = cli_system_start(&argc, &argv, &error);
+    if (status == TAKT_OK)
+        status = dispatch(argc, argv, &error);
     if (status == TAKT_OK)
         status = cli_flush(&error);
     /* An interrupt is the cause of whatever else went wrong. */

@@ -4,13 +4,24 @@
 #include <float.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <unistd.h>
 #include <utf8proc.h>
+
+#include "cli/system.h"
 
 const cli_option cli_json_option = {"json", NULL, "Print the result as one JSON object", CLI_FLAG};
 const cli_option cli_quiet_option = {"quiet", NULL, "Print only errors on stderr", CLI_FLAG,
                                      .letter = 'q'};
+
+void cli_print_aside(const char *format, ...) {
+    /* On Windows both streams are buffered, and a terminal shows them in the order of flushing. */
+    if (cli_is_terminal(stdout))
+        fflush(stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fflush(stderr);
+}
 
 void cli_note(const char *format, ...) {
     takt_error line;
@@ -20,7 +31,7 @@ void cli_note(const char *format, ...) {
     va_end(arguments);
     /* Notes quote paths, and this makes them as safe to print as errors are. */
     takt_error_set(&line, TAKT_OK, "%s", line.message);
-    fprintf(stderr, "takt: %s\n", line.message);
+    cli_print_aside("takt: %s\n", line.message);
 }
 
 takt_status cli_flush(takt_error *error) {
@@ -72,7 +83,7 @@ static bool print_for_json(int32_t character) {
 }
 
 void cli_print_text(takt_text text) {
-    if (isatty(STDOUT_FILENO))
+    if (cli_is_terminal(stdout))
         print_characters(text, print_for_terminal);
     else if (text.size > 0)
         fwrite(text.bytes, 1, text.size, stdout);

@@ -8,6 +8,8 @@
 extern const cli_option cli_json_option;
 extern const cli_option cli_quiet_option;
 
+/* Prints on stderr, at once. */
+void cli_print_aside(const char *format, ...) TAKT_PRINTF(1, 2);
 /* One line on stderr, after "takt: ". */
 void cli_note(const char *format, ...) TAKT_PRINTF(1, 2);
 

@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -9,17 +8,10 @@
 static const cli_option output_option = {
     "output", "FILE", "The GGUF file to write, if OUT is not given", CLI_STRING, .letter = 'o'};
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat facts_a;
-    struct stat facts_b;
-    return stat(a, &facts_a) == 0 && stat(b, &facts_b) == 0 && facts_a.st_dev == facts_b.st_dev &&
-           facts_a.st_ino == facts_b.st_ino;
-}
-
 static takt_status write_model(cli_session *session, const cli_arguments *arguments,
                                const char *out_path, const char **weights, takt_error *error) {
     TAKT_TRY(cli_session_open(session, arguments, CLI_NEED_WEIGHTS, 0, error));
-    if (is_same_file(session->path.text, out_path))
+    if (takt_path_is_same_file(session->path.text, out_path))
         return cli_fail_usage(error, "%s is the model itself; choose another output", out_path);
 
     cli_progress progress = {.label = "quantizing",

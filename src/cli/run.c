@@ -1,12 +1,12 @@
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/format.h"
 #include "cli/generation.h"
 #include "cli/output.h"
 #include "cli/session.h"
+#include "cli/system.h"
 
 static const cli_option raw_option = {
     "raw", NULL, "Continue the prompt as it is, with no chat template", CLI_FLAG};
@@ -64,8 +64,8 @@ static takt_status read_prompt(run *r, takt_text *prompt, takt_error *error) {
     if (prompt->bytes)
         return TAKT_OK;
 
-    if (isatty(STDIN_FILENO) && !cli_given(r->arguments, &cli_quiet_option))
-        cli_note("type the prompt, then Enter and Ctrl-D");
+    if (cli_is_terminal(stdin) && !cli_given(r->arguments, &cli_quiet_option))
+        cli_note("type the prompt, then Enter and " CLI_END_OF_INPUT_KEY);
     TAKT_TRY(cli_buffer_reserve(&r->prompt, cli_context_text_bytes(r->arguments), error));
     const takt_status status = cli_read_text(&r->prompt, "-", error);
     if (status == TAKT_ERR_LIMIT)

@@ -95,10 +95,10 @@ static takt_text name_of_model(const cli_arguments *arguments) {
     if (cli_given(arguments, &model_name_option) || !takt_path_exists(model))
         return takt_text_of(cli_string(arguments, &model_name_option, model));
     size_t end = strlen(model);
-    while (end > 1 && model[end - 1] == '/')
+    while (end > 1 && strchr(TAKT_SEPARATORS, model[end - 1]))
         end--;
     size_t start = end;
-    while (start > 0 && model[start - 1] != '/')
+    while (start > 0 && !strchr(TAKT_SEPARATORS, model[start - 1]))
         start--;
     return (takt_text){model + start, end - start};
 }

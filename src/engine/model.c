@@ -1,8 +1,6 @@
 /* Loading and unloading. */
 #include "engine/model.h"
 
-#include <fenv.h>
-
 #include "engine/model_cache.h"
 #include "engine/options.h"
 #include "model/pack.h"
@@ -210,16 +208,14 @@ takt_status takt_model_load(takt_runtime *runtime, const char *path,
     TAKT_REQUIRE(out, error);
     *out = NULL;
     /* Weights are rounded on this thread, and the host may have changed how it rounds. */
-    fenv_t host_modes;
-    fegetenv(&host_modes);
-    fesetenv(FE_DFL_ENV);
+    const takt_float_modes host_modes = takt_float_modes_reset();
 
     takt_blueprint blueprint;
     takt_status status = takt_blueprint_open(&blueprint, runtime, path, options, error);
     if (status == TAKT_OK)
         status = load(runtime, &blueprint, out, error);
     takt_blueprint_close(&blueprint);
-    fesetenv(&host_modes);
+    takt_float_modes_restore(host_modes);
     return status;
 }
 

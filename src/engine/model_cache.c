@@ -73,6 +73,9 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
             return TAKT_OK;
         if (writer.file_status == TAKT_OK)
             return takt_fail(error, fault.status, "%s", fault.message);
+        /* Windows cannot replace the file if another process has packed and mapped it meanwhile. */
+        if (takt_packed_open(&model->packed, path->text, &key, NULL) == TAKT_OK)
+            return TAKT_OK;
     }
     model->info.cache_use = TAKT_CACHE_NONE;
     TAKT_TRY(takt_path_format(&model->cache_note, error, "%s", fault.message));

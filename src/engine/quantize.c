@@ -1,5 +1,3 @@
-#include <fenv.h>
-
 #include "engine/options.h"
 #include "engine/plan.h"
 #include "model/export.h"
@@ -47,14 +45,12 @@ takt_status takt_quantize(takt_runtime *runtime, const char *path, const char *o
     model_options.progress = known.progress;
     model_options.progress_user = known.progress_user;
 
-    fenv_t host_modes;
-    fegetenv(&host_modes);
-    fesetenv(FE_DFL_ENV);
+    const takt_float_modes host_modes = takt_float_modes_reset();
     takt_blueprint blueprint;
     takt_status status = takt_blueprint_open(&blueprint, runtime, path, &model_options, error);
     if (status == TAKT_OK)
         status = export_within_budget(runtime, &blueprint, out_path, error);
     takt_blueprint_close(&blueprint);
-    fesetenv(&host_modes);
+    takt_float_modes_restore(host_modes);
     return status;
 }

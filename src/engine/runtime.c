@@ -1,7 +1,5 @@
 #include "engine/runtime.h"
 
-#include <fenv.h>
-
 #include "engine/line.h"
 #include "engine/options.h"
 #include "engine/scheduler.h"
@@ -48,7 +46,7 @@ static takt_model *schedule_next_model(takt_runtime *runtime) {
 static void *run_engine(void *argument) {
     takt_runtime *runtime = argument;
     /* A thread inherits its creator's rounding and flush-to-zero modes. */
-    fesetenv(FE_DFL_ENV);
+    takt_float_modes_reset();
 
     takt_mutex_lock(&runtime->mutex);
     while (!runtime->stopping) {

@@ -1,9 +1,9 @@
 #include "formats/source.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/split_name.h"
 #include "formats/gguf_reader.h"
 #include "formats/safetensors.h"
 #include "kernels/weight_types.h"
@@ -56,19 +56,6 @@ size_t takt_source_tensor_bytes(const takt_source_tensor *tensor) {
 
 /* ---- Split GGUF files ---- */
 
-static const char part_pattern[] = "-00000-of-00000.gguf";
-enum { PART_SUFFIX_BYTES = sizeof part_pattern - 1 };
-
-static bool is_named_as_part(const char *path) {
-    if (strlen(path) < PART_SUFFIX_BYTES)
-        return false;
-    const char *suffix = path + strlen(path) - PART_SUFFIX_BYTES;
-    for (size_t i = 0; i < PART_SUFFIX_BYTES; i++)
-        if (part_pattern[i] == '0' ? !isdigit((uint8_t)suffix[i]) : suffix[i] != part_pattern[i])
-            return false;
-    return true;
-}
-
 typedef struct gguf_part {
     takt_gguf gguf;
     takt_gguf_table table;
@@ -88,14 +75,12 @@ static takt_status open_part(takt_source *source, const char *path, gguf_part *p
 
 static takt_status open_sibling_part(takt_source *source, int64_t index, int64_t count,
                                      gguf_part *part, takt_error *error) {
-    if (!is_named_as_part(source->path))
+    if (takt_split_name_of(source->path).part_count == 0)
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is one of %lld parts, so its name must end like -00001-of-%05lld.gguf",
                          source->path, (long long)count, (long long)count);
     takt_path path;
-    const int stem_bytes = (int)strlen(source->path) - PART_SUFFIX_BYTES;
-    TAKT_TRY(takt_path_format(&path, error, "%.*s-%05lld-of-%05lld.gguf", stem_bytes, source->path,
-                              (long long)index + 1, (long long)count));
+    TAKT_TRY(takt_split_name_format(&path, source->path, (size_t)index + 1, (size_t)count, error));
     TAKT_TRY(open_part(source, path.text, part, error));
     if (part->index != index || part->count != count)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s is not the part that its name says",

@@ -26,8 +26,25 @@ uint16_t takt_bf16_from_float(float value) {
     return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
+float takt_fmaf_in_doubles(float a, float b, float c) {
+    /* The product is exact, and `lost` is exactly what rounding took from the sum. */
+    const double product = (double)a * b;
+    double sum = product + c;
+    const double part_of_c = sum - product;
+    const double lost = (product - (sum - part_of_c)) + (c - part_of_c);
+
+    /* An inexact sum is moved to its odd neighbour, which no second rounding takes for a tie. */
+    uint64_t bits = 0;
+    memcpy(&bits, &sum, sizeof bits);
+    if (isfinite(sum) && lost != 0 && bits % 2 == 0) {
+        bits = (lost > 0) == (sum > 0) ? bits + 1 : bits - 1;
+        memcpy(&sum, &bits, sizeof sum);
+    }
+    return (float)sum;
+}
+
 float takt_expf(float x) {
-    return takt_expf_using(fmaf, x);
+    return takt_expf_using(takt_fmaf, x);
 }
 
 double takt_exp(double x) {

@@ -3,6 +3,8 @@
 #ifndef TAKT_KERNELS_SCALAR_MATH_H
 #define TAKT_KERNELS_SCALAR_MATH_H
 
+#include <math.h>
+
 #include "base/common.h"
 
 static inline uint32_t takt_float_bits(float value) {
@@ -15,6 +17,18 @@ static inline float takt_float_of_bits(uint32_t bits) {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* a * b + c with one rounding, from plain arithmetic. */
+float takt_fmaf_in_doubles(float a, float b, float c);
+
+static inline float takt_fmaf(float a, float b, float c) {
+#if defined(_WIN32)
+    /* MinGW's fmaf() rounds more than once. */
+    return takt_fmaf_in_doubles(a, b, c);
+#else
+    return fmaf(a, b, c);
+#endif
 }
 
 /* Both round to nearest, ties to even. */

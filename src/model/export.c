@@ -93,15 +93,9 @@ size_t takt_export_scratch_bytes(const takt_shape *shape) {
 /* Rounding cannot be undone, so the result never takes the place of its source. */
 static takt_status refuse_source_as_output(const takt_source *source, const char *path,
                                            takt_error *error) {
-    takt_path output;
-    if (takt_path_resolve(&output, path, NULL) != TAKT_OK)
-        return TAKT_OK;
-    for (size_t i = 0; i < source->file_count; i++) {
-        takt_path input;
-        TAKT_TRY(takt_path_resolve(&input, source->files[i].path, error));
-        if (strcmp(input.text, output.text) == 0)
+    for (size_t i = 0; i < source->file_count; i++)
+        if (takt_path_is_same_file(source->files[i].path, path))
             return takt_fail(error, TAKT_ERR_ARGUMENT, "%s is the model that is being read", path);
-    }
     return TAKT_OK;
 }
 

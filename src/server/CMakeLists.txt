@@ -1,5 +1,8 @@
-pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET
-    libevent_core libevent_extra libevent_openssl libevent_pthreads libssl libcrypto)
+set(modules libevent_openssl libevent_extra libevent_core libssl libcrypto)
+if(NOT WIN32)
+    list(APPEND modules libevent_pthreads)
+endif()
+pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET ${modules})
 
 takt_list_bytes(page.html page_bytes)
 file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}\n")

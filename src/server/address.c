@@ -32,7 +32,7 @@ bool server_address_parse(server_address *address, const char *host, uint16_t po
 
 void server_address_url(evutil_socket_t socket, const char *scheme, char *url, size_t capacity) {
     server_address address = {.size = sizeof address.v6};
-    getsockname(socket, &address.any, &address.size);
+    getsockname((server_socket)socket, &address.any, &address.size);
     char host[INET6_ADDRSTRLEN] = "";
     if (address.any.sa_family == AF_INET) {
         evutil_inet_ntop(AF_INET, &address.v4.sin_addr, host, sizeof host);

@@ -2,9 +2,7 @@
 #ifndef TAKT_SERVER_ADDRESS_H
 #define TAKT_SERVER_ADDRESS_H
 
-#include <event2/util.h>
-
-#include "base/common.h"
+#include "server/sockets.h"
 
 typedef struct server_address {
     union {

@@ -2,7 +2,6 @@
 
 #include <event2/event.h>
 #include <event2/listener.h>
-#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
 
@@ -23,7 +22,7 @@ enum {
 };
 
 static struct timeval time_of(uint32_t ms) {
-    return (struct timeval){.tv_sec = ms / 1000, .tv_usec = (long)(ms % 1000) * 1000};
+    return (struct timeval){.tv_sec = (long)(ms / 1000), .tv_usec = (long)(ms % 1000) * 1000};
 }
 
 static void enter(server_connection *connection, server_phase phase, uint32_t limit_ms) {
@@ -179,7 +178,7 @@ static void on_request(struct evhttp_request *request, void *argument) {
 /* ---- New connections ---- */
 
 static void tune(const server_connection *connection) {
-    const evutil_socket_t handle = bufferevent_getfd(connection->socket);
+    const server_socket handle = (server_socket)bufferevent_getfd(connection->socket);
     const int on = 1;
     const int send_bytes = SEND_BUFFER_BYTES;
     setsockopt(handle, IPPROTO_TCP, TCP_NODELAY, (const void *)&on, sizeof on);

@@ -106,14 +106,16 @@ void server_send_early_fault(server_exchange *exchange, struct evbuffer *output,
 
     server_writer body = {.is_vital = true};
     server_put_fault(&body, fault);
-    evbuffer_add_printf(output, "HTTP/1.1 %d Refused\r\nConnection: close\r\n", class->status);
+    server_writer reply = {.is_vital = true};
+    server_put_format(&reply, "HTTP/1.1 %d Refused\r\nConnection: close\r\n", class->status);
     if (class->passes)
-        evbuffer_add_printf(output, "Retry-After: %u\r\n", fault->retry_seconds);
-    evbuffer_add_printf(output, "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n",
-                        server_writer_size(&body));
-    if (body.bytes)
-        evbuffer_add_buffer(output, body.bytes);
-    server_writer_clear(&body);
+        server_put_format(&reply, "Retry-After: %u\r\n", fault->retry_seconds);
+    server_put_format(&reply, "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n",
+                      server_writer_size(&body));
+    server_put_moved(&reply, &body);
+    if (reply.bytes)
+        evbuffer_add_buffer(output, reply.bytes);
+    server_writer_clear(&reply);
 }
 
 void server_exchange_abandon(server_exchange *exchange) {

@@ -39,7 +39,7 @@ size_t server_log_bytes(const server_options *options) {
 /* Not through stdio, whose lock a blocked write would keep from the rest of the program. */
 static bool write_all(const char *bytes, size_t size) {
     for (size_t at = 0; at < size;) {
-        const ssize_t written = write(STDOUT_FILENO, bytes + at, size - at);
+        const ssize_t written = write(STDOUT_FILENO, bytes + at, (unsigned)(size - at));
         if (written <= 0)
             return false;
         at += (size_t)written;
@@ -131,11 +131,11 @@ static bool append(server_log *log, server_writer *line) {
 }
 
 static void put_time(server_writer *line) {
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
+    const uint64_t now_ms = takt_os_calendar_ms();
+    const time_t now = (time_t)(now_ms / 1000);
     char seconds[32];
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime(&now.tv_sec));
-    server_put_format(line, "\"time\":\"%s.%03ldZ\"", seconds, now.tv_nsec / 1000000);
+    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime(&now));
+    server_put_format(line, "\"time\":\"%s.%03uZ\"", seconds, (unsigned)(now_ms % 1000));
 }
 
 static void put_member(server_writer *line, const char *name, takt_text value) {

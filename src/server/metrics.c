@@ -100,8 +100,10 @@ static void put_server(server_writer *out, const takt_server *server) {
                   "From a request's first byte to its first token.", &metrics->first_token);
     put_histogram(out, "takt_token_gap_seconds", "Between the tokens of an answer.",
                   &metrics->token_gap);
-    put_count(out, "takt_major_page_faults_total", "Times that the process waited for a page.",
-              takt_os_major_faults());
+    uint64_t major_faults = 0;
+    if (takt_os_major_faults(&major_faults))
+        put_count(out, "takt_major_page_faults_total", "Times that the process waited for a page.",
+                  major_faults);
     put_count(out, "process_resident_memory_bytes", "Resident memory, by the system's count.",
               takt_os_resident_bytes());
     put_count(out, "takt_memory_budget_bytes", "The most that may be resident.",

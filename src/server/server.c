@@ -4,13 +4,13 @@
 #include "server/server.h"
 
 #include <event2/event.h>
-#include <event2/thread.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "server/generation.h"
 #include "server/pool.h"
 #include "server/routes.h"
+#include "server/sockets.h"
 #include "server/state.h"
 
 enum {
@@ -100,7 +100,7 @@ static void *run_loop(void *argument) {
 }
 
 static takt_status open_events(takt_server *server, takt_error *error) {
-    struct event_config *config = evthread_use_pthreads() == 0 ? event_config_new() : NULL;
+    struct event_config *config = server_sockets_start() ? event_config_new() : NULL;
     if (config) {
         /* News that keeps coming would otherwise keep the loop from its sockets. */
         event_config_set_max_dispatch_interval(config, NULL, CALLBACKS_BETWEEN_POLLS, 0);

@@ -68,7 +68,7 @@ static const char *lost_from_added_token(const exporter *e, size_t id) {
     if (!(flags & TAKT_TOKEN_NORMALIZED) || !vocabulary->rules.mark_spaces)
         return NULL;
     if (vocabulary->rules.prepend_mark || memchr(spelling.bytes, ' ', spelling.size) ||
-        memmem(spelling.bytes, spelling.size, TAKT_SPACE_MARK, TAKT_SPACE_MARK_BYTES))
+        takt_text_contains(spelling, TAKT_SPACE_MARK))
         return "an added token whose spaces are normalized";
     return NULL;
 }

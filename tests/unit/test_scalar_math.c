@@ -66,12 +66,36 @@ static void exp_is_exact_where_softmax_needs_it(void **state) {
     assert_true(isnan(takt_expf(NAN)));
 }
 
+static void assert_fused(float a, float b, float c) {
+    const float expected = fmaf(a, b, c);
+    const float actual = takt_fmaf_in_doubles(a, b, c);
+    if (isnan(expected))
+        assert_true(isnan(actual));
+    else
+        assert_int_equal(takt_float_bits(actual), takt_float_bits(expected));
+}
+
+static void a_multiply_add_in_doubles_rounds_once(void **state) {
+    (void)state;
+    random_state chance = {2};
+    for (int i = 0; i < 200000; i++) {
+        const float a = takt_float_of_bits(random_bits(&chance));
+        const float b = takt_float_of_bits(random_bits(&chance));
+        assert_fused(a, b, takt_float_of_bits(random_bits(&chance)));
+        assert_fused(a, b, -a * b);
+        /* The product is halfway between two floats, and only a tiny addend breaks the tie. */
+        const float odd = (float)(0x800001 + 2 * random_below(&chance, 0x100000));
+        assert_fused(odd, 1.5F, random_between(&chance, -0x1p-60F, 0x1p-60F));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(halves_convert_exactly),
         cmocka_unit_test(bfloats_round_to_even),
         cmocka_unit_test(functions_match_the_c_library),
         cmocka_unit_test(exp_is_exact_where_softmax_needs_it),
+        cmocka_unit_test(a_multiply_add_in_doubles_rounds_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "bench/analysis/comparison.h"
 
+#include "base/json.h"
 #include "bench/analysis/change.h"
 #include "bench/analysis/figures.h"
 #include "bench/figure_names.h"
@@ -243,10 +244,10 @@ static takt_status compare_case(comparison *job, const json_t *spec, takt_error 
     TAKT_TRY(load_case(job, spec, found, error));
     json_t *name = json_object_get(spec, "name");
     if (found->request_count == 0) {
-        json_array_append_new(job->notes,
-                              json_sprintf("%s is left out: not every run has it, with the same "
-                                           "prompts.",
-                                           json_string_value(name)));
+        json_array_append_new(
+            job->notes, takt_json_format("%s is left out: not every run has it, with the same "
+                                         "prompts.",
+                                         json_string_value(name)));
         return TAKT_OK;
     }
     for (size_t side = 0; side < SIDES; side++)
@@ -306,11 +307,11 @@ takt_status bench_put_comparison(json_t *report, const bench_runs *baseline,
 
     const size_t worse = count_findings(job.rows, "regression");
     json_t *text =
-        json_sprintf("%s: of %zu figures, %zu worse, %zu better, %zu the same and %zu "
-                     "unclear.",
-                     worse > 0 ? "Regression" : "No regression", json_array_size(job.rows), worse,
-                     count_findings(job.rows, "improvement"), count_findings(job.rows, "same"),
-                     count_findings(job.rows, "unclear"));
+        takt_json_format("%s: of %zu figures, %zu worse, %zu better, %zu the same and %zu "
+                         "unclear.",
+                         worse > 0 ? "Regression" : "No regression", json_array_size(job.rows),
+                         worse, count_findings(job.rows, "improvement"),
+                         count_findings(job.rows, "same"), count_findings(job.rows, "unclear"));
     json_object_set_new(report, "comparison",
                         json_pack("{so so sf so ss so so so}", "baseline", ids_json(baseline),
                                   "candidate", ids_json(candidate), "threshold", threshold,

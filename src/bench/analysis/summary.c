@@ -1,5 +1,6 @@
 #include "bench/analysis/summary.h"
 
+#include "base/json.h"
 #include "bench/analysis/answers.h"
 #include "bench/analysis/figures.h"
 #include "bench/analysis/timeline.h"
@@ -210,8 +211,8 @@ static void put_notes(summary *job) {
     for (size_t i = 0; i < TAKT_COUNT(oddities); i++) {
         const size_t count = bench_select_count(job->store, oddities[i].sql, "i", job->id);
         if (count > 0)
-            json_array_append_new(
-                notes, json_sprintf("%s: %zu. %s", oddities[i].what, count, oddities[i].meaning));
+            json_array_append_new(notes, takt_json_format("%s: %zu. %s", oddities[i].what, count,
+                                                          oddities[i].meaning));
     }
 }
 

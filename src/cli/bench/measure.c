@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "bench/driver/churn.h"
 #include "cli/bench/job.h"
 #include "cli/commands.h"
@@ -45,13 +46,13 @@ static takt_status read_machine(cli_job *job, schedule *plan, takt_error *error)
 
     json_object_set_new(job->settings, "rounds", json_integer((json_int_t)plan->rounds));
     json_object_set_new(job->settings, "control",
-                        json_sprintf("%zu threads, %zu MiB", runner->control_threads,
-                                     takt_mib(runner->control_bytes)));
+                        takt_json_format("%zu threads, %zu MiB", runner->control_threads,
+                                         takt_mib(runner->control_bytes)));
     json_object_set_new(job->settings, "background",
                         background->thread_count == 0
                             ? json_string("none")
-                            : json_sprintf("%zu threads, %zu MiB", background->thread_count,
-                                           takt_mib(background->memory_bytes)));
+                            : takt_json_format("%zu threads, %zu MiB", background->thread_count,
+                                               takt_mib(background->memory_bytes)));
     return TAKT_OK;
 }
 

@@ -40,10 +40,7 @@ takt_status cli_check_limits(const cli_arguments *arguments, takt_error *error) 
 }
 
 static bool is_same_file(const char *path, const char *other) {
-    takt_path resolved[2];
-    return other && takt_path_resolve(&resolved[0], path, NULL) == TAKT_OK &&
-           takt_path_resolve(&resolved[1], other, NULL) == TAKT_OK &&
-           strcmp(resolved[0].text, resolved[1].text) == 0;
+    return other && takt_path_is_same_file(path, other);
 }
 
 static takt_status check_report_path(const cli_arguments *arguments, const cli_option *option,
@@ -64,9 +61,8 @@ static takt_status check_report_path(const cli_arguments *arguments, const cli_o
         return cli_fail_usage(error, "--%s would overwrite %s, which this command uses",
                               option->name, path);
 
-    const char *slash = strrchr(path, '/');
     takt_path folder;
-    TAKT_TRY(takt_path_format(&folder, error, "%.*s.", slash ? (int)(slash - path + 1) : 0, path));
+    TAKT_TRY(takt_path_format(&folder, error, "%.*s.", (int)(takt_path_name(path) - path), path));
     if (!takt_path_is_folder(folder.text) || takt_path_is_folder(path))
         return takt_fail(error, TAKT_ERR_IO,
                          "cannot write %s: it must be a file in a folder that "
@@ -135,7 +131,7 @@ static takt_status write_file(const results *job, const cli_option *option, repo
     const char *path = cli_string(job->arguments, option, NULL);
     if (!path)
         return TAKT_OK;
-    FILE *file = fopen(path, "wb");
+    FILE *file = takt_stream_open(path, "wb");
     const takt_status status = file ? write(file, job->report, error) : TAKT_OK;
     const bool is_whole = file && !ferror(file);
     if (!file || fclose(file) != 0 || !is_whole)

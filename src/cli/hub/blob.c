@@ -1,22 +1,14 @@
 #include "cli/hub/blob.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <openssl/evp.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "cli/hub/names.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
 
-#define fail_to_write(error, path)                                                                 \
-    takt_fail(error, TAKT_ERR_IO, "cannot write %s: %s", path, strerror(errno))
-
 typedef struct download {
     const hub_blob *blob;
-    takt_path partial_path;
-    int handle; /* Opened for appending. */
+    takt_new_file file;
     size_t held_bytes;
     bool body_began; /* In the current reply. */
     cli_progress progress;
@@ -62,7 +54,7 @@ static bool holds_blob(const char *path, const hub_blob *blob) {
 
 static takt_status start_over(download *d, takt_error *error) {
     d->held_bytes = 0;
-    return ftruncate(d->handle, 0) == 0 ? TAKT_OK : fail_to_write(error, d->partial_path.text);
+    return takt_new_file_empty(&d->file, error);
 }
 
 static takt_status begin_body(download *d, const hub_reply *reply, takt_error *error) {
@@ -87,13 +79,8 @@ static takt_status receive(void *user, const hub_reply *reply, takt_text piece, 
         return takt_fail(error, TAKT_ERR_FORMAT, "the server sent more of %s than its %zu bytes",
                          d->blob->name, d->blob->size);
 
-    for (size_t done = 0; done < piece.size;) {
-        const ssize_t put = write(d->handle, piece.bytes + done, piece.size - done);
-        if (put < 0)
-            return fail_to_write(error, d->partial_path.text);
-        done += (size_t)put;
-        d->held_bytes += (size_t)put;
-    }
+    TAKT_TRY(takt_new_file_write(&d->file, d->held_bytes, piece.bytes, piece.size, error));
+    d->held_bytes += piece.size;
     if (!cli_progress_report(&d->progress, d->held_bytes, d->blob->size))
         return cli_fail_interrupted(error);
     return TAKT_OK;
@@ -125,17 +112,15 @@ static takt_status fetch_the_rest(hub_client *client, download *d, takt_error *e
 }
 
 static takt_status complete(hub_client *client, download *d, takt_error *error) {
-    const off_t left_behind = lseek(d->handle, 0, SEEK_END);
-    if (left_behind > 0 && (size_t)left_behind <= d->blob->size) {
-        d->held_bytes = (size_t)left_behind;
+    if (d->held_bytes > 0 && d->held_bytes <= d->blob->size) {
         TAKT_TRY(fetch_the_rest(client, d, error));
-        if (holds_blob(d->partial_path.text, d->blob))
+        if (holds_blob(d->file.partial_path.text, d->blob))
             return TAKT_OK;
         /* The fault may lie in the part from an earlier run, as after a power cut. */
     }
     TAKT_TRY(start_over(d, error));
     TAKT_TRY(fetch_the_rest(client, d, error));
-    if (holds_blob(d->partial_path.text, d->blob))
+    if (holds_blob(d->file.partial_path.text, d->blob))
         return TAKT_OK;
     return takt_fail(error, TAKT_ERR_FORMAT, "%s does not match the hub's checksum, %s",
                      d->blob->name, d->blob->checksum);
@@ -146,20 +131,14 @@ takt_status hub_blob_fetch(hub_client *client, const hub_blob *blob, const char 
     if (holds_blob(path, blob))
         return TAKT_OK;
     /* A damaged copy must not pass for whole if this download fails. */
-    unlink(path);
+    takt_path_remove(path);
 
     download d = {.blob = blob, .progress = {.label = blob->name, .hidden = quiet}};
-    TAKT_TRY(takt_path_format(&d.partial_path, error, "%s.incomplete", path));
-    d.handle = open(d.partial_path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (d.handle < 0)
-        return fail_to_write(error, d.partial_path.text);
-
-    takt_status status = complete(client, &d, error);
+    TAKT_TRY(takt_new_file_resume(&d.file, path, ".incomplete", &d.held_bytes, error));
+    const takt_status status = complete(client, &d, error);
     cli_progress_clear(&d.progress);
-    if (status == TAKT_OK && (fsync(d.handle) != 0 || rename(d.partial_path.text, path) != 0))
-        status = fail_to_write(error, path);
-    if (status == TAKT_ERR_FORMAT)
-        unlink(d.partial_path.text);
-    close(d.handle);
+    if (status == TAKT_OK || status == TAKT_ERR_FORMAT)
+        return takt_new_file_end(&d.file, status, error);
+    takt_new_file_leave(&d.file);
     return status;
 }

@@ -1,15 +1,9 @@
 #include "cli/hub/cache.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <fts.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include "base/json.h"
 #include "cli/hub/selection.h"
 #include "cli/hub/settings.h"
+#include "cli/system.h"
 
 takt_status hub_cache_init(hub_cache *cache, const hub_model *model, takt_error *error) {
     *cache = (hub_cache){0};
@@ -55,21 +49,20 @@ static takt_status write_small_file(const takt_path *path, const char *text, tak
     return takt_new_file_end(&file, status, error);
 }
 
-takt_status hub_cache_lock_blob(const hub_cache *cache, const char *checksum, int *lock,
+static takt_status find_blob(takt_path *path, const hub_cache *cache, const char *checksum,
+                             takt_error *error) {
+    return takt_path_format(path, error, "%s/blobs/%s", cache->folder.text, checksum);
+}
+
+takt_status hub_cache_lock_blob(const hub_cache *cache, const char *checksum, takt_new_file *lock,
                                 takt_path *blob_path, takt_error *error) {
-    TAKT_TRY(takt_path_format(blob_path, error, "%s/blobs/%s", cache->folder.text, checksum));
+    TAKT_TRY(find_blob(blob_path, cache, checksum, error));
     TAKT_TRY(make_parent(blob_path, error));
     takt_path path;
-    TAKT_TRY(takt_path_format(&path, error, "%s/%s.lock", cache->locks.text, checksum));
+    TAKT_TRY(takt_path_format(&path, error, "%s/%s", cache->locks.text, checksum));
     TAKT_TRY(make_parent(&path, error));
-
-    *lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0664);
-    if (*lock >= 0 && flock(*lock, LOCK_EX) == 0)
-        return TAKT_OK;
-    takt_error_set(error, TAKT_ERR_IO, "cannot lock %s: %s", path.text, strerror(errno));
-    if (*lock >= 0)
-        close(*lock);
-    return TAKT_ERR_IO;
+    size_t unused_bytes = 0;
+    return takt_new_file_resume(lock, path.text, ".lock", &unused_bytes, error);
 }
 
 takt_status hub_cache_link(const hub_cache *cache, const char *file, const char *checksum,
@@ -80,18 +73,12 @@ takt_status hub_cache_link(const hub_cache *cache, const char *file, const char 
         const takt_path deeper = target;
         TAKT_TRY(takt_path_format(&target, error, "../%s", deeper.text));
     }
+    takt_path blob;
     takt_path link;
-    takt_path new_link;
+    TAKT_TRY(find_blob(&blob, cache, checksum, error));
     TAKT_TRY(takt_path_format(&link, error, "%s/%s", cache->snapshot.text, file));
-    TAKT_TRY(takt_path_format(&new_link, error, "%s/%s.link", cache->folder.text, checksum));
     TAKT_TRY(make_parent(&link, error));
-
-    /* Made aside and renamed, so that a program that is loading the model never misses it. */
-    unlink(new_link.text);
-    if (symlink(target.text, new_link.text) != 0 || rename(new_link.text, link.text) != 0)
-        return takt_fail(error, TAKT_ERR_IO, "cannot make the link %s: %s", link.text,
-                         strerror(errno));
-    return TAKT_OK;
+    return cli_link_file(blob.text, target.text, link.text, error);
 }
 
 takt_status hub_cache_mark_absent(const hub_cache *cache, const char *file, takt_error *error) {
@@ -123,19 +110,27 @@ static takt_status follow_revision(hub_cache *cache, const char *revision) {
     return status == TAKT_OK ? hub_cache_set_commit(cache, commit, NULL) : status;
 }
 
-/* A link whose blob is gone is not a file. */
-static json_t *list_snapshot(hub_cache *cache) {
-    char *const roots[] = {cache->snapshot.text, NULL};
-    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!walk)
-        return NULL;
-    json_t *files = json_object();
-    const size_t prefix_size = strlen(cache->snapshot.text) + 1;
-    for (const FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk))
-        if (entry->fts_info == FTS_F && entry->fts_level > 0)
-            json_object_set_new(files, entry->fts_path + prefix_size, json_true());
-    fts_close(walk);
-    return files;
+typedef struct listing {
+    json_t *files;
+    size_t prefix_size;
+} listing;
+
+/* A link whose blob is gone is not a file. Links that form a loop end at the system's limit. */
+static takt_status list_entry(void *user, const char *folder, const char *name, takt_error *error) {
+    listing *list = user;
+    takt_path path;
+    TAKT_TRY(takt_path_format(&path, error, "%s/%s", folder, name));
+    if (takt_path_is_folder(path.text))
+        return takt_path_list(path.text, list_entry, list, error);
+    if (takt_path_exists(path.text))
+        json_object_set_new(list->files, path.text + list->prefix_size, json_true());
+    return TAKT_OK;
+}
+
+static json_t *list_snapshot(const hub_cache *cache) {
+    listing list = {json_object(), strlen(cache->snapshot.text) + 1};
+    takt_path_list(cache->snapshot.text, list_entry, &list, NULL);
+    return list.files;
 }
 
 static bool config_has_template(const hub_cache *cache) {

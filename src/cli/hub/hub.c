@@ -1,8 +1,6 @@
 /* A pull from start to end: list the files, fetch those that the model needs, then move the ref. */
 #include "cli/hub/hub.h"
 
-#include <unistd.h>
-
 #include "cli/hub/blob.h"
 #include "cli/hub/cache.h"
 #include "cli/hub/listing.h"
@@ -38,13 +36,13 @@ static const char *find_checksum(hub_reply *reply) {
 }
 
 static takt_status store(pull *p, const hub_blob *blob, takt_error *error) {
-    int lock = -1;
+    takt_new_file lock;
     takt_path path;
     TAKT_TRY(hub_cache_lock_blob(&p->cache, blob->checksum, &lock, &path, error));
     takt_status status = hub_blob_fetch(&p->client, blob, path.text, p->quiet, error);
     if (status == TAKT_OK)
         status = hub_cache_link(&p->cache, blob->name, blob->checksum, error);
-    close(lock);
+    takt_new_file_leave(&lock);
     return status;
 }
 

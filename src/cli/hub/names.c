@@ -10,7 +10,7 @@ bool hub_is_safe_path(const char *path) {
             return false;
     for (const char *part = path;; part++) {
         const size_t size = strcspn(part, "/");
-        if (strspn(part, ".") == size) /* Empty, "." or "..". */
+        if (strspn(part, ". ") == size) /* Empty, "." or "..". Windows drops a trailing space. */
             return false;
         part += size;
         if (*part == '\0')

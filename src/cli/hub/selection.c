@@ -1,10 +1,9 @@
 #include "cli/hub/selection.h"
 
-#include <fnmatch.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "base/json.h"
+#include "base/split_name.h"
 #include "cli/hub/names.h"
 
 #define INDEX_FILE "model.safetensors.index.json"
@@ -74,33 +73,16 @@ static takt_status gather_folder(const hub_model *model, const hub_shelf *shelf,
 
 /* ---- GGUF ---- */
 
-/* A split model's files are STEM-00001-of-00003.gguf and so on. */
-typedef struct gguf_name {
-    int stem_size;
-    long part;       /* 1 for a file that is not split. */
-    long part_count; /* 0 for a file that is not split. */
-} gguf_name;
-
-static gguf_name read_gguf_name(const char *file) {
-    const size_t size = strlen(file);
-    if (fnmatch("*-0[0-9][0-9][0-9][0-9]-of-0[0-9][0-9][0-9][0-9].gguf", file, 0) != 0)
-        return (gguf_name){.stem_size = (int)(size - strlen(".gguf")), .part = 1};
-    const char *ending = file + size - strlen("-00001-of-00003.gguf");
-    return (gguf_name){
-        .stem_size = (int)(ending - file),
-        .part = strtol(ending + strlen("-"), NULL, 10),
-        .part_count = strtol(ending + strlen("-00001-of-"), NULL, 10),
-    };
-}
-
 /* True for the first file of a GGUF model of the type, or of any type if that is "". */
 static bool is_gguf_model(const char *file, const char *type) {
     /* An mmproj file is a vision encoder that goes with a model. */
     if (!takt_ends_with(file, ".gguf") || strstr(file, "mmproj"))
         return false;
-    const gguf_name name = read_gguf_name(file);
-    const int type_at = name.stem_size - (int)strlen(type);
-    if (name.part != 1 || type_at < 0)
+    const takt_split_name split = takt_split_name_of(file);
+    const int stem_size =
+        split.part_count ? split.stem_size : (int)(strlen(file) - strlen(".gguf"));
+    const int type_at = stem_size - (int)strlen(type);
+    if ((split.part_count && split.part != 1) || type_at < 0)
         return false;
     const bool whole_word = !*type || type_at == 0 || strchr("-_./", file[type_at - 1]);
     return whole_word && strncasecmp(file + type_at, type, strlen(type)) == 0;
@@ -153,13 +135,12 @@ static takt_status gather_gguf(const hub_model *model, const hub_shelf *shelf, t
     if (!*file)
         TAKT_TRY(choose_gguf(model, shelf, &file, error));
 
-    const gguf_name name = read_gguf_name(file);
-    if (name.part_count == 0)
+    const size_t part_count = takt_split_name_of(file).part_count;
+    if (part_count == 0)
         TAKT_TRY(take(model, shelf, file, error));
-    for (long part = 1; part <= name.part_count; part++) {
+    for (size_t part = 1; part <= part_count; part++) {
         takt_path part_file;
-        TAKT_TRY(takt_path_format(&part_file, error, "%.*s-%05ld-of-%05ld.gguf", name.stem_size,
-                                  file, part, name.part_count));
+        TAKT_TRY(takt_split_name_format(&part_file, file, part, part_count, error));
         TAKT_TRY(take(model, shelf, part_file.text, error));
     }
     return takt_path_format(path, error, "%s/%s", shelf->folder->text, file);

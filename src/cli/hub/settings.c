@@ -6,13 +6,13 @@
 
 /* An empty variable counts as unset. */
 static const char *variable(const char *name) {
-    const char *value = getenv(name);
+    const char *value = takt_os_environment(name);
     return value && *value ? value : NULL;
 }
 
 /* Unit files and .env files pass "~" on as it is, and other clients expand it. */
 static takt_status expand(takt_path *path, const char *text, takt_error *error) {
-    const char *home = variable("HOME");
+    const char *home = variable(TAKT_HOME_VARIABLE);
     if (home && strncmp(text, "~/", 2) == 0)
         return takt_path_format(path, error, "%s%s", home, text + 1);
     return takt_path_format(path, error, "%s", text);
@@ -31,8 +31,11 @@ static takt_status find_path(takt_path *path, const char *name, const char *entr
         TAKT_TRY(expand(&parent, home, error));
         return takt_path_format(path, error, "%s/%s", parent.text, entry);
     }
-    if (!takt_path_user_cache(&parent))
+    /* The hub's other clients follow Linux's rule on Windows too. */
+    const char *cache = variable("XDG_CACHE_HOME");
+    if (!cache && !variable(TAKT_HOME_VARIABLE))
         return takt_fail(error, TAKT_ERR_IO, "there is no folder for downloads: set HF_HOME");
+    TAKT_TRY(expand(&parent, cache ? cache : "~/.cache", error));
     return takt_path_format(path, error, "%s/huggingface/%s", parent.text, entry);
 }
 
@@ -49,7 +52,7 @@ static void read_token_file(hub_token *token) {
     takt_path path;
     if (find_path(&path, "HF_TOKEN_PATH", "token", NULL) != TAKT_OK)
         return;
-    FILE *file = fopen(path.text, "r");
+    FILE *file = takt_stream_open(path.text, "r");
     if (!file)
         return;
     if (fscanf(file, "%4095s", token->text) != 1)

@@ -1,8 +1,8 @@
 /* The reference for CPUs that multiply and add with one rounding. */
-#include <math.h>
+#include "kernels/scalar_math.h"
 
 static float multiply_add(float a, float b, float c) {
-    return fmaf(a, b, c);
+    return takt_fmaf(a, b, c);
 }
 
 #include "kernels/reference/definitions.h"

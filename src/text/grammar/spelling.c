@@ -115,7 +115,7 @@ static takt_status put_value(writer *w, json_t *value) {
         put_real(w, json_real_value(value));
     } else if (json_is_integer(value)) {
         char digits[24];
-        (void)snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        (void)snprintf(digits, sizeof digits, "%lld", (long long)json_integer_value(value));
         put_all(w, digits);
     } else if (json_is_boolean(value)) {
         put_all(w, json_is_true(value) ? "true" : "false");

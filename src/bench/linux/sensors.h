@@ -1,6 +1,6 @@
-/* The CPU's power, temperature and clock. Only probes_linux.c and sensors_linux.c use this. */
-#ifndef TAKT_BENCH_SENSORS_H
-#define TAKT_BENCH_SENSORS_H
+/* The CPU's power, temperature and clock. */
+#ifndef TAKT_BENCH_LINUX_SENSORS_H
+#define TAKT_BENCH_LINUX_SENSORS_H
 
 #include "bench/probes.h"
 

@@ -1,10 +1,9 @@
-/* Paths and files on POSIX systems. */
+/* Paths and files on Linux. */
 #include "base/os.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -13,17 +12,6 @@
 
 #define fail_with_errno(error, action, path)                                                       \
     takt_fail(error, TAKT_ERR_IO, "cannot %s %s: %s", action, path, strerror(errno))
-
-takt_status takt_path_format(takt_path *path, takt_error *error, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    const int size = vsnprintf(path->text, sizeof path->text, format, arguments);
-    va_end(arguments);
-    if (size < 0 || (size_t)size >= sizeof path->text)
-        return takt_fail(error, TAKT_ERR_LIMIT, "a path is longer than %d bytes: %.80s...",
-                         TAKT_MAX_PATH_BYTES - 1, path->text);
-    return TAKT_OK;
-}
 
 takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error *error) {
     if (!realpath(path, resolved->text))
@@ -38,6 +26,16 @@ bool takt_path_exists(const char *path) {
 bool takt_path_is_folder(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+bool takt_path_is_same_file(const char *path, const char *other) {
+    struct stat facts[2];
+    return stat(path, &facts[0]) == 0 && stat(other, &facts[1]) == 0 &&
+           facts[0].st_dev == facts[1].st_dev && facts[0].st_ino == facts[1].st_ino;
+}
+
+bool takt_path_is_absolute(const char *path) {
+    return path[0] == '/';
 }
 
 takt_status takt_path_make_folders(const char *path, takt_error *error) {
@@ -58,6 +56,27 @@ bool takt_path_user_cache(takt_path *path) {
         return takt_path_format(path, NULL, "%s", cache_home) == TAKT_OK;
     const char *home = getenv("HOME");
     return home && *home && takt_path_format(path, NULL, "%s/.cache", home) == TAKT_OK;
+}
+
+void takt_path_remove(const char *path) {
+    unlink(path);
+}
+
+takt_status takt_path_list(const char *folder, takt_entry_fn visit, void *user, takt_error *error) {
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return fail_with_errno(error, "open", folder);
+    takt_status status = TAKT_OK;
+    const struct dirent *entry = NULL;
+    while (status == TAKT_OK && (entry = readdir(entries)) != NULL)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            status = visit(user, folder, entry->d_name, error);
+    closedir(entries);
+    return status;
+}
+
+FILE *takt_stream_open(const char *path, const char *mode) {
+    return fopen(path, mode);
 }
 
 takt_status takt_file_open(takt_file *file, const char *path, takt_error *error) {
@@ -98,9 +117,7 @@ takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, si
         if (got < 0)
             return fail_with_errno(error, "read", file->path);
         if (got == 0)
-            return takt_fail(error, TAKT_ERR_FORMAT,
-                             "%s is truncated: expected at least %zu bytes, found %zu", file->path,
-                             offset + size, takt_min(at, file->size));
+            return takt_fail_truncated(error, file, offset + size, at);
         done += (size_t)got;
     }
     return TAKT_OK;
@@ -120,9 +137,10 @@ static bool is_named(int handle, const char *path) {
     return fstat(handle, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
 }
 
-takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_error *error) {
+takt_status takt_new_file_resume(takt_new_file *file, const char *path, const char *suffix,
+                                 size_t *size, takt_error *error) {
     TAKT_TRY(takt_path_format(&file->path, error, "%s", path));
-    TAKT_TRY(takt_path_format(&file->partial_path, error, "%s.partial", path));
+    TAKT_TRY(takt_path_format(&file->partial_path, error, "%s%s", path, suffix));
     struct stat existing;
     if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
         return takt_fail(error, TAKT_ERR_IO, "cannot write %s: it is not a regular file", path);
@@ -142,8 +160,14 @@ takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_erro
         /* The writer that we waited for has published or removed this file. */
         close(file->handle);
     }
+    const off_t end = lseek(file->handle, 0, SEEK_END);
+    *size = end > 0 ? (size_t)end : 0;
+    return TAKT_OK;
+}
+
+takt_status takt_new_file_empty(takt_new_file *file, takt_error *error) {
     if (ftruncate(file->handle, 0) != 0)
-        return takt_new_file_end(file, fail_with_errno(error, "write", path), error);
+        return fail_with_errno(error, "write", file->path.text);
     return TAKT_OK;
 }
 
@@ -170,4 +194,8 @@ takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_erro
         unlink(file->partial_path.text);
     close(file->handle);
     return status;
+}
+
+void takt_new_file_leave(takt_new_file *file) {
+    close(file->handle);
 }

@@ -1,8 +1,10 @@
 #include "cli/line_editor.h"
 
+#include <histedit.h>
 #include <locale.h>
-#include <stdio.h>
-#include <unistd.h>
+
+#include "cli/output.h"
+#include "cli/system.h"
 
 enum { HISTORY_LINES = 200 };
 
@@ -12,13 +14,13 @@ static const char *prompt(EditLine *editor) {
 }
 
 takt_status cli_line_editor_open(cli_line_editor *lines, takt_error *error) {
-    *lines = (cli_line_editor){0};
-    if (!isatty(STDIN_FILENO))
+    *lines = (cli_line_editor){.is_terminal = cli_is_terminal(stdin)};
+    if (!lines->is_terminal)
         return TAKT_OK;
     /* takt's text is UTF-8 whatever LANG says, and a container often has no LANG at all. */
     setlocale(LC_CTYPE, "C.UTF-8");
     /* Typing stays off stdout, which may be on its way to a file. */
-    lines->editor = el_init("takt", stdin, isatty(STDOUT_FILENO) ? stdout : stderr, stderr);
+    lines->editor = el_init("takt", stdin, cli_is_terminal(stdout) ? stdout : stderr, stderr);
     lines->history = history_init();
     if (!lines->editor || !lines->history)
         return takt_fail(error, TAKT_ERR_SYSTEM, "the line editor did not start");
@@ -49,7 +51,7 @@ static cli_line read_edited(cli_line_editor *lines, cli_buffer *line) {
     int count = 0;
     const char *typed = el_gets(lines->editor, &count);
     if (!typed || count <= 0) {
-        fputc('\n', stderr);
+        cli_print_aside("\n");
         return CLI_LINE_NONE;
     }
     const size_t size = strlen(typed);
@@ -63,22 +65,7 @@ static cli_line read_edited(cli_line_editor *lines, cli_buffer *line) {
     return CLI_LINE_READ;
 }
 
-static cli_line read_plain(cli_buffer *line) {
-    size_t size = 0;
-    for (int byte = getchar(); byte != EOF; byte = getchar()) {
-        if (size < line->capacity)
-            line->bytes[size] = (char)byte;
-        size++;
-        if (byte == '\n')
-            break;
-    }
-    if (size > line->capacity)
-        return CLI_LINE_TOO_LONG;
-    line->size = size;
-    return size > 0 ? CLI_LINE_READ : CLI_LINE_NONE;
-}
-
 cli_line cli_line_editor_read(cli_line_editor *lines, cli_buffer *line) {
     line->size = 0;
-    return lines->editor ? read_edited(lines, line) : read_plain(line);
+    return lines->is_terminal ? read_edited(lines, line) : cli_read_line(stdin, line);
 }

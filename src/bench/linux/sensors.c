@@ -1,5 +1,5 @@
 /* Sensors under /sys. Their files are found once and held open, so a reading is cheap. */
-#include "bench/sensors.h"
+#include "bench/linux/sensors.h"
 
 #include <fcntl.h>
 #include <glob.h>

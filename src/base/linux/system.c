@@ -45,10 +45,11 @@ takt_status takt_os_lock_process(takt_error *error) {
     return mlockall(MCL_CURRENT | MCL_ONFAULT) == 0 ? TAKT_OK : fail_to_lock(error);
 }
 
-uint64_t takt_os_major_faults(void) {
+bool takt_os_major_faults(uint64_t *count) {
     struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return (uint64_t)usage.ru_majflt;
+    const bool is_known = getrusage(RUSAGE_SELF, &usage) == 0;
+    *count = (uint64_t)usage.ru_majflt;
+    return is_known;
 }
 
 void takt_os_trim_heap(void) {
@@ -69,6 +70,10 @@ static uint64_t read_clock(clockid_t clock) {
 
 uint64_t takt_os_now_ns(void) {
     return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t takt_os_calendar_ms(void) {
+    return read_clock(CLOCK_REALTIME) / TAKT_NS_PER_MS;
 }
 
 uint64_t takt_os_random(void) {
@@ -116,6 +121,17 @@ uint64_t takt_thread_processor_ns(takt_thread thread) {
     clockid_t clock = CLOCK_MONOTONIC;
     pthread_getcpuclockid(thread, &clock);
     return read_clock(clock);
+}
+
+takt_float_modes takt_float_modes_reset(void) {
+    fenv_t before;
+    fegetenv(&before);
+    fesetenv(FE_DFL_ENV);
+    return before;
+}
+
+void takt_float_modes_restore(takt_float_modes modes) {
+    fesetenv(&modes);
 }
 
 void takt_mutex_init(takt_mutex *mutex) {

@@ -1,45 +1,22 @@
 /* Which CPUs a thread may use, and with what priority. On Linux both belong to a thread. */
 #include "base/os.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
-static bool parse_cpu(const char **text, size_t *cpu) {
-    if (!isdigit((unsigned char)**text))
-        return false;
-    char *end = NULL;
-    *cpu = strtoul(*text, &end, 10);
-    *text = end;
-    return *cpu < CPU_SETSIZE;
-}
+#include "base/cpu_list.h"
 
-static bool parse_cpus(const char *text, cpu_set_t *cpus) {
-    CPU_ZERO(cpus);
-    do {
-        size_t first = 0;
-        if (!parse_cpu(&text, &first))
-            return false;
-        size_t last = first;
-        if (*text == '-') {
-            text++;
-            if (!parse_cpu(&text, &last) || last < first)
-                return false;
-        }
-        for (size_t cpu = first; cpu <= last; cpu++)
-            CPU_SET(cpu, cpus);
-    } while (*text++ == ',');
-    return text[-1] == '\0';
-}
+_Static_assert(TAKT_MAX_CPUS <= CPU_SETSIZE, "a cpu_set_t holds any list");
 
 static takt_status hold_to_cpus(const char *list, takt_error *error) {
+    takt_cpu_list listed;
+    TAKT_TRY(takt_cpu_list_parse(&listed, list, error));
     cpu_set_t wanted;
-    if (!parse_cpus(list, &wanted))
-        return takt_fail(error, TAKT_ERR_ARGUMENT,
-                         "'%s' is not a list of CPUs such as 2-3 or 0,2, each below %d", list,
-                         CPU_SETSIZE);
+    CPU_ZERO(&wanted);
+    for (size_t cpu = 0; cpu < TAKT_MAX_CPUS; cpu++)
+        if (listed.has[cpu])
+            CPU_SET(cpu, &wanted);
 
     /* Linux leaves out the CPUs that it cannot give, and objects only if none is left. */
     cpu_set_t given;
@@ -48,8 +25,7 @@ static takt_status hold_to_cpus(const char *list, takt_error *error) {
         sched_getaffinity(0, sizeof given, &given);
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &wanted) && !CPU_ISSET(cpu, &given))
-            return takt_fail(error, TAKT_ERR_ARGUMENT,
-                             "CPU %zu does not exist, or this process may not use it", cpu);
+            return takt_fail_cpu(error, cpu);
     return TAKT_OK;
 }
 

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "bench/sensors.h"
+#include "bench/linux/sensors.h"
 
 enum { NS_PER_SECOND = 1000000000 };
 

@@ -1,0 +1,29 @@
+/* The parts of base/os.h's paths and files that are the same on every system. */
+#include "base/os.h"
+
+#include <stdarg.h>
+
+takt_status takt_path_format(takt_path *path, takt_error *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+    if (size < 0 || (size_t)size >= sizeof path->text)
+        return takt_fail(error, TAKT_ERR_LIMIT, "a path is longer than %d bytes: %.80s...",
+                         TAKT_MAX_PATH_BYTES - 1, path->text);
+    return TAKT_OK;
+}
+
+const char *takt_path_name(const char *path) {
+    const char *name = path + strlen(path);
+    while (name > path && !strchr(TAKT_SEPARATORS, name[-1]))
+        name--;
+    return name;
+}
+
+takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_error *error) {
+    size_t left_bytes = 0;
+    TAKT_TRY(takt_new_file_resume(file, path, ".partial", &left_bytes, error));
+    const takt_status status = takt_new_file_empty(file, error);
+    return status == TAKT_OK ? TAKT_OK : takt_new_file_end(file, status, error);
+}

@@ -1,0 +1,53 @@
+/* Ctrl-Break, a closing console and a shutdown stand for SIGTERM. */
+#include "cli/interrupt.h"
+
+#include "base/win32/win32.h"
+
+#include <stdatomic.h>
+
+#include "cli/win32/console.h"
+
+static atomic_bool got_ctrl_c;
+static atomic_bool got_terminate;
+static HANDLE arrival;
+
+/* Runs on a thread of its own. FALSE ends the process. */
+static BOOL WINAPI note_event(DWORD event) {
+    if (event == CTRL_LOGOFF_EVENT)
+        return TRUE;
+    if (atomic_exchange(event == CTRL_C_EVENT ? &got_ctrl_c : &got_terminate, true)) {
+        cli_console_restore();
+        return FALSE;
+    }
+    SetEvent(arrival);
+    CancelIoEx(GetStdHandle(STD_INPUT_HANDLE), NULL);
+    /* After these two, Windows ends the process as soon as the handler returns. */
+    if (event == CTRL_CLOSE_EVENT || event == CTRL_SHUTDOWN_EVENT)
+        Sleep(INFINITE);
+    return TRUE;
+}
+
+void cli_catch_interrupts(void) {
+    arrival = CreateEventW(NULL, FALSE, FALSE, NULL);
+    SetConsoleCtrlHandler(note_event, TRUE);
+}
+
+bool cli_interrupted(void) {
+    return got_ctrl_c || got_terminate;
+}
+
+bool cli_take_ctrl_c(void) {
+    return atomic_exchange(&got_ctrl_c, false);
+}
+
+void cli_wait_for_interrupt(void) {
+    while (!cli_interrupted())
+        WaitForSingleObject(arrival, INFINITE);
+}
+
+bool cli_take_interrupt(void) {
+    const bool was_interrupted = cli_interrupted();
+    got_ctrl_c = false;
+    got_terminate = false;
+    return was_interrupted;
+}
