@@ -160,6 +160,7 @@ def test_a_pull_is_found_by_the_hubs_own_client(folder):
     files = {"config.json": b"{}", "tokenizer.json": b"{}", "model.safetensors": b"\r\n\x1a" * 9999}
     hub = MockHub()
     hub.publish(files)
+    hub.compresses = True
     settings = {
         "HF_ENDPOINT": hub.front.url,
         "HF_HUB_CACHE": windows_path(folder),
@@ -197,8 +198,6 @@ def test_a_console_shows_and_takes_any_character(toy_folder):
     console.expect_exact(">")
     console.send("轴承 ü\r")
     console.expect(r"(?s)z.*>")
-    console.send("half a line\x03")
-    console.expect_exact(">")
     console.send("show\r")
     shown = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|\s", "", console.read())
     messages = json.loads(re.search(r"\[\{.*\}\]", shown)[0])

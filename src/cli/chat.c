@@ -107,7 +107,7 @@ static takt_status take_turn(chat *c, takt_text line, takt_error *error) {
         clearerr(stdout);
         status = TAKT_OK;
     }
-    fputs(c->lines.editor ? "\n\n" : "\n", stdout);
+    fputs(c->lines.is_terminal ? "\n\n" : "\n", stdout);
     return status == TAKT_OK ? cli_flush(error) : status;
 }
 

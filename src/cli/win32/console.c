@@ -70,22 +70,17 @@ static struct {
 } typed;
 
 /* Ctrl-C ends a read at once, and reaches its handler on another thread a little later. */
-static bool interrupt_follows(void) {
+static void await_interrupt(void) {
     for (int waited_ms = 0; waited_ms < HANDLER_MS && !cli_interrupted(); waited_ms++)
         Sleep(1);
-    return cli_interrupted();
 }
 
 static void read_typed_line(HANDLE keyboard) {
     static wchar_t line[TYPED_CHARACTERS];
     DWORD count = 0;
-    /* The handler of an earlier Ctrl-C may cancel this read, which is then made again. */
-    bool was_cancelled = false;
-    do {
-        SetLastError(ERROR_SUCCESS);
-        ReadConsoleW(keyboard, line, TYPED_CHARACTERS, &count, NULL);
-        was_cancelled = GetLastError() == ERROR_OPERATION_ABORTED;
-    } while (count == 0 && !interrupt_follows() && was_cancelled);
+    ReadConsoleW(keyboard, line, TYPED_CHARACTERS, &count, NULL);
+    if (count == 0)
+        await_interrupt();
     if (line[0] == CTRL_Z)
         count = 0;
     typed.taken = 0;

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "cli/system.h"
 #include "cli/win32/console.h"
 
 static atomic_bool got_ctrl_c;
@@ -20,7 +21,9 @@ static BOOL WINAPI note_event(DWORD event) {
         return FALSE;
     }
     SetEvent(arrival);
-    CancelIoEx(GetStdHandle(STD_INPUT_HANDLE), NULL);
+    /* A console ends its own read at Ctrl-C, and by now the next one may have begun. */
+    if (event != CTRL_C_EVENT || !cli_is_terminal(stdin))
+        CancelIoEx(GetStdHandle(STD_INPUT_HANDLE), NULL);
     /* After these two, Windows ends the process as soon as the handler returns. */
     if (event == CTRL_CLOSE_EVENT || event == CTRL_SHUTDOWN_EVENT)
         Sleep(INFINITE);
