@@ -56,9 +56,9 @@ function(takt_list_bytes path result)
 endfunction()
 
 # scripts/check-layers says which folder may include which.
-set(folders base kernels formats text backend model engine)
+set(folders base classic kernels formats text backend model engine onnx tasks)
 if(TAKT_PROGRAM)
-    list(APPEND folders server bench cli)
+    list(APPEND folders remote server bench cli)
 endif()
 foreach(folder ${folders})
     add_subdirectory(src/${folder})

@@ -2,6 +2,7 @@
  *
  * Create a runtime, which owns the memory budget and the threads. Load a model into it, submit
  * requests to the model, and read each request's events. examples/answer.c does all of that.
+ * To classify records or fill in their fields, load a task instead: see examples/classify.c.
  *
  * Conventions
  * - A function that can fail returns a takt_status and, if `error` is not NULL, writes one line
@@ -278,6 +279,8 @@ typedef struct takt_model_info {
     uint64_t head_weights;      /* The same, for a token whose logits are wanted. */
     uint64_t step_weight_bytes; /* Read once, however many tokens the step has. */
     uint64_t kv_token_bytes;    /* Read for each token of a context. */
+
+    uint32_t dimensions; /* Of an embedding. */
 } takt_model_info;
 
 /* Valid as long as the model. */
@@ -442,6 +445,16 @@ typedef enum takt_format {
 TAKT_API takt_status takt_model_prepare_format(takt_model *model, takt_format format,
                                                takt_text source, takt_error *error);
 
+/* Which of a text's hidden states make its embedding. */
+typedef enum takt_pooling {
+    TAKT_POOLING_NONE = 0,
+    /* As the model's files say. If they do not: a language model's last, and an encoder's mean. */
+    TAKT_POOLING_MODEL = 1,
+    TAKT_POOLING_LAST = 2,
+    TAKT_POOLING_MEAN = 3,
+    TAKT_POOLING_FIRST = 4
+} takt_pooling;
+
 typedef struct takt_request_options {
     uint32_t struct_size;
 
@@ -509,6 +522,10 @@ typedef struct takt_request_options {
     /* The most tokens to guess ahead and check in one step, up to 15. It changes only the speed.
      * The default is the model's. */
     uint32_t draft_depth;
+
+    /* Embed the prompt, and generate nothing: the only event is the end, whose result has the
+     * embedding. Default TAKT_POOLING_NONE. */
+    takt_pooling pooling;
 } takt_request_options;
 
 /* Takes the sampling defaults from the model's generation config. With a NULL `model`, or one
@@ -549,6 +566,10 @@ typedef struct takt_result {
     bool reused_reply;
     uint32_t drafted_tokens;
     uint32_t accepted_tokens; /* Of those. */
+
+    /* With `pooling`, unless the request was cut short: a vector of length 1. Otherwise NULL. */
+    const float *embedding;
+    uint32_t dimensions;
 } takt_result;
 
 typedef struct takt_logprob {
@@ -587,6 +608,194 @@ TAKT_API void takt_request_cancel(takt_request *request);
 /* Cancels the request if it is still running, and gives its place back. It does not wait for a
  * step, unless it holds the last reference to the model. */
 TAKT_API void takt_request_free(takt_request *request);
+
+/* ---- ONNX encoders --------------------------------------------------------------------------- */
+
+/* A text classifier or encoder such as BERT, run by ONNX Runtime, which the first one loads. */
+typedef struct takt_encoder takt_encoder;
+
+typedef struct takt_encoder_options {
+    uint32_t struct_size;
+    /* The longest text. 0, the default, is the model's own limit. */
+    uint32_t max_tokens;
+    /* The execution provider, such as "DirectML" or "OpenVINO". If it is missing, or cannot run
+     * the whole model, the load fails. NULL, the default, is "CPU". */
+    const char *provider;
+    /* NULL, or a JSON object of strings for the provider, such as {"device_id": "1"}. */
+    const char *provider_options_json;
+    /* ONNX Runtime's shared library. NULL, the default, is $TAKT_ONNXRUNTIME, else the system's. */
+    const char *library;
+    takt_pooling pooling; /* Default TAKT_POOLING_MODEL. */
+    uint32_t threads;     /* Default 1. */
+} takt_encoder_options;
+
+TAKT_API void takt_encoder_options_init(takt_encoder_options *options, size_t struct_size);
+
+/* `path` is a Hugging Face folder with tokenizer.json and an ONNX file, or that file. Its memory is
+ * reserved from the runtime's budget. `options` may be NULL. */
+TAKT_API takt_status takt_encoder_load(takt_runtime *runtime, const char *path,
+                                       const takt_encoder_options *options, takt_encoder **out,
+                                       takt_error *error);
+TAKT_API void takt_encoder_free(takt_encoder *encoder);
+
+typedef struct takt_encoder_info {
+    const char *provider;
+    const char *runtime_version;
+    const char *const *labels; /* A classifier's, one for each dimension. NULL for an encoder. */
+    uint32_t dimensions;
+    uint32_t max_tokens;
+    uint64_t memory_bytes; /* What it has reserved. */
+} takt_encoder_info;
+
+/* Valid as long as the encoder. */
+TAKT_API const takt_encoder_info *takt_encoder_get_info(const takt_encoder *encoder);
+
+/* Writes `dimensions` values: an embedding of length 1, or each label's probability. A text of more
+ * than `max_tokens` gives TAKT_ERR_CONTEXT. `token_count` may be NULL. Calls take turns. */
+TAKT_API takt_status takt_encoder_run(takt_encoder *encoder, takt_text text, float *values,
+                                      size_t capacity, uint32_t *token_count, takt_error *error);
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+/* Gives a text one of some labels, or fills in a schema's fields from it, by a deadline. It tries
+ * the cheapest way first, and climbs while it is unsure. docs/tasks.md describes the file. */
+typedef struct takt_task takt_task;
+
+typedef enum takt_rung {
+    TAKT_RUNG_NONE = 0, /* No rung had an answer, so the task's default stands. */
+    TAKT_RUNG_RULES = 1,
+    TAKT_RUNG_CLASSIFIER = 2,
+    TAKT_RUNG_ONNX = 3,
+    TAKT_RUNG_MODEL = 4,
+    TAKT_RUNG_REMOTE = 5 /* The caller's own: see takt_job_offer(). */
+} takt_rung;
+
+#define TAKT_RUNG_COUNT 6
+
+/* "none", "rules", "classifier", "onnx", "model" or "remote". Never NULL. */
+TAKT_API const char *takt_rung_name(takt_rung rung);
+
+typedef struct takt_task_options {
+    uint32_t struct_size;
+    uint32_t jobs; /* That can be open at once. Default 16. */
+    /* The task's JSON, in place of the file's. `path` then only names it, and is where its relative
+     * paths start. Default NULL. */
+    const char *json;
+    /* A file from `takt train`, in place of any that the task names. Default NULL. */
+    const char *classifier;
+    const char *onnx_library; /* As `library` in takt_encoder_options. */
+    /* The rungs that may be used: bit 1 << rung for each. Default all. */
+    uint32_t rungs;
+    uint32_t text_bytes; /* The longest text. Default 8,192. */
+} takt_task_options;
+
+TAKT_API void takt_task_options_init(takt_task_options *options, size_t struct_size);
+
+/* `path` is a task file, or a classifier from `takt train`, which makes a task of one rung. All
+ * that its jobs will use is reserved here, from the runtime's budget. `options` may be NULL. */
+TAKT_API takt_status takt_task_load(takt_runtime *runtime, const char *path,
+                                    const takt_task_options *options, takt_task **out,
+                                    takt_error *error);
+TAKT_API void takt_task_free(takt_task *task);
+
+/* Gives the task its language model, of the same runtime, or with NULL takes it away. Without one,
+ * jobs pass over that rung and say so. Jobs that are on the rung finish with the model they have.
+ */
+TAKT_API takt_status takt_task_set_model(takt_task *task, takt_model *model, takt_error *error);
+
+typedef struct takt_task_info {
+    const char *name;
+    const char *const *labels; /* NULL if the task has a schema. */
+    uint32_t label_count;
+    uint32_t rungs;     /* Those that it has and may use: bit 1 << rung for each. */
+    const char *schema; /* JSON, or NULL if the task has labels. */
+    /* The language model that the file suggests, a path or a hub name, or NULL. */
+    const char *model;
+    /* What a language model is told before the text: the instruction, and the examples as turns. */
+    const takt_message *messages;
+    uint32_t message_count;
+    uint32_t deadline_ms;
+    uint32_t text_bytes;
+    bool is_private; /* Its texts must not leave the machine. */
+    uint64_t memory_bytes;
+} takt_task_info;
+
+/* Valid as long as the task. */
+TAKT_API const takt_task_info *takt_task_get_info(const takt_task *task);
+
+/* A two-sample Kolmogorov-Smirnov test of recent values against those that the classifier was
+ * trained on. Both are NaN without a classifier, or before 30 jobs. */
+typedef struct takt_drift {
+    double distance; /* From 0, the same distribution, to 1. */
+    double p_value;  /* The chance of such a distance if nothing had changed. */
+} takt_drift;
+
+typedef struct takt_task_stats {
+    uint32_t struct_size;
+    uint32_t open_jobs;
+    uint64_t answers[TAKT_RUNG_COUNT]; /* Of jobs that have been freed, by their verdict's rung. */
+    uint64_t unsure_answers;
+    uint64_t deadlines; /* Jobs that were still climbing when their time ran out. */
+    takt_drift length_drift;
+    takt_drift confidence_drift; /* The classifier's confidence. */
+} takt_task_stats;
+
+TAKT_API void takt_task_stats_init(takt_task_stats *stats, size_t struct_size);
+TAKT_API takt_status takt_task_get_stats(takt_task *task, takt_task_stats *stats,
+                                         takt_error *error);
+
+/* One text on its way up the ladder. It is used by one thread at a time. */
+typedef struct takt_job takt_job;
+
+typedef struct takt_job_options {
+    uint32_t struct_size;
+    /* From submission. Init takes the task's. With 0, only rules and the classifier run. */
+    uint32_t deadline_ms;
+    takt_text text;
+    /* These two are as in takt_request_options. */
+    uint64_t cache_scope;
+    int32_t priority;
+} takt_job_options;
+
+TAKT_API void takt_job_options_init(takt_job_options *options, size_t struct_size,
+                                    const takt_task *task);
+
+typedef struct takt_verdict {
+    const char *label;  /* One of the task's. NULL with a schema, or with no answer or default. */
+    const char *fields; /* JSON that meets the schema. NULL with labels, or as above. */
+    takt_rung rung;
+    float confidence;  /* From 0 to 1. NaN if an offered answer came with none. */
+    bool is_sure;      /* The confidence reached its rung's threshold. */
+    bool met_deadline; /* False if time ran out while a rung was at work. */
+    const char *why;   /* One line, with what each rung made of the text. */
+    double elapsed_ms;
+} takt_verdict;
+
+/* Runs the rules and the classifier, and leaves slower rungs to the task's own threads. A rung that
+ * is missing, busy, slow or broken is no failure: the verdict tells of it. The failures are a text
+ * that is too long or not UTF-8, and TAKT_ERR_BUSY if all of the task's jobs are open. */
+TAKT_API takt_status takt_job_submit(takt_task *task, const takt_job_options *options,
+                                     takt_job **out, takt_error *error);
+
+/* Waits up to `timeout_ms` (0 polls) for the verdict, which comes by the job's deadline and is
+ * valid until the job is freed. A verdict that was not ready at submission is news to
+ * takt_runtime_wait(). */
+TAKT_API takt_status takt_job_wait(takt_job *job, uint32_t timeout_ms, const takt_verdict **verdict,
+                                   takt_error *error);
+
+/* All in one call: submits a text with the task's defaults, and waits. Free the job after. */
+TAKT_API takt_status takt_task_run(takt_task *task, takt_text text, takt_job **job,
+                                   const takt_verdict **verdict, takt_error *error);
+
+/* For a rung of the caller's own above the others, once the verdict has come. `answer` is a label
+ * or JSON, and replaces the verdict's if it is valid and the surer of the two, or if `confidence`
+ * is NaN, for unknown. With no bytes, the rung had no answer. Either way `note`, which may be NULL,
+ * is added to `why`. The verdict changes in place, and an invalid answer is no failure. */
+TAKT_API takt_status takt_job_offer(takt_job *job, takt_text answer, float confidence,
+                                    const char *note, takt_error *error);
+
+/* Stops the job if it is still climbing. It never waits for a rung. */
+TAKT_API void takt_job_free(takt_job *job);
 
 #ifdef __cplusplus
 }

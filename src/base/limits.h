@@ -82,6 +82,17 @@ enum {
     TAKT_MAX_EXPONENT_DIGITS = 2,
     TAKT_MAX_GRAMMAR_TOKEN_BYTES = 512,
 
+    /* Tasks. */
+    TAKT_MAX_TASK_BYTES = 1024 * 1024,
+    TAKT_MAX_LABELS = 1000,
+    TAKT_MAX_LABEL_BYTES = 200,
+    TAKT_MAX_EXAMPLES = 1000,
+    TAKT_MAX_RULES = 1000,
+    TAKT_MAX_RULE_STEPS = 200000, /* Of all a task's patterns on one text: about 2 ms. */
+    TAKT_MAX_JOBS = 4096,
+    TAKT_MAX_RECORD_BYTES = 1024 * 1024,
+    TAKT_MAX_FIELDS_BYTES = 8192,
+
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */
     TAKT_MAX_WORKLOAD_LINES = 100000,               /* Blank ones do not count. */

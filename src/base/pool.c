@@ -19,7 +19,7 @@ typedef struct share {
     /* The run's end in the high half, and its next item in the low. One addition claims an item. */
     _Alignas(APART) atomic_uint_least64_t range;
     /* Stable for whoever holds an item, since the job cannot end without it. */
-    takt_task task;
+    takt_pool_task task;
     const void *job;
 
     _Alignas(APART) takt_pool *pool;
@@ -142,7 +142,7 @@ static void *run_worker(void *argument) {
     return NULL;
 }
 
-void takt_pool_run(takt_pool *pool, size_t item_count, takt_task task, const void *job) {
+void takt_pool_run(takt_pool *pool, size_t item_count, takt_pool_task task, const void *job) {
     if (pool->working == 1 || item_count <= 1) {
         for (size_t item = 0; item < item_count; item++)
             task(job, item, 0);

@@ -31,7 +31,7 @@ static void multiply_item(const void *job, size_t item, size_t thread) {
 }
 
 /* The best pass, since whatever disturbs a pass can only slow it. */
-static double items_per_second(const takt_model *model, size_t items, takt_task task) {
+static double items_per_second(const takt_model *model, size_t items, takt_pool_task task) {
     uint64_t least_ns = UINT64_MAX;
     for (size_t pass = 0; pass < PASSES; pass++) {
         const uint64_t start_ns = takt_os_now_ns();

@@ -16,6 +16,7 @@ static void structs_have_only_grown_since_their_first_release(void **state) {
     EXPECT_GROWTH(takt_plan, first_load_bytes, 80, kv_tokens, 88);
     EXPECT_GROWTH(takt_chat, add_generation_prompt, 40, flags, 48);
     EXPECT_GROWTH(takt_request_options, hash_logits, 148, cache_scope, 152);
+    EXPECT_GROWTH(takt_request_options, draft_depth, 196, pooling, 200);
     EXPECT_GROWTH(takt_result, decode_ms, 40, queue_ms, 48);
     EXPECT_GROWTH(takt_event, result, 40, is_reasoning, 48);
 }

@@ -85,7 +85,7 @@ static void quantize_row(const void *argument, size_t row, size_t thread) {
                                  job->step->quantized + row, job->row_count);
 }
 
-static void run(matmul_job *job, takt_task task) {
+static void run(matmul_job *job, takt_pool_task task) {
     if (job->row_count == 0)
         return;
     const size_t regions = job->step->threads;

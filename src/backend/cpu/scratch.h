@@ -13,6 +13,7 @@ static inline void *takt_thread_scratch(const takt_step *step, size_t thread) {
 }
 
 /* Runs a light task for each row: on this thread if the rows are too few to be worth sharing. */
-void takt_for_each_row(const takt_step *step, size_t row_count, takt_task task, const void *job);
+void takt_for_each_row(const takt_step *step, size_t row_count, takt_pool_task task,
+                       const void *job);
 
 #endif

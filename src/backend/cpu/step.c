@@ -35,7 +35,8 @@ void takt_step_lay_out(takt_step *step, size_t most_rows, size_t context_tokens,
     step->thread_scratch = takt_layout_take(layout, threads, step->thread_scratch_bytes);
 }
 
-void takt_for_each_row(const takt_step *step, size_t row_count, takt_task task, const void *job) {
+void takt_for_each_row(const takt_step *step, size_t row_count, takt_pool_task task,
+                       const void *job) {
     if (row_count >= 4) {
         takt_pool_run(step->pool, row_count, task, job);
         return;
