@@ -699,8 +699,8 @@ TAKT_API takt_status takt_task_load(takt_runtime *runtime, const char *path,
 TAKT_API void takt_task_free(takt_task *task);
 
 /* Gives the task its language model, of the same runtime, or with NULL takes it away. Without one,
- * jobs pass over that rung and say so. Jobs that are on the rung finish with the model they have.
- */
+ * jobs pass over that rung and say so. The model first reads the instruction and the examples,
+ * which takes as long as such a prompt does. Jobs that are on the rung then start it again. */
 TAKT_API takt_status takt_task_set_model(takt_task *task, takt_model *model, takt_error *error);
 
 typedef struct takt_task_info {
@@ -794,7 +794,8 @@ TAKT_API takt_status takt_task_run(takt_task *task, takt_text text, takt_job **j
 TAKT_API takt_status takt_job_offer(takt_job *job, takt_text answer, float confidence,
                                     const char *note, takt_error *error);
 
-/* Stops the job if it is still climbing. It never waits for a rung. */
+/* Stops the job if it is still climbing. It does not wait for a rung, unless it holds the last
+ * reference to the task. */
 TAKT_API void takt_job_free(takt_job *job);
 
 #ifdef __cplusplus

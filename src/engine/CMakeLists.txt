@@ -15,6 +15,7 @@ target_sources(takt_core PRIVATE
     plan.c
     quantize.c
     rates.c
+    readout.c
     reply_cache.c
     request.c
     request_options.c

@@ -8,6 +8,8 @@
 #include "engine/model.h"
 
 static inline size_t takt_free_events(const takt_request *request) {
+    if (takt_is_readout(request))
+        return TAKT_UNREAD_EVENTS;
     const size_t unread = request->shared.published_position - request->shared.released_position;
     return TAKT_UNREAD_EVENTS - takt_min(unread, TAKT_UNREAD_EVENTS);
 }

@@ -2,6 +2,8 @@
  * draft needs nothing, and one whose format allows few tokens needs only theirs. */
 #include "engine/logits.h"
 
+#include "engine/readout.h"
+
 /* With more of the head than one part in so many, it is better shared with other rows. */
 enum { FEW_TILES_IN = 8 };
 
@@ -38,7 +40,7 @@ static void run_whole_head(head_run *run, size_t first, takt_request *const *own
     run->count = 1;
     for (size_t row = first + 1; row < step->row_count && run->count < TAKT_LOGIT_ROWS; row++) {
         owner = owner_of(&step->rows[row], owner);
-        if (!is_forced(*owner, &step->rows[row]))
+        if (!takt_is_readout(*owner) && !is_forced(*owner, &step->rows[row]))
             run->rows[run->count++] = row;
     }
     takt_matmul_logits(step, run->rows, run->count, &run->model->weights.head);
@@ -85,7 +87,11 @@ void takt_deliver_logits(takt_model *model) {
     model->work.logit_rows = 0;
     for (size_t row = 0; row < model->step.row_count; row++) {
         owner = owner_of(&model->step.rows[row], owner);
-        if (takt_wants_row(*owner, &model->step.rows[row]))
+        if (!takt_wants_row(*owner, &model->step.rows[row]))
+            continue;
+        if (takt_is_readout(*owner))
+            takt_readout_take_row(*owner, row);
+        else
             deliver_row(&run, row, owner);
     }
 }

@@ -98,6 +98,7 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
         info->step_weight_bytes -=
             takt_divide_up(embedding->rows, TAKT_TILE_ROWS) * embedding->tile_bytes;
     info->kv_token_bytes = model->step.kv.page_bytes / TAKT_PAGE_TOKENS;
+    info->dimensions = (uint32_t)model->config.shape.width;
     info->vocabulary_tokens = (uint32_t)model->config.shape.vocabulary;
     info->trained_context_tokens = (uint32_t)model->config.trained_context;
     info->kv_type = blueprint->options.kv_type;

@@ -2,9 +2,13 @@
 #include "engine/line.h"
 #include "engine/options.h"
 
+static bool has_token(const takt_request *request) {
+    return !takt_is_readout(request) &&
+           request->reader.position < request->shared.published_position;
+}
+
 static bool has_news(const takt_request *request) {
-    return request->reader.position < request->shared.published_position ||
-           request->shared.state == TAKT_REQUEST_ENDED;
+    return has_token(request) || request->shared.state == TAKT_REQUEST_ENDED;
 }
 
 /* Under the mutex. The reader keeps the deadline itself, so that no step can make it late. */
@@ -61,6 +65,11 @@ static takt_status read_end(takt_request *request, takt_error *error) {
     takt_request_reader *reader = &request->reader;
     reader->result = request->shared.result;
     reader->result.reasoning_tokens = (uint32_t)reader->answer.reasoning_tokens;
+    if (request->options.pooling != TAKT_POOLING_NONE &&
+        reader->result.finish == TAKT_FINISH_MAX_TOKENS) {
+        reader->result.embedding = request->embedding;
+        reader->result.dimensions = request->model->info.dimensions;
+    }
     reader->event = (takt_event){
         .kind = TAKT_EVENT_END,
         .token = TAKT_NO_TOKEN,
@@ -83,7 +92,7 @@ takt_status takt_request_next(takt_request *request, uint32_t timeout_ms, const 
         takt_condition_wake_all(&runtime->has_work);
     request->shared.released_position = request->reader.position;
     const bool has_event = wait_for_news(request, timeout_ms);
-    const bool at_end = request->reader.position == request->shared.published_position;
+    const bool at_end = !has_token(request);
     takt_mutex_unlock(&runtime->mutex);
 
     if (!has_event)

@@ -17,6 +17,14 @@ typedef struct takt_token_scores {
     takt_logprob top[TAKT_MAX_TOP_LOGPROBS];
 } takt_token_scores;
 
+typedef struct takt_candidate_weight {
+    takt_token token;
+    float probability;
+} takt_candidate_weight;
+
+/* Both fit where a request that generates keeps its scores. */
+enum { TAKT_MOST_DIMENSIONS = 5376, TAKT_MOST_CANDIDATES = 2048 };
+
 typedef enum takt_request_state {
     TAKT_REQUEST_FREE,
     TAKT_REQUEST_IN_LINE,
@@ -76,6 +84,7 @@ struct takt_request {
     uint64_t submitted_step;
     uint64_t deadline_ns;
     uint64_t reply_key;
+    size_t candidate_count;
     takt_compiled_format *format; /* Or NULL. Held for as long as the pages are. */
 
     takt_sequence sequence; /* Under the mutex, but for the tokens beyond its count. */
@@ -83,8 +92,17 @@ struct takt_request {
     takt_request_progress progress;
     takt_draft draft;
     takt_request_reader reader;
-    takt_token_scores scores[TAKT_UNREAD_EVENTS]; /* By position, modulo their number. */
+    union {
+        takt_token_scores scores[TAKT_UNREAD_EVENTS]; /* By position, modulo their number. */
+        float embedding[TAKT_MOST_DIMENSIONS];
+        takt_candidate_weight candidates[TAKT_MOST_CANDIDATES];
+    };
 };
+
+/* See readout.h. */
+static inline bool takt_is_readout(const takt_request *request) {
+    return request->options.pooling != TAKT_POOLING_NONE || request->candidate_count > 0;
+}
 
 static inline bool takt_wants_logprobs(const takt_request_options *options) {
     return options->logprobs || options->top_logprobs > 0;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/options.h"
+#include "engine/readout.h"
 #include "text/utf8.h"
 
 void takt_request_options_init(takt_request_options *options, size_t struct_size,
@@ -43,6 +44,7 @@ static takt_status check_numbers(const takt_request_options *options, takt_error
         {"frequency_penalty", options->frequency_penalty, -TAKT_MAX_PENALTY, TAKT_MAX_PENALTY},
         {"top_logprobs", options->top_logprobs, 0, TAKT_MAX_TOP_LOGPROBS},
         {"priority", options->priority, -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
+        {"pooling", options->pooling, TAKT_POOLING_NONE, TAKT_POOLING_FIRST},
         {"score_from", options->score_from, 1, TAKT_UNLIMITED},
         {"the number of stop strings", (double)options->stop_count, 0, TAKT_MAX_STOP_STRINGS},
         {"the number of logit biases", (double)options->logit_bias_count, 0, TAKT_MAX_LOGIT_BIASES},
@@ -115,5 +117,10 @@ takt_status takt_request_options_read(const takt_model *model, const takt_reques
     TAKT_TRY(takt_check_draft_depth(options->draft_depth, error));
     TAKT_TRY(check_format(options, error));
     TAKT_TRY(check_stops(options, error));
+    if (options->pooling != TAKT_POOLING_NONE)
+        TAKT_TRY(takt_embedding_options(model, options, error));
+    else if (model->config.lacks_head && !options->pin)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "the model was saved without its output head, so it can only embed");
     return check_biases(options, model->config.shape.vocabulary, error);
 }

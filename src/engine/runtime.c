@@ -95,6 +95,34 @@ void takt_runtime_wake(takt_runtime *runtime) {
     takt_mutex_unlock(&runtime->mutex);
 }
 
+void takt_runtime_set_alarm(takt_runtime *runtime, takt_alarm *alarm, uint64_t at_ns) {
+    takt_mutex_lock(&runtime->mutex);
+    takt_alarm **link = &runtime->alarms;
+    while (*link && *link != alarm)
+        link = &(*link)->next;
+    if (*link)
+        *link = alarm->next;
+    if (at_ns != TAKT_NEVER) {
+        *alarm = (takt_alarm){runtime->alarms, at_ns};
+        runtime->alarms = alarm;
+        takt_condition_wake_all(&runtime->has_news);
+    }
+    takt_mutex_unlock(&runtime->mutex);
+}
+
+/* Returns the time of the next one. */
+static uint64_t ring_alarms(takt_runtime *runtime, uint64_t now_ns) {
+    uint64_t next_ns = TAKT_NEVER;
+    for (takt_alarm *alarm = runtime->alarms; alarm; alarm = alarm->next) {
+        if (now_ns >= alarm->at_ns) {
+            alarm->at_ns = TAKT_NEVER;
+            takt_runtime_announce(runtime);
+        }
+        next_ns = takt_min(next_ns, alarm->at_ns);
+    }
+    return next_ns;
+}
+
 bool takt_runtime_wait(takt_runtime *runtime, uint64_t *seen, uint32_t timeout_ms) {
     if (!runtime || !seen)
         return false;
@@ -102,7 +130,7 @@ bool takt_runtime_wait(takt_runtime *runtime, uint64_t *seen, uint32_t timeout_m
     uint64_t now_ns = runtime->now_ns();
     const uint64_t timeout_ns = takt_time_after(now_ns, timeout_ms);
     for (;; now_ns = runtime->now_ns()) {
-        uint64_t wake_ns = timeout_ns;
+        uint64_t wake_ns = takt_min(timeout_ns, ring_alarms(runtime, now_ns));
         for (takt_model *model = runtime->models; model; model = model->next)
             wake_ns = takt_min(wake_ns, takt_line_keep_deadlines(model, now_ns));
         if (runtime->news_count != *seen || now_ns >= timeout_ns)
@@ -126,12 +154,21 @@ static takt_status set_cache_folder(takt_path *folder, const char *chosen, takt_
     return takt_path_format(folder, error, "%s/takt", user_cache.text);
 }
 
+takt_status takt_runtime_place_thread(const takt_runtime *runtime, takt_error *error) {
+    return takt_thread_place(runtime->cpus, runtime->cpu_priority, error);
+}
+
 static takt_status start_here(takt_runtime *runtime, const takt_runtime_options *options,
                               takt_error *error) {
     TAKT_TRY(takt_check_range("threads", options->threads, 0, TAKT_MAX_THREADS, error));
     TAKT_TRY(takt_kernels_choose(options->isa, &runtime->kernels, error));
     TAKT_TRY(set_cache_folder(&runtime->cache_folder, options->cache_folder, error));
-    TAKT_TRY(takt_thread_place(options->cpus, options->cpu_priority, error));
+    runtime->cpu_priority = options->cpu_priority;
+    if (options->cpus)
+        runtime->cpus = takt_arena_copy(&runtime->arena, takt_text_of(options->cpus));
+    if (options->cpus && !runtime->cpus)
+        return takt_fail_memory(error, "the list of CPUs");
+    TAKT_TRY(takt_runtime_place_thread(runtime, error));
     runtime->step_ns = options->step_ms * TAKT_NS_PER_MS;
     runtime->locks_memory = options->lock_memory;
 

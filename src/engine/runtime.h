@@ -6,6 +6,12 @@
 #include "base/pool.h"
 #include "kernels/kernels.h"
 
+/* A time that counts as news when it comes, whatever any thread is doing then. */
+typedef struct takt_alarm {
+    struct takt_alarm *next;
+    uint64_t at_ns;
+} takt_alarm;
+
 struct takt_runtime {
     takt_runtime_info info;
     size_t host_bytes;
@@ -20,6 +26,8 @@ struct takt_runtime {
     takt_path cache_folder; /* Empty if there is none. */
     uint64_t step_ns;       /* 0 if no bound was given. */
     bool locks_memory;
+    const char *cpus; /* Or NULL. */
+    takt_cpu_priority cpu_priority;
     uint64_t (*now_ns)(void); /* The system's clock, or a simulation's. */
 
     /* Guards the members below, and what a request shares with the engine thread. */
@@ -29,6 +37,7 @@ struct takt_runtime {
     takt_condition has_news;
     uint64_t news_count;
     takt_model *models;
+    takt_alarm *alarms;
     const takt_model *stepping;
     bool stopping;
     bool has_engine;
@@ -39,6 +48,12 @@ void takt_runtime_retain(takt_runtime *runtime);
 
 /* Under the mutex: ends every takt_runtime_wait(). */
 void takt_runtime_announce(takt_runtime *runtime);
+
+/* Sets, moves or with TAKT_NEVER removes an alarm. */
+void takt_runtime_set_alarm(takt_runtime *runtime, takt_alarm *alarm, uint64_t at_ns);
+
+/* Gives the calling thread, and those that it starts, the runtime's CPUs and priority. */
+takt_status takt_runtime_place_thread(const takt_runtime *runtime, takt_error *error);
 
 void takt_runtime_add_model(takt_runtime *runtime, takt_model *model);
 /* Returns once the engine thread has let go of the model. */

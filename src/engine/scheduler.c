@@ -70,7 +70,8 @@ static takt_backlog backlog_of(const takt_request *request, size_t position) {
     const size_t first_logits = request->shared.published_position - 1;
     const size_t end =
         takt_min(request->sequence.token_count, first_logits + takt_free_events(request));
-    return (takt_backlog){position, end - position, first_logits};
+    return (takt_backlog){position, end - position,
+                          takt_is_readout(request) ? SIZE_MAX : first_logits};
 }
 
 static void give_rows(takt_request *request, size_t rows) {
@@ -137,7 +138,8 @@ static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
 /* A draft gets only pages that no request needs, and makes no token that could not be kept. */
 static size_t make_draft_room(takt_model *model, takt_request *request) {
     takt_sequence *sequence = &request->sequence;
-    if (!takt_step_reaches_end(request) || request->options.max_tokens == 0)
+    if (!takt_step_reaches_end(request) || request->options.max_tokens == 0 ||
+        takt_is_readout(request))
         return 0;
     const size_t most_tokens = takt_min(
         takt_min(model->plan.context_tokens, request->prompt_count + request->options.max_tokens),

@@ -2,6 +2,7 @@
 #include "engine/line.h"
 #include "engine/options.h"
 #include "engine/pacing.h"
+#include "engine/readout.h"
 #include "engine/request_options.h"
 
 static takt_status copy_tokens(takt_model *model, const takt_request_options *options,
@@ -41,7 +42,7 @@ static takt_status tokenize_prompt(takt_model *model, const takt_request_options
     if (*count > context)
         return takt_fail(error, TAKT_ERR_CONTEXT,
                          "the prompt has %zu tokens, but the context holds %zu", *count, context);
-    if (*count == context && options->max_tokens > 0)
+    if (*count == context && options->max_tokens > 0 && options->pooling == TAKT_POOLING_NONE)
         return takt_fail(error, TAKT_ERR_CONTEXT,
                          "the prompt has %zu tokens, which fill the context and leave no room for "
                          "an answer",
@@ -89,11 +90,27 @@ static void keep_options(takt_request *request, const takt_request_options *opti
         !takt_wants_logprobs(options) && options->score_from == TAKT_UNLIMITED && !options->pin;
 }
 
+/* To the scheduler it is a request for one token, which the last row then ends without giving. */
+static void prepare_readout(takt_request *request, takt_candidates candidates) {
+    request->options.max_tokens = 1;
+    request->options.draft_depth = 0;
+    request->options.reuse_reply = false;
+    if (request->options.pooling == TAKT_POOLING_MEAN)
+        request->options.score_from = 1;
+    if (candidates.count == 0)
+        memset(request->embedding, 0, sizeof request->embedding);
+    for (size_t i = 0; i < candidates.count; i++)
+        request->candidates[i].token = candidates.tokens[i];
+}
+
 /* The prompt is the model's. */
 static void fill_place(takt_request *request, const takt_request_options *options, size_t count,
-                       uint64_t submitted_ns) {
+                       takt_candidates candidates, uint64_t submitted_ns) {
     takt_model *model = request->model;
     keep_options(request, options);
+    request->candidate_count = candidates.count;
+    if (takt_is_readout(request))
+        prepare_readout(request, candidates);
     request->prompt_count = count;
     request->arrival = model->arrivals++;
     request->submitted_ns = submitted_ns;
@@ -105,7 +122,7 @@ static void fill_place(takt_request *request, const takt_request_options *option
     sequence->token_count = count;
     memcpy(sequence->tokens, model->prompt, count * sizeof(takt_token));
 
-    const size_t first_event = takt_min(options->score_from, count);
+    const size_t first_event = takt_min(request->options.score_from, count);
     const takt_answer answer =
         takt_answer_after(model->tokenizer.bpe, sequence->tokens, count, &request->options);
     request->progress = (takt_request_progress){.position = first_event, .answer = answer};
@@ -193,7 +210,8 @@ static takt_status admit(takt_request *request, takt_error *error) {
 }
 
 static takt_status enter_request(takt_model *model, const takt_request_options *options,
-                                 uint64_t submitted_ns, takt_request **out, takt_error *error) {
+                                 takt_candidates candidates, uint64_t submitted_ns,
+                                 takt_request **out, takt_error *error) {
     size_t count = 0;
     TAKT_TRY(tokenize_prompt(model, options, &count, error));
     takt_compiled_format *format = NULL;
@@ -206,7 +224,7 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
     takt_status status = find_place(model, options->priority, &request, error);
     if (status == TAKT_OK) {
         request->format = format;
-        fill_place(request, options, count, submitted_ns);
+        fill_place(request, options, count, candidates, submitted_ns);
         status = admit(request, error);
     }
     if (status == TAKT_OK) {
@@ -235,19 +253,25 @@ takt_status takt_model_prepare_format(takt_model *model, takt_format format, tak
     return status;
 }
 
-takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
-                                takt_request **out, takt_error *error) {
-    TAKT_REQUIRE(out, error);
-    *out = NULL;
-    TAKT_REQUIRE(model, error);
-    TAKT_REQUIRE(options, error);
+takt_status takt_request_submit_among(takt_model *model, const takt_request_options *options,
+                                      takt_candidates candidates, takt_request **out,
+                                      takt_error *error) {
     const uint64_t submitted_ns = model->runtime->now_ns();
     takt_request_options known;
     takt_chat chat;
     TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
 
     takt_mutex_lock(&model->submit_mutex);
-    const takt_status status = enter_request(model, &known, submitted_ns, out, error);
+    const takt_status status = enter_request(model, &known, candidates, submitted_ns, out, error);
     takt_mutex_unlock(&model->submit_mutex);
     return status;
+}
+
+takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
+                                takt_request **out, takt_error *error) {
+    TAKT_REQUIRE(out, error);
+    *out = NULL;
+    TAKT_REQUIRE(model, error);
+    TAKT_REQUIRE(options, error);
+    return takt_request_submit_among(model, options, (takt_candidates){0}, out, error);
 }

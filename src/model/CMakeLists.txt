@@ -8,6 +8,7 @@ target_sources(takt_core PRIVATE
     export.c
     llama.c
     pack.c
+    pooling.c
     recipe.c
     tensors.c
     ternary.c

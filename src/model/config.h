@@ -38,6 +38,8 @@ typedef enum takt_ternary {
 
 /* Our own GGUF key, for a ternary model whose architecture does not say so. */
 #define TAKT_TERNARY_KEY "takt.ternary"
+/* And for one that lacks its head, which GGUF would take for tied. */
+#define TAKT_HEADLESS_KEY "takt.headless"
 
 typedef struct takt_sampling_defaults {
     float temperature;
@@ -54,7 +56,9 @@ typedef struct takt_config {
     const takt_architecture *architecture;
     takt_shape shape;
     size_t trained_context;
-    bool tied_head; /* The output head is the embedding. */
+    bool tied_head;       /* The output head is the embedding. */
+    bool lacks_head;      /* It was saved without the head that it had, so it can only embed. */
+    takt_pooling pooling; /* TAKT_POOLING_NONE for a way that takt lacks. */
     takt_ternary ternary;
     float rope_base;
     /* RoPE scaling, as GGUF keeps it: each pair's frequency is divided by both of these. */
@@ -73,6 +77,8 @@ void takt_config_rope_frequencies(const takt_config *config, float *frequencies)
 
 /* What RoPE's cosines and sines are multiplied by. */
 double takt_config_rope_gain(const takt_config *config);
+
+#define TAKT_BOTH_WAYS "%s attends in both directions, which takt does only through ONNX"
 
 /* The two readers behind takt_config_read(). They leave range checks to it. */
 takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt_error *error);

@@ -159,6 +159,35 @@ static takt_status refuse_early_bitnet(takt_source *source, takt_error *error) {
     return TAKT_OK;
 }
 
+/* By GGUF's numbers for them. Its 0 is for no pooling, as in a model that generates. */
+static const takt_pooling poolings[] = {TAKT_POOLING_LAST, TAKT_POOLING_MEAN, TAKT_POOLING_FIRST,
+                                        TAKT_POOLING_LAST, TAKT_POOLING_NONE};
+
+static takt_status read_embedding(takt_source *source, takt_config *config, takt_error *error) {
+    const takt_gguf *gguf = &source->gguf;
+    bool is_causal = true;
+    TAKT_TRY(takt_gguf_get_bool(gguf, key_of(config, "attention.causal").text, &is_causal, error));
+    if (!is_causal)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED, TAKT_BOTH_WAYS, source->path);
+    size_t number = 0;
+    TAKT_TRY(get_size(gguf, key_of(config, "pooling_type").text, &number, error));
+    config->pooling = number < TAKT_COUNT(poolings) ? poolings[number] : TAKT_POOLING_NONE;
+    config->lacks_head = takt_gguf_find(gguf, TAKT_HEADLESS_KEY);
+    return TAKT_OK;
+}
+
+static void write_embedding(const takt_config *config, takt_gguf_writer *writer) {
+    if (config->lacks_head)
+        takt_gguf_put_u32(writer, TAKT_HEADLESS_KEY, 1);
+    /* The default is left out, since most models that have it are not for embedding. */
+    if (config->pooling == TAKT_POOLING_LAST && !config->lacks_head)
+        return;
+    uint32_t number = 1;
+    while (poolings[number] != config->pooling)
+        number++;
+    takt_gguf_put_u32(writer, key_of(config, "pooling_type").text, number);
+}
+
 takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt_error *error) {
     takt_text name = takt_text_of("");
     TAKT_TRY(
@@ -172,6 +201,7 @@ takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt
     TAKT_TRY(takt_source_open_tensors(source, error));
     TAKT_TRY(read_shape(source, config, error));
     TAKT_TRY(read_rope(source, config, error));
+    TAKT_TRY(read_embedding(source, config, error));
     return read_sampling(&source->gguf, &config->sampling, error);
 }
 
@@ -212,5 +242,6 @@ void takt_config_write_gguf(const takt_config *config, takt_gguf_writer *writer)
     if (config->yarn_context)
         takt_gguf_put_u32(writer, key_of(config, "rope.scaling.original_context_length").text,
                           (uint32_t)config->yarn_context);
+    write_embedding(config, writer);
     write_sampling(&config->sampling, writer);
 }

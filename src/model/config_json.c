@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "model/config.h"
+#include "model/pooling.h"
 
 /* Reads members of one object. The first that has the wrong type is remembered. */
 typedef struct members {
@@ -190,6 +191,8 @@ static takt_status read_model(const json_t *root, const takt_source *source, tak
     TAKT_TRY(takt_architecture_find(string_member(&top, "model_type", ""), source,
                                     &config->architecture, error));
     TAKT_TRY(refuse_variants(&top, folder, config, error));
+    if (!bool_member(&top, "is_causal", true))
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED, TAKT_BOTH_WAYS, folder);
     TAKT_TRY(read_quantization(root, folder, config, error));
 
     takt_shape *shape = &config->shape;
@@ -236,5 +239,11 @@ takt_status takt_config_read_json(takt_source *source, takt_config *config, takt
     status = read_sampling(json.root, source->path, &config->sampling, error);
     takt_json_free(&json);
     TAKT_TRY(status);
-    return takt_source_open_tensors(source, error);
+    config->pooling = TAKT_POOLING_LAST;
+    TAKT_TRY(takt_pooling_read(source->path, budget, &config->pooling, error));
+
+    TAKT_TRY(takt_source_open_tensors(source, error));
+    config->lacks_head = !config->tied_head && takt_source_find(source, "embed_tokens.weight");
+    config->tied_head |= config->lacks_head;
+    return TAKT_OK;
 }

@@ -121,6 +121,9 @@ static takt_status add_tensor(takt_description *model, takt_tensor tensor, bool 
     const takt_source *source = &model->source;
     const takt_tensor_name name = name_of(&tensor, source->is_gguf, ending_of(&tensor));
     const takt_source_tensor *found = takt_source_find(source, name.text);
+    /* An embedding model is saved as the part of a language model that is called "model". */
+    if (!found && strstr(name.text, "model.") == name.text)
+        found = takt_source_find(source, name.text + strlen("model."));
     if (!found && required)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the tensor %s", source->path, name.text);
     if (!found)

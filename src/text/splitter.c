@@ -73,8 +73,12 @@ static void arena_free(void *room, void *arena) {
     (void)arena;
 }
 
+pcre2_general_context *takt_pcre2_memory(takt_arena *arena) {
+    return pcre2_general_context_create(arena_malloc, arena_free, arena);
+}
+
 pcre2_code *takt_splitter_compile(const takt_splitter *splitter, takt_arena *arena) {
-    pcre2_general_context *memory = pcre2_general_context_create(arena_malloc, arena_free, arena);
+    pcre2_general_context *memory = takt_pcre2_memory(arena);
     pcre2_compile_context *context = memory ? pcre2_compile_context_create(memory) : NULL;
     if (!context)
         return NULL;
@@ -89,7 +93,7 @@ pcre2_code *takt_splitter_compile(const takt_splitter *splitter, takt_arena *are
 }
 
 bool takt_split_begin(takt_split_state *state, const pcre2_code *code, takt_arena *arena) {
-    pcre2_general_context *memory = pcre2_general_context_create(arena_malloc, arena_free, arena);
+    pcre2_general_context *memory = takt_pcre2_memory(arena);
     if (!memory)
         return false;
     *state = (takt_split_state){

@@ -32,6 +32,9 @@ extern const takt_splitter takt_splitters[TAKT_SPLITTER_COUNT];
 /* The most that compiling takes: from the arena, and as machine code, which PCRE2 maps itself. */
 enum { TAKT_SPLITTER_COMPILE_BYTES = 320 * 1024 };
 
+/* Makes PCRE2 allocate in the arena. NULL if that is full. */
+pcre2_general_context *takt_pcre2_memory(takt_arena *arena);
+
 /* The result is freed with pcre2_code_free(), before the arena is released. NULL if memory is
  * short. */
 pcre2_code *takt_splitter_compile(const takt_splitter *splitter, takt_arena *arena);
