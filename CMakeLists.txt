@@ -56,7 +56,7 @@ function(takt_list_bytes path result)
 endfunction()
 
 # scripts/check-layers says which folder may include which.
-set(folders base classic kernels formats text backend model engine onnx tasks)
+set(folders base kernels classic formats text backend model engine onnx tasks)
 if(TAKT_PROGRAM)
     list(APPEND folders remote server bench cli)
 endif()

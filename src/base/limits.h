@@ -93,6 +93,13 @@ enum {
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,
 
+    /* Classifiers, and training them. */
+    TAKT_MAX_CLASSIFIER_FEATURES = 262144,
+    TAKT_MAX_CLASSIFIER_WEIGHTS = 16 * 1024 * 1024, /* Features times labels. */
+    TAKT_MAX_CLASSIFIER_SAMPLES = 1024,             /* Of lengths, and of confidences. */
+    TAKT_MAX_TRAINING_ROWS = 1000000,
+    TAKT_MAX_TRAINING_BYTES = 64 * 1024 * 1024, /* Of all the texts in a file. */
+
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */
     TAKT_MAX_WORKLOAD_LINES = 100000,               /* Blank ones do not count. */
