@@ -1,4 +1,4 @@
-"""The Debian package, which carries only takt and depends on the system's libraries."""
+"""The Debian package, which carries takt with LIBLINEAR in it, and depends on the system's libraries."""
 
 import gzip
 import re
@@ -7,6 +7,7 @@ from email.utils import formatdate
 from pathlib import Path
 
 import elf
+import notices
 from builds import VERSION, Build, Builds
 from tools import REPOSITORY, PackagingError, run, write
 
@@ -60,6 +61,7 @@ def make(builds: Builds, build: Build, work: Path, package: Path) -> None:
     write(share / "doc/takt/changelog.gz", compressed(changelog))
     (share / "doc/takt/LICENSE").rename(share / "doc/takt/copyright")
     (share / "doc/takt/LICENSE").symlink_to("copyright")
+    notices.write_all(notices.of_linux_program(build), share / "doc/takt/third-party")
     write(share / "lintian/overrides/takt", (DEBIAN / "lintian-overrides").read_text())
 
     write(tree / "DEBIAN/triggers", "activate-noawait ldconfig\n")

@@ -9,7 +9,7 @@ from builds import Build
 from tools import PackagingError, run, write
 
 COMMON_LICENCES = Path("/usr/share/common-licenses")
-WINDOWS_PROGRAM_ONLY = {"curl", "libcsv", "libevent", "openssl", "sqlite3"}
+WINDOWS_PROGRAM_ONLY = {"curl", "libcsv", "libevent", "liblinear", "openssl", "sqlite3"}
 WINDOWS_RUNTIMES = ["mingw-w64-common", "gcc-mingw-w64-base"]
 
 INTRODUCTION = """\
@@ -51,6 +51,11 @@ def of_libraries(build: Build, libraries: list[Path]) -> list[Notice]:
     for line in run("dpkg-query", "--search", *patterns).splitlines():
         owners[Path(line.split()[-1]).name] = line.split(":")[0]
     return [of_package(build.root, owners[each.name], each.name) for each in libraries]
+
+
+def of_linux_program(build: Build) -> list[Notice]:
+    """What is linked into the program itself."""
+    return [of_package(build.root, "liblinear-dev", "takt")]
 
 
 def of_windows(build: Build, with_program: bool) -> list[Notice]:

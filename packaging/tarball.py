@@ -14,7 +14,7 @@ bin/takt runs from this folder, wherever you put it. It needs glibc {program_gli
 other library. lib/libtakt.so alone needs glibc {library_glibc}. `ldd --version` shows yours.
 
 share/doc/takt holds the manual (start at docs/install.md), a C example, takt's licence and, in
-third-party, the licences of the libraries in lib/takt.
+third-party, the licences of the libraries in lib/takt and of LIBLINEAR, which is in bin/takt.
 """
 
 
@@ -32,7 +32,8 @@ def make(builds: Builds, build: Build, work: Path, package: Path) -> None:
     carried = for_library + elf.carry_libraries(build, [program], private)
     elf.look_in("$ORIGIN/../lib/takt", program)
     elf.look_in("$ORIGIN/takt", library)
-    notices.write_all(notices.of_libraries(build, carried), tree / "share/doc/takt/third-party")
+    all_notices = notices.of_libraries(build, carried) + notices.of_linux_program(build)
+    notices.write_all(all_notices, tree / "share/doc/takt/third-party")
 
     readme = README.format(
         version=VERSION,

@@ -290,8 +290,15 @@ def read_notices(folder):
 def test_the_tarball_has_the_licences_of_what_it_carries(trees, kind):
     rows = read_notices(trees[kind] / "share/doc/takt/third-party")
     sources = {carrier: source for source, _, carrier in rows}
+    assert sources.pop("takt") == "liblinear"
     assert sources.keys() == {path.name for path in (trees[kind] / "lib/takt").iterdir()}
     assert sources["libcrypto.so.3"] == "openssl"
+
+
+@pytest.mark.parametrize("kind", ["deb-x64", "deb-arm64"])
+def test_the_deb_has_the_licence_of_what_is_linked_in(trees, kind):
+    rows = read_notices(trees[kind] / "share/doc/takt/third-party")
+    assert [row[0] for row in rows] == ["liblinear"]
 
 
 @pytest.mark.parametrize("runtime", ["linux-x64", "linux-arm64"])
@@ -303,7 +310,7 @@ def test_the_nupkg_has_the_licences_of_what_it_carries(trees, runtime):
 
 def test_the_windows_packages_have_the_licences_of_what_is_linked_in(trees):
     in_library = {"jansson", "pcre2", "utf8proc", "xxhash", "mingw-w64", "gcc-mingw-w64"}
-    in_program = in_library | {"curl", "libcsv", "libevent", "openssl", "sqlite3"}
+    in_program = in_library | {"curl", "libcsv", "libevent", "liblinear", "openssl", "sqlite3"}
     assert {row[0] for row in read_notices(trees["nupkg"] / "licenses/win-x64")} == in_library
     notices = trees["zip"] / "share/doc/takt/third-party"
     assert {row[0] for row in read_notices(notices)} == in_program
