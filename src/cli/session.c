@@ -151,10 +151,16 @@ static takt_status place_process(const cli_arguments *arguments, takt_error *err
     return takt_thread_place(options.cpus, options.cpu_priority, error);
 }
 
-static takt_status find_model(cli_session *session, const cli_arguments *arguments, cli_need need,
+takt_status cli_session_begin(cli_session *session, const cli_arguments *arguments,
                               takt_error *error) {
-    TAKT_TRY(read_model_options(&session->options, arguments, error));
-    TAKT_TRY(cli_locate_model(arguments, arguments->operands[0], need, &session->path, error));
+    *session = (cli_session){0};
+    TAKT_TRY(place_process(arguments, error));
+    return read_model_options(&session->options, arguments, error);
+}
+
+takt_status cli_session_find(cli_session *session, const cli_arguments *arguments, const char *name,
+                             cli_need need, takt_error *error) {
+    TAKT_TRY(cli_locate_model(arguments, name, need, &session->path, error));
 
     const char *draft_model = cli_string(arguments, &cli_draft_model_option, NULL);
     if (!draft_model)
@@ -176,11 +182,15 @@ static takt_status start_runtime(cli_session *session, const cli_arguments *argu
     return takt_runtime_create(&options, &session->runtime, error);
 }
 
+takt_status cli_session_start(cli_session *session, const cli_arguments *arguments,
+                              size_t other_bytes, takt_error *error) {
+    return start_runtime(session, arguments, host_bytes(arguments, 0) + other_bytes, error);
+}
+
 takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
                              size_t buffer_bytes, takt_error *error) {
-    *session = (cli_session){0};
-    TAKT_TRY(place_process(arguments, error));
-    TAKT_TRY(find_model(session, arguments, need, error));
+    TAKT_TRY(cli_session_begin(session, arguments, error));
+    TAKT_TRY(cli_session_find(session, arguments, arguments->operands[0], need, error));
     return start_runtime(session, arguments, host_bytes(arguments, buffer_bytes), error);
 }
 
@@ -194,8 +204,9 @@ takt_status cli_session_open_server(cli_session *session, const cli_arguments *a
 takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
                                    size_t other_bytes, takt_error *error) {
     *session = (cli_session){0};
-    TAKT_TRY(find_model(session, arguments, CLI_NEED_WEIGHTS, error));
-    return start_runtime(session, arguments, host_bytes(arguments, 0) + other_bytes, error);
+    TAKT_TRY(read_model_options(&session->options, arguments, error));
+    TAKT_TRY(cli_session_find(session, arguments, arguments->operands[0], CLI_NEED_WEIGHTS, error));
+    return cli_session_start(session, arguments, other_bytes, error);
 }
 
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,

@@ -65,6 +65,17 @@ takt_status cli_session_open_server(cli_session *session, const cli_arguments *a
 /* The same again, but --cpus and --priority hold only for the engine's threads. */
 takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
                                    size_t other_bytes, takt_error *error);
+
+/* Opening in three steps, for a command whose model is not its first operand, or that may have
+ * none. The first places the process and fills in the model's options. The second may pull, so it
+ * comes before the third, which starts the runtime with `other_bytes` on top of the usual share. */
+takt_status cli_session_begin(cli_session *session, const cli_arguments *arguments,
+                              takt_error *error);
+takt_status cli_session_find(cli_session *session, const cli_arguments *arguments, const char *name,
+                             cli_need need, takt_error *error);
+takt_status cli_session_start(cli_session *session, const cli_arguments *arguments,
+                              size_t other_bytes, takt_error *error);
+
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
                              takt_error *error);
 /* Does nothing to a session that is zeroed or already closed. */
