@@ -93,6 +93,12 @@ enum {
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,
 
+    /* Tables. */
+    TAKT_MAX_ROW_BYTES = 256 * 1024,
+    TAKT_MAX_ROW_JSON_BYTES = 2 * 1024 * 1024, /* What parsing a row of JSON may take. */
+    TAKT_MAX_COLUMNS = 1024,
+    TAKT_MAX_TITLE_LINES = 32, /* Above a header. Blank ones do not count. */
+
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */
     TAKT_MAX_WORKLOAD_LINES = 100000,               /* Blank ones do not count. */

@@ -29,6 +29,7 @@ add_executable(takt_cli
     tokens.c
     warm_up.c
 
+    ${port}/encoding.c
     ${port}/interrupt.c
     ${port}/line_editor.c
     ${port}/system.c
@@ -50,6 +51,13 @@ add_executable(takt_cli
     hub/names.c
     hub/selection.c
     hub/settings.c
+
+    records/cells.c
+    records/header.c
+    records/lines.c
+    records/members.c
+    records/row.c
+    records/table.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
 target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)

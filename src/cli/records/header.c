@@ -1,0 +1,223 @@
+#include "cli/records/header.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static const char usual_delimiters[] = "\t,;";
+
+typedef struct search {
+    cli_header *header;
+    cli_lines *lines;
+    cli_lines_place start;
+    size_t most_lines;
+    char delimiters[sizeof usual_delimiters]; /* Those that it may have. */
+} search;
+
+size_t cli_column_number(const cli_column *column) {
+    if (!column->name || column->name[strspn(column->name, "0123456789")] != '\0')
+        return CLI_NO_COLUMN;
+    const size_t number = (size_t)strtoull(column->name, NULL, 10);
+    return number > 0 ? number - 1 : CLI_NO_COLUMN;
+}
+
+static bool next_filled_line(cli_lines *lines, cli_text_line *line) {
+    while (cli_lines_next(lines, line))
+        if (line->fault != CLI_LINE_SOUND || cli_trim(line->text).size > 0)
+            return true;
+    return false;
+}
+
+/* Splits a line that was just read into the header's names, and stays after that line. */
+static bool try_split(search *s, const cli_text_line *line, char delimiter) {
+    const cli_lines_place place = s->lines->place;
+    const takt_status status = cli_cells_split(&s->header->names, s->lines, line, delimiter, NULL);
+    s->lines->place = place;
+    return status == TAKT_OK;
+}
+
+static void take_separator_line(search *s) {
+    cli_text_line line;
+    const bool is_separator = next_filled_line(s->lines, &line) && line.text.size == 5 &&
+                              strncasecmp(line.text.bytes, "sep=", 4) == 0;
+    if (is_separator)
+        s->start = s->lines->place;
+    if (is_separator && s->header->delimiter == CLI_NO_DELIMITER)
+        s->header->delimiter = line.text.bytes[4];
+    s->header->has_separator = is_separator;
+}
+
+/* ---- With no name to look for, the delimiter is the one that splits most lines alike ---- */
+
+typedef struct shape {
+    size_t cell_count;
+    size_t line_count;
+} shape;
+
+static shape commonest_shape(search *s, char delimiter) {
+    uint8_t lines_with[TAKT_MAX_COLUMNS + 1] = {0};
+    shape best = {.cell_count = 1};
+    cli_text_line line;
+    s->lines->place = s->start;
+    for (size_t i = 0; i < s->most_lines && next_filled_line(s->lines, &line); i++) {
+        if (cli_cells_split(&s->header->names, s->lines, &line, delimiter, NULL) != TAKT_OK)
+            continue;
+        const size_t count = s->header->names.count;
+        if (++lines_with[count] > best.line_count)
+            best = (shape){count, lines_with[count]};
+    }
+    return best;
+}
+
+static takt_status find_shape(search *s, size_t *cell_count, takt_error *error) {
+    shape best = {.cell_count = 1};
+    for (const char *delimiter = s->delimiters; *delimiter; delimiter++) {
+        const shape found = commonest_shape(s, *delimiter);
+        if (found.cell_count == 1)
+            continue;
+        /* Prose has commas and semicolons, but no tabs. */
+        if (found.line_count == best.line_count && s->header->delimiter != '\t')
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "%s splits at commas and at semicolons alike; give --delimiter",
+                             s->lines->name);
+        if (found.line_count > best.line_count) {
+            best = found;
+            s->header->delimiter = *delimiter;
+        }
+    }
+    *cell_count = best.cell_count;
+    return TAKT_OK;
+}
+
+static void number_columns(cli_cells *names, size_t count) {
+    names->bytes.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        char *name = names->bytes.bytes + names->bytes.size;
+        const size_t size = (size_t)snprintf(name, sizeof "1024", "%zu", i + 1);
+        names->items[i] = (takt_text){name, size};
+        names->bytes.size += size;
+    }
+    names->count = names->filled_count = count;
+}
+
+/* ---- The header ---- */
+
+static size_t find_column(const cli_column *column, const cli_cells *names) {
+    const size_t index = cli_column_number(column);
+    if (index != CLI_NO_COLUMN)
+        return index < names->filled_count ? index : CLI_NO_COLUMN;
+    if (!column->name)
+        return CLI_NO_COLUMN;
+    return cli_find_name(names->items, names->count, takt_text_of(column->name));
+}
+
+static takt_status fail_missing(const search *s, const cli_column *column, takt_error *error) {
+    const cli_cells *names = &s->header->names;
+    char list[200] = "";
+    for (size_t i = 0; i < names->filled_count; i++) {
+        char name[64];
+        snprintf(name, sizeof name, "'%.*s'", (int)takt_min(names->items[i].size, 40),
+                 names->items[i].bytes);
+        takt_append_name(list, sizeof list, name);
+    }
+    return takt_fail(error, TAKT_ERR_FORMAT, "%s has no column '%s' among %s; see --%s%s",
+                     s->lines->name, column->name, list, column->option,
+                     s->header->is_absent ? " and --delimiter" : " and --no-header");
+}
+
+static takt_status place_column(const search *s, cli_column *column, takt_error *error) {
+    const cli_cells *names = &s->header->names;
+    column->index = find_column(column, names);
+    if (column->index == CLI_NO_COLUMN)
+        return column->is_required ? fail_missing(s, column, error) : TAKT_OK;
+    if (cli_column_number(column) != CLI_NO_COLUMN)
+        return TAKT_OK;
+    for (size_t i = column->index + 1; i < names->count; i++)
+        if (takt_text_equal(names->items[i], names->items[column->index]))
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "columns %zu and %zu of %s are both '%s'; give --%s a number",
+                             column->index + 1, i + 1, s->lines->name, column->name,
+                             column->option);
+    return TAKT_OK;
+}
+
+/* How much the names that were just split look like the header. Above all they have the text's
+ * column; of those that lack it, the widest is the best to quote in a message. */
+static size_t likeness(const search *s, size_t cell_count) {
+    const cli_cells *names = &s->header->names;
+    const bool fits = cell_count == 0 || (names->count == cell_count &&
+                                          names->filled_count >= takt_min(cell_count, 2));
+    const bool has_text = fits && find_column(&s->header->text, names) != CLI_NO_COLUMN;
+    return names->filled_count + (has_text ? TAKT_MAX_COLUMNS : 0);
+}
+
+/* `cell_count` is what the header must have, or 0 for any. */
+static takt_status find_names(search *s, size_t cell_count, takt_error *error) {
+    cli_header *header = s->header;
+    cli_text_line line;
+    cli_text_line best_line = {0};
+    cli_text_line spoilt_line = {0};
+    cli_lines_place best_place = s->start;
+    size_t best = 0;
+    s->lines->place = s->start;
+    for (size_t i = 0; i < s->most_lines && best <= TAKT_MAX_COLUMNS; i++) {
+        if (!next_filled_line(s->lines, &line))
+            break;
+        if (spoilt_line.fault == CLI_LINE_SOUND)
+            spoilt_line = line;
+        for (const char *delimiter = s->delimiters; *delimiter; delimiter++) {
+            if (!try_split(s, &line, *delimiter) || likeness(s, cell_count) <= best)
+                continue;
+            best = likeness(s, cell_count);
+            best_line = line;
+            best_place = s->lines->place;
+            header->delimiter = *delimiter;
+            header->title_lines = i;
+        }
+    }
+
+    takt_error fault;
+    if (best <= TAKT_MAX_COLUMNS && cli_lines_judge(s->lines, spoilt_line.fault, &fault) != TAKT_OK)
+        return takt_fail(error, fault.status, "%s has no column '%s', and line %" PRIu64 " %s",
+                         s->lines->name, header->text.name, spoilt_line.number, fault.message);
+    if (best == 0)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s has no header that can be read",
+                         s->lines->name);
+    s->lines->place = best_place;
+    header->line = best_line.number;
+    return cli_cells_split(&header->names, s->lines, &best_line, header->delimiter, error);
+}
+
+static takt_status find_columns(search *s, takt_error *error) {
+    cli_header *header = s->header;
+    take_separator_line(s);
+    const bool knows_delimiter = header->delimiter != CLI_NO_DELIMITER;
+    if (knows_delimiter)
+        s->delimiters[0] = header->delimiter;
+    else
+        memcpy(s->delimiters, usual_delimiters, sizeof usual_delimiters);
+
+    size_t cell_count = 0;
+    if (header->is_absent || cli_column_number(&header->text) != CLI_NO_COLUMN)
+        TAKT_TRY(find_shape(s, &cell_count, error));
+    if (header->is_absent) {
+        number_columns(&header->names, cell_count);
+        s->lines->place = s->start;
+    } else {
+        TAKT_TRY(find_names(s, cell_count, error));
+    }
+    if (header->names.count == 1 && !knows_delimiter)
+        header->delimiter = CLI_NO_DELIMITER;
+    TAKT_TRY(place_column(s, &header->text, error));
+    return place_column(s, &header->label, error);
+}
+
+takt_status cli_header_find(cli_header *header, cli_lines *lines, size_t most_lines,
+                            takt_error *error) {
+    const cli_lines_place start = lines->place;
+    search s = {.header = header, .lines = lines, .start = start, .most_lines = most_lines};
+    const takt_status status = find_columns(&s, error);
+    if (status != TAKT_OK)
+        lines->place = start;
+    return status;
+}
