@@ -80,6 +80,11 @@ static header header_of(const takt_classifier *classifier) {
     return head;
 }
 
+size_t takt_classifier_file_bytes(const takt_classifier *classifier) {
+    const header head = header_of(classifier);
+    return lay_out(&head, NULL).bytes;
+}
+
 takt_status takt_classifier_save(const takt_classifier *classifier, const char *path,
                                  takt_arena *arena, takt_error *error) {
     const header head = header_of(classifier);

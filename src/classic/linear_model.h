@@ -24,6 +24,8 @@ double takt_top_probability(const float *scores, size_t count, size_t best, doub
 /* One line of UTF-8, not empty, and within the limit. */
 bool takt_is_classifier_label(takt_text label);
 
+size_t takt_classifier_file_bytes(const takt_classifier *classifier);
+
 /* The file appears whole or not at all. The arena is for a copy of its bytes. */
 takt_status takt_classifier_save(const takt_classifier *classifier, const char *path,
                                  takt_arena *arena, takt_error *error);

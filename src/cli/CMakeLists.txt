@@ -11,6 +11,7 @@ add_executable(takt_cli
     run.c
     serve.c
     tokenize.c
+    train.c
 
     # What they share.
     arguments.c
@@ -61,6 +62,8 @@ add_executable(takt_cli
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
 target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)
+
+add_subdirectory(train)
 
 if(WIN32)
     target_sources(takt_cli PRIVATE win32/console.c)

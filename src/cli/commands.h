@@ -12,6 +12,7 @@ extern const cli_command cli_plan_command;
 extern const cli_command cli_quantize_command;
 extern const cli_command cli_tokenize_command;
 extern const cli_command cli_perplexity_command;
+extern const cli_command cli_train_command;
 extern const cli_command cli_bench_command;
 
 extern const cli_command cli_bench_consistency_command;
