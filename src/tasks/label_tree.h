@@ -9,7 +9,7 @@
 #include "engine/readout.h"
 #include "tasks/spec.h"
 
-enum { TAKT_MOST_END_TOKENS = 16 };
+enum { TAKT_MOST_TURN_ENDS = 16 };
 
 typedef struct takt_label_path {
     const takt_token *tokens;
@@ -32,7 +32,7 @@ typedef struct takt_label_tree {
     takt_label_node *nodes; /* The root is the first. */
     size_t node_count;
     /* Where one label is the start of another, these are its turn. */
-    takt_token end_tokens[TAKT_MOST_END_TOKENS];
+    takt_token end_tokens[TAKT_MOST_TURN_ENDS];
     size_t end_count;
 } takt_label_tree;
 
