@@ -8,3 +8,6 @@ endif()
 
 add_executable(answer answer.c)
 target_link_libraries(answer PRIVATE takt::takt)
+
+add_executable(classify classify.c)
+target_link_libraries(classify PRIVATE takt::takt)

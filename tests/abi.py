@@ -17,7 +17,7 @@ def declared_functions():
 
 def printing_statements():
     for struct, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADER, re.DOTALL):
-        for member in re.findall(r"(\w+)(?:\[\d+\])?;", body):
+        for member in re.findall(r"(\w+)(?:\[\w+\])?;", body):
             place = f"offsetof({struct}, {member}), sizeof((({struct} *)0)->{member})"
             yield f'printf("{struct}.{member} at %zu, %zu bytes\\n", {place});'
     for constant in re.findall(r"\b(TAKT_\w+) = ", HEADER):

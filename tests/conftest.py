@@ -1,7 +1,9 @@
+import importlib
+
 import pytest
 from grammars import Probe
 from huggingface_hub import snapshot_download
-from support import REAL_MODEL
+from support import BUILD, REAL_MODEL, ROOT
 
 pytest_plugins = ["serving"]
 
@@ -27,3 +29,12 @@ def grammar():
     probe = Probe()
     yield probe
     probe.close()
+
+
+@pytest.fixture(scope="session")
+def takt():
+    """The Python package, over the library that was just built."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TAKT_LIBRARY", str(BUILD / "libtakt.so"))
+        patch.syspath_prepend(ROOT / "bindings/python")
+        return importlib.import_module("takt")

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import importlib
 import json
 import math
 import os
@@ -15,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import abi
 import psutil
 import pytest
-from support import BUILD, ROOT, run, takt_json
+from support import ROOT, run, takt_json
 from toy_model import TOKENIZER, token_of
 
 # A sanitized library cannot be loaded into an ordinary Python.
@@ -23,14 +22,6 @@ pytestmark = pytest.mark.full_speed
 
 QUESTION = [{"role": "user", "content": "Is the guard closed? 温度"}]
 ENDLESS = {"ignore_eos": True, "draft_depth": 0}
-
-
-@pytest.fixture(scope="module")
-def takt():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TAKT_LIBRARY", str(BUILD / "libtakt.so"))
-        patch.syspath_prepend(ROOT / "bindings/python")
-        return importlib.import_module("takt")
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +45,8 @@ def test_structs_and_constants_are_those_of_the_header(takt):
             for name, kind in struct._fields_
         ]
         assert ours == [line for line in committed if line.startswith(prefix)]
-    for prefix, kind in [("TAKT_ERR_", takt.Status), ("TAKT_FINISH_", takt.Finish)]:
-        theirs = [line for line in committed if line.startswith(prefix) and "NONE" not in line]
+    for prefix, kind in [("TAKT_ERR_", takt.Status), ("TAKT_FINISH_", takt.Finish), ("TAKT_RUNG_", takt.Rung)]:
+        theirs = [line for line in committed if line.startswith(prefix) and "FINISH_NONE" not in line]
         assert [f"{prefix}{each.name} = {each.value}" for each in kind] == theirs
 
 

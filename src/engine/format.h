@@ -5,8 +5,6 @@
 #include "engine/answer.h"
 #include "text/grammar/grammar.h"
 
-enum { TAKT_MOST_END_TOKENS = 16 };
-
 /* The model's vocabulary, as formats need it. */
 typedef struct takt_format_tokens {
     const takt_bpe *bpe;

@@ -19,10 +19,7 @@ static takt_status index_tokens(takt_format_cache *cache, takt_error *error) {
         takt_arena_release(&cache->arena);
         return status;
     }
-    const takt_token token_count = (takt_token)takt_bpe_token_count(tokens->bpe);
-    for (takt_token token = 0; token < token_count; token++)
-        if (takt_bpe_ends_turn(tokens->bpe, token) && tokens->end_count < TAKT_MOST_END_TOKENS)
-            tokens->ends[tokens->end_count++] = token;
+    tokens->end_count = takt_bpe_end_tokens(tokens->bpe, tokens->ends);
     tokens->think = token_spelled(tokens, TAKT_THINK);
     tokens->think_end = token_spelled(tokens, TAKT_THINK_END);
     tokens->blank_line = token_spelled(tokens, TAKT_BLANK_LINE);

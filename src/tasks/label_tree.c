@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-_Static_assert(TAKT_MAX_LABELS + TAKT_MOST_TURN_ENDS <= (int)TAKT_MOST_CANDIDATES,
+_Static_assert(TAKT_MAX_LABELS + TAKT_MOST_END_TOKENS <= (int)TAKT_MOST_CANDIDATES,
                "a request can weigh all the turns at a fork");
 
 /* ---- Building ---- */
@@ -69,17 +69,10 @@ static takt_status tokenize_labels(takt_label_tree *tree, const takt_spec *spec,
     return TAKT_OK;
 }
 
-static void find_end_tokens(takt_label_tree *tree, const takt_bpe *bpe) {
-    tree->end_count = 0;
-    for (takt_token token = 0; (size_t)token < takt_bpe_token_count(bpe); token++)
-        if (takt_bpe_ends_turn(bpe, token) && tree->end_count < TAKT_MOST_TURN_ENDS)
-            tree->end_tokens[tree->end_count++] = token;
-}
-
 takt_status takt_label_tree_build(takt_label_tree *tree, const takt_spec *spec,
                                   takt_tokenizer *tokenizer, takt_error *error) {
     TAKT_TRY(tokenize_labels(tree, spec, tokenizer, error));
-    find_end_tokens(tree, tokenizer->bpe);
+    tree->end_count = takt_bpe_end_tokens(tokenizer->bpe, tree->end_tokens);
     qsort(tree->paths, spec->label_count, sizeof *tree->paths, by_tokens);
     for (size_t i = 1; i < spec->label_count; i++) {
         const takt_label_path *pair = &tree->paths[i - 1];

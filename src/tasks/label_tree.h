@@ -9,8 +9,6 @@
 #include "engine/readout.h"
 #include "tasks/spec.h"
 
-enum { TAKT_MOST_TURN_ENDS = 16 };
-
 typedef struct takt_label_path {
     const takt_token *tokens;
     size_t count;
@@ -32,7 +30,7 @@ typedef struct takt_label_tree {
     takt_label_node *nodes; /* The root is the first. */
     size_t node_count;
     /* Where one label is the start of another, these are its turn. */
-    takt_token end_tokens[TAKT_MOST_TURN_ENDS];
+    takt_token end_tokens[TAKT_MOST_END_TOKENS];
     size_t end_count;
 } takt_label_tree;
 

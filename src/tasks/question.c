@@ -10,7 +10,7 @@ bool takt_asker_reserve(takt_asker *asker, const takt_task *task, takt_arena *ar
                             (prompt->count + 1) * MESSAGE_TOKENS + PREAMBLE_TOKENS;
     asker->tokens = takt_arena_alloc(arena, asker->token_capacity, sizeof(takt_token));
     asker->turns =
-        takt_arena_alloc(arena, task->spec.label_count + TAKT_MOST_TURN_ENDS, sizeof(takt_token));
+        takt_arena_alloc(arena, task->spec.label_count + TAKT_MOST_END_TOKENS, sizeof(takt_token));
     asker->messages = takt_arena_alloc(arena, prompt->count + 1, sizeof(takt_message));
     if (!asker->tokens || !asker->turns || !asker->messages)
         return false;

@@ -208,6 +208,14 @@ bool takt_bpe_ends_turn(const takt_bpe *bpe, takt_token token) {
     return is_token(bpe, token) && (bpe->tables.flags[token] & TAKT_TOKEN_ENDS_TURN);
 }
 
+size_t takt_bpe_end_tokens(const takt_bpe *bpe, takt_token *ends) {
+    size_t count = 0;
+    for (takt_token token = 0; (size_t)token < takt_bpe_token_count(bpe); token++)
+        if (takt_bpe_ends_turn(bpe, token) && count < TAKT_MOST_END_TOKENS)
+            ends[count++] = token;
+    return count;
+}
+
 bool takt_bpe_adds_leading_space(const takt_bpe *bpe) {
     const takt_bpe_rules *rules = &bpe->tables.header->rules;
     return rules->prepend_mark || rules->lead != TAKT_LEAD_NEVER;

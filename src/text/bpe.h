@@ -52,6 +52,11 @@ takt_text takt_bpe_token_text(const takt_bpe *bpe, takt_token token);
 bool takt_bpe_is_control(const takt_bpe *bpe, takt_token token);
 bool takt_bpe_ends_turn(const takt_bpe *bpe, takt_token token);
 
+enum { TAKT_MOST_END_TOKENS = 16 };
+
+/* Writes the tokens that end a turn, up to that many, and returns their number. */
+size_t takt_bpe_end_tokens(const takt_bpe *bpe, takt_token *ends);
+
 /* True if encoding puts a space before a text, which decoding a new text should drop again. */
 bool takt_bpe_adds_leading_space(const takt_bpe *bpe);
 

@@ -8,7 +8,10 @@ Options and results have the names that takt.h gives and documents.
 
 from ._calls import version
 from ._errors import Error, Status
-from ._model import Model, Runtime
+from ._encoder import Encoder, EncoderInfo, EncoderOptions
+from ._model import Model
+from ._runtime import Runtime
+from ._task import Drift, Job, JobOptions, Rung, Task, TaskInfo, TaskOptions, TaskStats, Verdict
 from ._options import ChatOptions, Message, ModelOptions, RequestOptions, RuntimeOptions
 from ._request import Request
 from ._results import Answer, Event, Finish, ModelInfo, Plan, Result, RuntimeInfo, Stats
@@ -16,9 +19,15 @@ from ._results import Answer, Event, Finish, ModelInfo, Plan, Result, RuntimeInf
 __all__ = [
     "Answer",
     "ChatOptions",
+    "Drift",
+    "Encoder",
+    "EncoderInfo",
+    "EncoderOptions",
     "Error",
     "Event",
     "Finish",
+    "Job",
+    "JobOptions",
     "Message",
     "Model",
     "ModelInfo",
@@ -27,10 +36,16 @@ __all__ = [
     "Request",
     "RequestOptions",
     "Result",
+    "Rung",
     "Runtime",
     "RuntimeInfo",
     "RuntimeOptions",
     "Stats",
     "Status",
+    "Task",
+    "TaskInfo",
+    "TaskOptions",
+    "TaskStats",
+    "Verdict",
     "version",
 ]

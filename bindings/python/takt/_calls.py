@@ -1,10 +1,11 @@
 """Calls into libtakt, and the lifetime of its handles."""
 
 import os
+import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import CDLL, Structure, byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p, sizeof
+from ctypes import CDLL, Structure, byref, c_char_p, c_float, c_int, c_size_t, c_uint32, c_void_p, sizeof
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,6 +13,8 @@ from . import _structs
 from ._errors import Error, Status
 
 UNLIMITED = 0xFFFFFFFF
+# Python handles Ctrl-C, and sees another thread's close(), only between calls.
+_LONGEST_WAIT_MS = 100
 
 _POINTER, _TEXT = c_void_p, _structs.Text
 _INIT = (None, _POINTER, c_size_t)
@@ -42,6 +45,23 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_next": (c_int, _POINTER, c_uint32, _POINTER, _POINTER),
     "request_cancel": _FREE,
     "request_free": _FREE,
+    "encoder_options_init": _INIT,
+    "encoder_load": (c_int, _POINTER, c_char_p, _POINTER, _POINTER, _POINTER),
+    "encoder_get_info": (_POINTER, _POINTER),
+    "encoder_run": (c_int, _POINTER, _TEXT, *_ROOM),
+    "encoder_free": _FREE,
+    "task_options_init": _INIT,
+    "task_load": (c_int, _POINTER, c_char_p, _POINTER, _POINTER, _POINTER),
+    "task_get_info": (_POINTER, _POINTER),
+    "task_set_model": (c_int, _POINTER, _POINTER, _POINTER),
+    "task_stats_init": _INIT,
+    "task_get_stats": (c_int, _POINTER, _POINTER, _POINTER),
+    "task_free": _FREE,
+    "job_options_init": (*_INIT, _POINTER),
+    "job_submit": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "job_wait": (c_int, _POINTER, c_uint32, _POINTER, _POINTER),
+    "job_offer": (c_int, _POINTER, _TEXT, c_float, c_char_p, _POINTER),
+    "job_free": _FREE,
 }
 
 
@@ -58,6 +78,7 @@ def _load() -> dict[str, Any]:
 functions = _load()
 
 _Struct = TypeVar("_Struct", bound=Structure)
+_Found = TypeVar("_Found")
 
 
 def version() -> str:
@@ -70,6 +91,26 @@ def call(name: str, *arguments: object) -> None:
     error = _structs.Error()
     if status := functions[name](*arguments, byref(error)):
         raise Error(Status(status), error.message.decode())
+
+
+def call_in_time(name: str, *arguments: object) -> bool:
+    """The same for one that waits. False if its time ran out."""
+    try:
+        call(name, *arguments)
+    except Error as error:
+        if error.status != Status.TIMEOUT:
+            raise
+        return False
+    return True
+
+
+def wait_in_slices(poll: Callable[[int], _Found | None], timeout: float | None) -> _Found | None:
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    while True:
+        left_ms = 1000 * max(deadline - time.monotonic(), 0)
+        found = poll(round(min(left_ms, _LONGEST_WAIT_MS)))
+        if found or left_ms <= _LONGEST_WAIT_MS:
+            return found
 
 
 def initialised(name: str, kind: type[_Struct], *arguments: object) -> _Struct:

@@ -1,4 +1,3 @@
-import os
 from collections.abc import Sequence
 from ctypes import byref, c_int32, c_size_t, c_void_p
 from typing import Unpack
@@ -42,6 +41,12 @@ class Model(Handle):
         with self.submit(prompt, **options) as request:
             return request.read()
 
+    def embed(self, text: str, *, pooling: _options.Pooling = "model") -> tuple[float, ...]:
+        """A vector of length 1."""
+        embedding = self.generate(text, pooling=pooling).result.embedding
+        assert embedding
+        return embedding
+
     def tokenize(self, text: str, *, add_markers: bool = True) -> list[int]:
         flags = _ADD_MARKERS if add_markers else 0
         with self._use() as model:
@@ -61,31 +66,3 @@ class Model(Handle):
         with self._use() as model:
             call("model_get_stats", model, byref(stats))
         return copied(Stats, stats)
-
-
-class Runtime(Handle):
-    """Owns the threads, and the budget for all that takt adds to this process."""
-
-    def __init__(self, **options: Unpack[_options.RuntimeOptions]) -> None:
-        value = c_void_p()
-        call("runtime_create", byref(_options.runtime_options(options)), byref(value))
-        super().__init__(value, "runtime_free")
-        info = _structs.RuntimeInfo.from_address(functions["runtime_get_info"](value))
-        self.info = copied(RuntimeInfo, info)
-
-    def _call_on_file(self, name: str, path: Path, options: ModelOptions, out: object) -> None:
-        encoded = _options.c_string("the path", os.fsencode(path))
-        with self._use() as runtime:
-            call(name, runtime, encoded, byref(_options.model_options(options)), out)
-
-    def plan(self, path: Path, **options: Unpack[ModelOptions]) -> Plan:
-        """Where the memory would go, from the model's headers alone."""
-        plan = initialised("plan", _structs.Plan)
-        self._call_on_file("model_plan", path, options, byref(plan))
-        return copied(Plan, plan)
-
-    def load(self, path: Path, **options: Unpack[ModelOptions]) -> Model:
-        """`path` is a GGUF file or a Hugging Face folder. Nothing is downloaded."""
-        model = c_void_p()
-        self._call_on_file("model_load", path, options, byref(model))
-        return Model(model)

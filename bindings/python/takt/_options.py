@@ -6,19 +6,24 @@ import operator
 import os
 from collections.abc import Mapping, Sequence
 from ctypes import Structure, c_int32, create_string_buffer, pointer
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 
 from . import _structs
 from ._calls import UNLIMITED, initialised
 
 Path = str | os.PathLike[str]
 Message = Mapping[str, Any]
+Pooling = Literal["model", "last", "mean", "first"]
 Prompt = str | Sequence[Message] | Sequence[int]
 
-_KV_TYPES = ("f16", "q8")
-_CPU_PRIORITIES = ("inherited", "idle", "low", "high")
+_Struct = TypeVar("_Struct", bound=Structure)
+_ENUMS = {
+    "kv_type": ("f16", "q8"),
+    "cpu_priority": ("inherited", "idle", "low", "high"),
+    "pooling": ("none", "model", "last", "mean", "first"),
+}
 _FORMATS = {"schema": 1, "regex": 2, "choices": 3}
-_PATHS = ("cache_folder", "draft_model")
+_PATHS = ("cache_folder", "draft_model", "library", "classifier", "onnx_library")
 
 
 class RuntimeOptions(TypedDict, total=False):
@@ -89,12 +94,17 @@ class RequestOptions(ChatOptions, total=False):
     schema: Mapping[str, Any] | str
     regex: str
     choices: Sequence[str]
+    pooling: Pooling
 
 
 def c_string(name: str, value: bytes) -> bytes:
     if b"\0" in value:
         raise ValueError(f"{name} has a NUL character")
     return value
+
+
+def c_path(path: Path) -> bytes:
+    return c_string("the path", os.fsencode(path))
 
 
 def c_text(value: str) -> _structs.Text:
@@ -108,7 +118,7 @@ def _c_token(token: int) -> int:
     return token
 
 
-def _json(value: object) -> str:
+def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 
@@ -119,8 +129,8 @@ def _place_among(name: str, value: object, choices: Sequence[str]) -> int:
 
 
 def _set(struct: Structure, name: str, value: Any) -> None:
-    if name in ("kv_type", "cpu_priority"):
-        value = _place_among(name, value, _KV_TYPES if name == "kv_type" else _CPU_PRIORITIES)
+    if name in _ENUMS:
+        value = _place_among(name, value, _ENUMS[name])
     elif name == "draft_depth" and value == "auto":
         value = UNLIMITED
     elif name in _PATHS:
@@ -142,20 +152,19 @@ def _check_names(options: Mapping[str, Any], known: type) -> None:
             raise TypeError(f"there is no option {name!r}")
 
 
-def runtime_options(options: Mapping[str, Any]) -> _structs.RuntimeOptions:
-    _check_names(options, RuntimeOptions)
-    struct = initialised("runtime_options", _structs.RuntimeOptions)
+def filled(struct: _Struct, options: Mapping[str, Any], known: type) -> _Struct:
+    _check_names(options, known)
     for name, value in options.items():
         _set(struct, name, value)
     return struct
+
+
+def runtime_options(options: Mapping[str, Any]) -> _structs.RuntimeOptions:
+    return filled(initialised("runtime_options", _structs.RuntimeOptions), options, RuntimeOptions)
 
 
 def model_options(options: Mapping[str, Any]) -> _structs.ModelOptions:
-    _check_names(options, ModelOptions)
-    struct = initialised("model_options", _structs.ModelOptions)
-    for name, value in options.items():
-        _set(struct, name, value)
-    return struct
+    return filled(initialised("model_options", _structs.ModelOptions), options, ModelOptions)
 
 
 def _message(message: Message) -> _structs.Message:
@@ -165,7 +174,7 @@ def _message(message: Message) -> _structs.Message:
         raise ValueError('every message needs a "role"')
     # Content that is not text is left for the template to make sense of.
     content = members.pop("content") if isinstance(members.get("content"), str) else ""
-    others = _json(members).encode() if members else None
+    others = to_json(members).encode() if members else None
     return _structs.Message(c_string("a role", role.encode()), c_text(content), others)
 
 
@@ -176,7 +185,7 @@ def chat(messages: Sequence[Message], options: Mapping[str, Any]) -> _structs.Ch
     struct.message_count = len(messages)
     for name, value in options.items():
         if name == "variables":
-            struct.variables_json = _json(dict(value)).encode()
+            struct.variables_json = to_json(dict(value)).encode()
         elif name == "continue_last_message":
             struct.flags = int(bool(value))
         else:
@@ -212,7 +221,7 @@ def _put_option(struct: _structs.RequestOptions, name: str, value: Any) -> None:
             raise TypeError("an answer has only one of schema, regex and choices")
         is_source = isinstance(value, str) and name != "choices"
         struct.format = _FORMATS[name]
-        struct.format_source = c_text(value if is_source else _json(value))
+        struct.format_source = c_text(value if is_source else to_json(value))
     else:
         _set(struct, name, value)
 

@@ -1,23 +1,20 @@
 import threading
-import time
 from collections.abc import Iterator
 from ctypes import POINTER, byref, c_void_p, string_at
 
 from . import _structs
-from ._calls import Handle, call, functions
-from ._errors import Error, Status
+from ._calls import Handle, call_in_time, functions, wait_in_slices
 from ._results import Answer, Event, Finish, Result, copied
 
 _PROMPT_TOKEN = 2
-# Python handles Ctrl-C, and sees another thread's close(), only between calls.
-_LONGEST_WAIT_MS = 100
 
 
 def _copied_event(event: _structs.Event) -> Event:
     result = None
     if event.result:
         ending = event.result.contents
-        result = copied(Result, ending, finish=Finish(ending.finish))
+        embedding = tuple(ending.embedding[: ending.dimensions]) if ending.embedding else None
+        result = copied(Result, ending, finish=Finish(ending.finish), embedding=embedding)
     return Event(
         text=string_at(event.text.bytes, event.text.size).decode(),
         token=None if result else event.token,
@@ -43,11 +40,7 @@ class Request(Handle):
                 return self._end
             with self._use() as request:
                 found = POINTER(_structs.Event)()
-                try:
-                    call("request_next", request, wait_ms, byref(found))
-                except Error as error:
-                    if error.status != Status.TIMEOUT:
-                        raise
+                if not call_in_time("request_next", request, wait_ms, byref(found)):
                     return None
                 event = _copied_event(found.contents)
             if event.result:
@@ -57,12 +50,7 @@ class Request(Handle):
 
     def next(self, timeout: float | None = None) -> Event | None:
         """None if `timeout` seconds pass first. After the end, the end again, with no text."""
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while True:
-            left_ms = 1000 * max(deadline - time.monotonic(), 0)
-            event = self._poll(round(min(left_ms, _LONGEST_WAIT_MS)))
-            if event or left_ms <= _LONGEST_WAIT_MS:
-                return event
+        return wait_in_slices(self._poll, timeout)
 
     def __iter__(self) -> Iterator[Event]:
         while event := self.next():

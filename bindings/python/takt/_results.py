@@ -3,7 +3,7 @@
 from ctypes import Structure
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -52,6 +52,7 @@ class ModelInfo:
     trained_context_tokens: int
     cache_note: str
     plan: Plan
+    dimensions: int = 0
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Result:
     reused_reply: bool
     drafted_tokens: int
     accepted_tokens: int
+    embedding: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,10 @@ def copied(kind: type[_Value], struct: Structure, **given: object) -> _Value:
     """From the struct's members of the same names, but for those that are given."""
     members = {field.name: getattr(struct, field.name) for field in fields(kind)} | given
     return kind(**{name: _plain(value) for name, value in members.items()})
+
+
+def copied_strings(strings: Any, count: int) -> tuple[str, ...] | None:
+    return tuple(each.decode() for each in strings[:count]) if strings else None
 
 
 def _plain(value: object) -> object:

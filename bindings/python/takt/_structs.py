@@ -114,6 +114,7 @@ class ModelInfo(Structure):
         ("head_weights", c_uint64),
         ("step_weight_bytes", c_uint64),
         ("kv_token_bytes", c_uint64),
+        ("dimensions", c_uint32),
     )
 
 
@@ -207,6 +208,7 @@ class RequestOptions(Structure):
         ("format_source", Text),
         ("format", c_int),
         ("draft_depth", c_uint32),
+        ("pooling", c_int),
     )
 
 
@@ -227,6 +229,8 @@ class Result(Structure):
         ("reused_reply", c_bool),
         ("drafted_tokens", c_uint32),
         ("accepted_tokens", c_uint32),
+        ("embedding", POINTER(c_float)),
+        ("dimensions", c_uint32),
     )
 
 
@@ -247,4 +251,98 @@ class Event(Structure):
         ("top", POINTER(Logprob)),
         ("result", POINTER(Result)),
         ("is_reasoning", c_bool),
+    )
+
+
+class EncoderOptions(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("max_tokens", c_uint32),
+        ("provider", c_char_p),
+        ("provider_options_json", c_char_p),
+        ("library", c_char_p),
+        ("pooling", c_int),
+        ("threads", c_uint32),
+    )
+
+
+class EncoderInfo(Structure):
+    _fields_ = (
+        ("provider", c_char_p),
+        ("runtime_version", c_char_p),
+        ("labels", POINTER(c_char_p)),
+        ("dimensions", c_uint32),
+        ("max_tokens", c_uint32),
+        ("memory_bytes", c_uint64),
+    )
+
+
+class TaskOptions(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("jobs", c_uint32),
+        ("json", c_char_p),
+        ("classifier", c_char_p),
+        ("onnx_library", c_char_p),
+        ("rungs", c_uint32),
+        ("text_bytes", c_uint32),
+    )
+
+
+class TaskInfo(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("labels", POINTER(c_char_p)),
+        ("label_count", c_uint32),
+        ("rungs", c_uint32),
+        ("schema", c_char_p),
+        ("model", c_char_p),
+        ("messages", POINTER(Message)),
+        ("message_count", c_uint32),
+        ("deadline_ms", c_uint32),
+        ("text_bytes", c_uint32),
+        ("is_private", c_bool),
+        ("memory_bytes", c_uint64),
+    )
+
+
+class Drift(Structure):
+    _fields_ = (
+        ("distance", c_double),
+        ("p_value", c_double),
+    )
+
+
+class TaskStats(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("open_jobs", c_uint32),
+        ("answers", c_uint64 * 6),
+        ("unsure_answers", c_uint64),
+        ("deadlines", c_uint64),
+        ("length_drift", Drift),
+        ("confidence_drift", Drift),
+    )
+
+
+class JobOptions(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("deadline_ms", c_uint32),
+        ("text", Text),
+        ("cache_scope", c_uint64),
+        ("priority", c_int32),
+    )
+
+
+class Verdict(Structure):
+    _fields_ = (
+        ("label", c_char_p),
+        ("fields", c_char_p),
+        ("rung", c_int),
+        ("confidence", c_float),
+        ("is_sure", c_bool),
+        ("met_deadline", c_bool),
+        ("why", c_char_p),
+        ("elapsed_ms", c_double),
     )
