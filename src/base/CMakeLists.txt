@@ -12,6 +12,7 @@ target_sources(takt_core PRIVATE
 if(WIN32)
     target_sources(takt_core PRIVATE
         win32/files.c
+        win32/library.c
         win32/paths.c
         win32/placement.c
         win32/system.c
@@ -21,9 +22,10 @@ if(WIN32)
 else()
     target_sources(takt_core PRIVATE
         linux/files.c
+        linux/library.c
         linux/placement.c
         linux/resources.c
         linux/system.c
     )
-    target_link_libraries(takt_core PUBLIC pthread m)
+    target_link_libraries(takt_core PUBLIC pthread m ${CMAKE_DL_LIBS})
 endif()

@@ -93,6 +93,10 @@ enum {
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,
 
+    /* ONNX encoders. */
+    TAKT_MAX_ENCODER_TOKENS = 32768,
+    TAKT_MAX_PROVIDER_OPTIONS = 64,
+
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */
     TAKT_MAX_WORKLOAD_LINES = 100000,               /* Blank ones do not count. */

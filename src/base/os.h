@@ -40,6 +40,8 @@ bool takt_os_major_faults(uint64_t *count);
 
 /* NULL if the variable is not set. */
 const char *takt_os_environment(const char *name);
+/* For a dependency that takes a setting in no other way. */
+takt_status takt_os_set_environment(const char *name, const char *value, takt_error *error);
 
 /* A monotonic clock. */
 uint64_t takt_os_now_ns(void);
@@ -123,6 +125,23 @@ void takt_path_remove(const char *path);
 typedef takt_status (*takt_entry_fn)(void *user, const char *folder, const char *name,
                                      takt_error *error);
 takt_status takt_path_list(const char *folder, takt_entry_fn visit, void *user, takt_error *error);
+
+/* A path as the system's own calls take it, for a dependency that opens files itself. */
+typedef struct takt_native_path {
+    takt_native_character text[TAKT_MAX_PATH_BYTES];
+} takt_native_path;
+
+takt_status takt_path_to_native(takt_native_path *native, const char *path, takt_error *error);
+
+/* ---- Shared libraries ---- */
+
+typedef void (*takt_function)(void);
+
+/* Loads a library for the life of the process, and finds a function in it. A `library` with no
+ * separator is looked for where the system keeps them, on Windows beside takt's own module first,
+ * and never in the working folder. */
+takt_status takt_library_find(const char *library, const char *name, takt_function *function,
+                              takt_error *error);
 
 /* ---- Files ---- */
 

@@ -16,6 +16,7 @@ add_executable(takt_cli
     arguments.c
     complete.c
     config.c
+    encoder.c
     format.c
     generation.c
     input.c

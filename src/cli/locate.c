@@ -21,7 +21,8 @@ takt_status cli_locate_model(const cli_arguments *arguments, const char *name, c
         return TAKT_OK;
 
     /* A mistyped path is the user's own business, so it is not sent to the hub. */
-    if (takt_ends_with(model.name, ".gguf") || takt_ends_with(model.name, ".safetensors"))
+    if (takt_ends_with(model.name, ".gguf") || takt_ends_with(model.name, ".onnx") ||
+        takt_ends_with(model.name, ".safetensors"))
         return takt_fail(error, TAKT_ERR_IO, "%s does not exist", name);
     if (takt_path_is_folder(model.owner))
         return takt_fail(error, TAKT_ERR_IO,

@@ -32,9 +32,11 @@ const cli_command cli_pull_command = {
         "hub's checksums, and prints the model's path. An interrupted download resumes. Other\n"
         "commands pull a missing model by themselves; this one also updates and repairs it.\n"
         "\n"
-        "  OWNER/NAME                safetensors weights, or the repository's only GGUF model\n"
+        "  OWNER/NAME                safetensors weights, the only GGUF model, or an encoder's "
+        "ONNX\n"
         "  OWNER/NAME:Q4_0           the GGUF model of that type\n"
         "  OWNER/NAME/FILE.gguf      that file, with its other parts if it is split\n"
+        "  OWNER/NAME/FILE.onnx      that file, with its tokenizer and configuration\n"
         "\n"
         "Add @REVISION for a branch, tag or commit. HF_HOME, HF_HUB_CACHE, HF_TOKEN, HF_ENDPOINT\n"
         "and HF_HUB_OFFLINE work as they do in other Hugging Face tools.\n",

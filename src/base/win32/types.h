@@ -2,6 +2,8 @@
 #ifndef TAKT_BASE_WIN32_TYPES_H
 #define TAKT_BASE_WIN32_TYPES_H
 
+#include <stddef.h>
+
 typedef struct takt_thread {
     void *handle;
     void *(*run)(void *argument);
@@ -22,6 +24,9 @@ typedef struct takt_float_modes {
 } takt_float_modes;
 
 typedef void *takt_file_handle;
+typedef wchar_t takt_native_character;
+
+#define TAKT_STATIC_MUTEX {NULL}
 
 #define TAKT_SEPARATORS    "/\\"
 #define TAKT_HOME_VARIABLE "USERPROFILE"

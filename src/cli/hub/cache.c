@@ -152,9 +152,15 @@ static bool is_settled(const hub_cache *cache, const json_t *files, const char *
 /* True if the hub's listing would lead to the same model as the snapshot's did. */
 static bool is_certain(const hub_cache *cache, const hub_model *model, const json_t *files,
                        const takt_path *path) {
+    if (hub_is_onnx(path)) {
+        const char *const *file = hub_optional_onnx_files;
+        while (*file && is_settled(cache, files, *file))
+            file++;
+        return *file == NULL;
+    }
     /* A GGUF file that was pulled by its type need not be what the bare name means. */
     if (!takt_path_is_folder(path->text))
-        return hub_names_a_gguf(model) || is_settled(cache, files, HUB_WEIGHTS_FILE);
+        return hub_names_a_file(model) || is_settled(cache, files, HUB_WEIGHTS_FILE);
     /* Another client may have fetched the weights but not the files that say how to use them. */
     return is_settled(cache, files, "generation_config.json") &&
            is_settled(cache, files, "tokenizer_config.json") &&

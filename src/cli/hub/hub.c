@@ -72,11 +72,12 @@ static takt_status fetch_file(void *user, const char *file, takt_error *error) {
 }
 
 static takt_status mark_absent_files(const pull *p, const takt_path *path, takt_error *error) {
-    if (!takt_path_is_folder(path->text)) {
-        const bool bare_name = !hub_names_a_gguf(p->model);
+    if (!takt_path_is_folder(path->text) && !hub_is_onnx(path)) {
+        const bool bare_name = !hub_names_a_file(p->model);
         return bare_name ? hub_cache_mark_absent(&p->cache, HUB_WEIGHTS_FILE, error) : TAKT_OK;
     }
-    for (const char *const *file = hub_optional_files; *file; file++)
+    const char *const *file = hub_is_onnx(path) ? hub_optional_onnx_files : hub_optional_files;
+    for (; *file; file++)
         if (!json_object_get(p->sizes, *file))
             TAKT_TRY(hub_cache_mark_absent(&p->cache, *file, error));
     return TAKT_OK;

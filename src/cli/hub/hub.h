@@ -11,12 +11,12 @@ typedef struct hub_model {
     char owner[HUB_NAME_BYTES];
     char name[HUB_NAME_BYTES];
     char revision[HUB_NAME_BYTES];
-    char file[HUB_NAME_BYTES]; /* A GGUF file in the repository, or "". */
+    char file[HUB_NAME_BYTES]; /* A GGUF or ONNX file in the repository, or "". */
     char type[HUB_NAME_BYTES]; /* How a GGUF file's name ends, such as "Q4_0", or "". */
     bool tokenizer_only;       /* Leave out weights that are in files of their own. */
 } hub_model;
 
-/* Reads OWNER/NAME[/FILE.gguf|:TYPE][@REVISION]. False if the text is no such name. */
+/* Reads OWNER/NAME[/FILE.gguf|/FILE.onnx|:TYPE][@REVISION]. False if the text is no such name. */
 bool hub_model_parse(hub_model *model, const char *text);
 
 /* Finds a model that is whole in the cache, without the network. */

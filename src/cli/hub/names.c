@@ -48,7 +48,9 @@ bool hub_model_parse(hub_model *model, const char *text) {
 
     if (*text == '/') {
         text = take_part(model->file, text + 1, "@");
-        if (!takt_ends_with(model->file, ".gguf") || !hub_is_safe_path(model->file))
+        const bool is_model =
+            takt_ends_with(model->file, ".gguf") || takt_ends_with(model->file, ".onnx");
+        if (!is_model || !hub_is_safe_path(model->file))
             return false;
     }
     /* A type and a revision may come in either order. */

@@ -6,12 +6,12 @@
 #include "base/split_name.h"
 #include "cli/hub/names.h"
 
-#define INDEX_FILE "model.safetensors.index.json"
-
 const char *const hub_optional_files[] = {
     "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
     "chat_template.jinja",    "chat_template.json",    NULL,
 };
+
+const char *const hub_optional_onnx_files[] = {"modules.json", "1_Pooling/config.json", NULL};
 
 static bool has(const hub_shelf *shelf, const char *file) {
     return json_object_get(shelf->files, file) != NULL;
@@ -33,22 +33,23 @@ static takt_status take(const hub_model *model, const hub_shelf *shelf, const ch
 static takt_status take_listed_shards(const hub_model *model, const hub_shelf *shelf,
                                       json_t *weight_map, takt_error *error) {
     if (json_object_size(weight_map) == 0)
-        return takt_fail(error, TAKT_ERR_FORMAT, INDEX_FILE " has no weight_map");
+        return takt_fail(error, TAKT_ERR_FORMAT, HUB_INDEX_FILE " has no weight_map");
     const char *tensor = NULL;
     json_t *shard = NULL;
     json_object_foreach(weight_map, tensor, shard) {
         if (!json_is_string(shard))
-            return takt_fail(error, TAKT_ERR_FORMAT, INDEX_FILE " gives no file for %s", tensor);
+            return takt_fail(error, TAKT_ERR_FORMAT, HUB_INDEX_FILE " gives no file for %s",
+                             tensor);
         TAKT_TRY(take(model, shelf, json_string_value(shard), error));
     }
     return TAKT_OK;
 }
 
 static takt_status take_shards(const hub_model *model, const hub_shelf *shelf, takt_error *error) {
-    TAKT_TRY(take(model, shelf, INDEX_FILE, error));
+    TAKT_TRY(take(model, shelf, HUB_INDEX_FILE, error));
     takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
     takt_json index;
-    TAKT_TRY(takt_json_load_optional(&index, shelf->folder->text, INDEX_FILE, &budget, error));
+    TAKT_TRY(takt_json_load_optional(&index, shelf->folder->text, HUB_INDEX_FILE, &budget, error));
     const takt_status status =
         take_listed_shards(model, shelf, json_object_get(index.root, "weight_map"), error);
     takt_json_free(&index);
@@ -69,6 +70,53 @@ static takt_status gather_folder(const hub_model *model, const hub_shelf *shelf,
     if (has(shelf, HUB_WEIGHTS_FILE))
         return take(model, shelf, HUB_WEIGHTS_FILE, error);
     return take_shards(model, shelf, error);
+}
+
+/* ---- ONNX ---- */
+
+bool hub_describes_encoder(const char *folder) {
+    takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
+    takt_json config;
+    takt_json_load_optional(&config, folder, "config.json", &budget, NULL);
+    const takt_text type =
+        takt_text_of(json_string_value(json_object_get(config.root, "model_type")));
+    const bool is_encoder = takt_text_contains(type, "bert") || takt_text_is(type, "mpnet") ||
+                            takt_text_is(type, "electra");
+    takt_json_free(&config);
+    return is_encoder;
+}
+
+/* NULL unless the model is an ONNX one. Language models often come with such files too. */
+static takt_status choose_onnx(const hub_model *model, const hub_shelf *shelf, const char **file,
+                               takt_error *error) {
+    *file = takt_ends_with(model->file, ".onnx") ? model->file : NULL;
+    const char *usual = has(shelf, HUB_ONNX_FILE) ? HUB_ONNX_FILE : HUB_NESTED_ONNX_FILE;
+    if (hub_names_a_file(model) || model->tokenizer_only || !has(shelf, usual) ||
+        !has(shelf, "config.json"))
+        return TAKT_OK;
+    TAKT_TRY(take(model, shelf, "config.json", error));
+    if (hub_describes_encoder(shelf->folder->text))
+        *file = usual;
+    return TAKT_OK;
+}
+
+static takt_status gather_onnx(const hub_model *model, const hub_shelf *shelf, const char *file,
+                               takt_path *path, takt_error *error) {
+    TAKT_TRY(take(model, shelf, "config.json", error));
+    for (const char *const *optional = hub_optional_onnx_files; *optional; optional++)
+        if (has(shelf, *optional))
+            TAKT_TRY(take(model, shelf, *optional, error));
+    TAKT_TRY(take(model, shelf, "tokenizer.json", error));
+
+    /* Weights that are kept outside the file have its name and a suffix, as in model.onnx_data. */
+    const char *other = NULL;
+    json_t *details = NULL;
+    json_object_foreach(shelf->files, other, details) {
+        if (strlen(other) > strlen(file) && strncmp(other, file, strlen(file)) == 0)
+            TAKT_TRY(take(model, shelf, other, error));
+    }
+    TAKT_TRY(take(model, shelf, file, error));
+    return takt_path_format(path, error, "%s/%s", shelf->folder->text, file);
 }
 
 /* ---- GGUF ---- */
@@ -148,9 +196,14 @@ static takt_status gather_gguf(const hub_model *model, const hub_shelf *shelf, t
 
 takt_status hub_gather(const hub_model *model, const hub_shelf *shelf, takt_path *path,
                        takt_error *error) {
-    const bool has_weights = has(shelf, HUB_WEIGHTS_FILE) || has(shelf, INDEX_FILE);
+    const char *onnx_file = NULL;
+    TAKT_TRY(choose_onnx(model, shelf, &onnx_file, error));
+    if (onnx_file)
+        return gather_onnx(model, shelf, onnx_file, path, error);
+
+    const bool has_weights = has(shelf, HUB_WEIGHTS_FILE) || has(shelf, HUB_INDEX_FILE);
     const bool has_tokenizer = has(shelf, "config.json") && has(shelf, "tokenizer.json");
-    if (!hub_names_a_gguf(model) && (has_weights || (model->tokenizer_only && has_tokenizer)))
+    if (!hub_names_a_file(model) && (has_weights || (model->tokenizer_only && has_tokenizer)))
         return gather_folder(model, shelf, path, error);
     return gather_gguf(model, shelf, path, error);
 }
