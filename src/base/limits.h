@@ -88,7 +88,9 @@ enum {
     TAKT_MAX_LABEL_BYTES = 200,
     TAKT_MAX_EXAMPLES = 1000,
     TAKT_MAX_RULES = 1000,
-    TAKT_MAX_RULE_STEPS = 200000, /* Of all a task's patterns on one text: about 2 ms. */
+    TAKT_MAX_KEYWORDS = 5000,
+    TAKT_MAX_RULE_GROUPS = 32,
+    TAKT_MAX_RULE_STEPS = 100000, /* Of all a task's patterns on one text: a few ms. */
     TAKT_MAX_JOBS = 4096,
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,
@@ -96,6 +98,19 @@ enum {
     /* ONNX encoders. */
     TAKT_MAX_ENCODER_TOKENS = 32768,
     TAKT_MAX_PROVIDER_OPTIONS = 64,
+
+    /* Classifiers, and training them. */
+    TAKT_MAX_CLASSIFIER_FEATURES = 262144,
+    TAKT_MAX_CLASSIFIER_WEIGHTS = 16 * 1024 * 1024, /* Features times labels. */
+    TAKT_MAX_CLASSIFIER_SAMPLES = 1024,             /* Of lengths, and of confidences. */
+    TAKT_MAX_TRAINING_ROWS = 1000000,
+    TAKT_MAX_TRAINING_BYTES = 64 * 1024 * 1024, /* Of all the texts in a file. */
+
+    /* Tables. */
+    TAKT_MAX_ROW_BYTES = 256 * 1024,
+    TAKT_MAX_ROW_JSON_BYTES = 2 * 1024 * 1024, /* What parsing a row of JSON may take. */
+    TAKT_MAX_COLUMNS = 1024,
+    TAKT_MAX_TITLE_LINES = 32, /* Above a header. Blank ones do not count. */
 
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */

@@ -11,6 +11,7 @@ add_executable(takt_cli
     run.c
     serve.c
     tokenize.c
+    train.c
 
     # What they share.
     arguments.c
@@ -30,6 +31,7 @@ add_executable(takt_cli
     tokens.c
     warm_up.c
 
+    ${port}/encoding.c
     ${port}/interrupt.c
     ${port}/line_editor.c
     ${port}/system.c
@@ -51,9 +53,18 @@ add_executable(takt_cli
     hub/names.c
     hub/selection.c
     hub/settings.c
+
+    records/cells.c
+    records/header.c
+    records/lines.c
+    records/members.c
+    records/row.c
+    records/table.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
 target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)
+
+add_subdirectory(train)
 
 if(WIN32)
     target_sources(takt_cli PRIVATE win32/console.c)
