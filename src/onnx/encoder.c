@@ -55,8 +55,7 @@ static takt_status start_session(takt_encoder *encoder, const takt_onnx_folder *
                                  const takt_encoder_options *options, takt_error *error) {
     takt_budget *budget = &encoder->runtime->budget;
     takt_onnx_plan plan;
-    TAKT_TRY(
-        takt_onnx_plan_memory(&plan, folder, encoder->info.max_tokens, options->threads, error));
+    TAKT_TRY(takt_onnx_plan_memory(&plan, folder, encoder->info.max_tokens, options, error));
     const size_t peak_bytes = plan.peak_bytes + encoder->text_budget.limit_bytes;
     if (!takt_budget_reserve(budget, peak_bytes))
         return takt_fail(error, TAKT_ERR_BUDGET,

@@ -1,7 +1,10 @@
 #include "onnx/memory_plan.h"
 
+#include "onnx/provider.h"
+
 enum {
     LIBRARY_BYTES = 40 * 1024 * 1024,
+    PROVIDER_BYTES = 128 * 1024 * 1024,
     NODE_BYTES = 8 * 1024,
     THREAD_BYTES = 1024 * 1024,
     LEAST_WORK_BYTES = 1024 * 1024,
@@ -161,7 +164,8 @@ static size_t work_bytes(const takt_onnx_folder *folder, size_t tokens) {
 }
 
 takt_status takt_onnx_plan_memory(takt_onnx_plan *plan, const takt_onnx_folder *folder,
-                                  size_t tokens, size_t threads, takt_error *error) {
+                                  size_t tokens, const takt_encoder_options *options,
+                                  takt_error *error) {
     takt_file file;
     TAKT_TRY(takt_file_open(&file, folder->model_path.text, error));
     census counts = {.file = &file};
@@ -176,9 +180,16 @@ takt_status takt_onnx_plan_memory(takt_onnx_plan *plan, const takt_onnx_folder *
     const size_t weights = takt_max(counts.weight_bytes, file_bytes);
     plan->weight_bytes = weights + weights / 8;
     plan->work_bytes = work_bytes(folder, tokens);
-    plan->library_bytes = LIBRARY_BYTES + counts.nodes * NODE_BYTES + threads * THREAD_BYTES;
+    plan->library_bytes =
+        LIBRARY_BYTES + counts.nodes * NODE_BYTES + options->threads * THREAD_BYTES;
+    size_t loading_bytes = weights;
+    /* Another provider is a large library too, and converts the model to a form of its own. */
+    if (!takt_provider_is_cpu(options->provider)) {
+        plan->library_bytes += PROVIDER_BYTES;
+        loading_bytes += 3 * weights;
+    }
     plan->steady_bytes = plan->library_bytes + plan->weight_bytes + plan->work_bytes;
     plan->peak_bytes =
-        plan->library_bytes + plan->weight_bytes + takt_max(plan->work_bytes, weights);
+        plan->library_bytes + plan->weight_bytes + takt_max(plan->work_bytes, loading_bytes);
     return TAKT_OK;
 }

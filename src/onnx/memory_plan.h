@@ -9,12 +9,13 @@ typedef struct takt_onnx_plan {
     size_t weight_bytes;
     size_t work_bytes;
 
-    size_t library_bytes; /* Its code, its graph and its threads' stacks. */
+    size_t library_bytes; /* Its code, graph and stacks, and what another provider keeps. */
     size_t steady_bytes;  /* Those three. */
     size_t peak_bytes;    /* While it loads, and holds the weights more than once. */
 } takt_onnx_plan;
 
 takt_status takt_onnx_plan_memory(takt_onnx_plan *plan, const takt_onnx_folder *folder,
-                                  size_t tokens, size_t threads, takt_error *error);
+                                  size_t tokens, const takt_encoder_options *options,
+                                  takt_error *error);
 
 #endif

@@ -41,25 +41,40 @@ static takt_status find_table(takt_ort *ort, const char *library, takt_error *er
     return TAKT_OK;
 }
 
-/* Whatever matters comes back as a fault too. */
-static void drop_message(void *user, int severity, const char *category, const char *log_name,
+/* When a provider fails to start, only the log tells why. The process has one log. */
+typedef struct complaint {
+    char text[320];
+} complaint;
+
+static complaint exchange_complaint(const char *text) {
+    static takt_mutex mutex = TAKT_STATIC_MUTEX;
+    static complaint latest;
+    takt_mutex_lock(&mutex);
+    const complaint earlier = latest;
+    (void)snprintf(latest.text, sizeof latest.text, "%s", text);
+    takt_mutex_unlock(&mutex);
+    return earlier;
+}
+
+static void keep_message(void *user, int severity, const char *category, const char *log_name,
                          const char *code_line, const char *message) {
     (void)user;
     (void)severity;
     (void)category;
     (void)log_name;
     (void)code_line;
-    (void)message;
+    exchange_complaint(message);
 }
 
 takt_status takt_ort_open(takt_ort *ort, const char *library, takt_error *error) {
     *ort = (takt_ort){0};
     if (!library)
         library = takt_os_environment(LIBRARY_VARIABLE);
+    exchange_complaint("");
     TAKT_TRY(forbid_telemetry(error));
     TAKT_TRY(find_table(ort, library && *library ? library : USUAL_LIBRARY, error));
 
-    ort_fault *fault = ort->call->CreateEnvWithCustomLogger(drop_message, NULL, TAKT_ORT_LOG_FATAL,
+    ort_fault *fault = ort->call->CreateEnvWithCustomLogger(keep_message, NULL, TAKT_ORT_LOG_ERROR,
                                                             "takt", &ort->environment);
     TAKT_TRY(takt_ort_check(ort, fault, "start", error));
     /* For builds that trace to Windows, which do not read the variable. */
@@ -81,6 +96,7 @@ takt_status takt_ort_check(const takt_ort *ort, ort_fault *fault, const char *do
                            takt_error *error) {
     if (!fault)
         return TAKT_OK;
+    const complaint logged = exchange_complaint("");
     /* Its codes do not tell these apart, so its words must. */
     const char *message = ort->call->GetErrorMessage(fault);
     takt_status status = TAKT_ERR_UNSUPPORTED;
@@ -94,7 +110,8 @@ takt_status takt_ort_check(const takt_ort *ort, ort_fault *fault, const char *do
                        "ONNX Runtime cannot %s: it would leave some or all of the work to the CPU",
                        doing);
     else
-        takt_error_set(error, status, "ONNX Runtime cannot %s: %s", doing, message);
+        takt_error_set(error, status, "ONNX Runtime cannot %s: %s%s%s", doing, message,
+                       logged.text[0] ? "; its log says: " : "", logged.text);
     ort->call->ReleaseStatus(fault);
     return status;
 }

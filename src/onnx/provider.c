@@ -68,8 +68,8 @@ takt_status takt_provider_choose(takt_provider *provider, const takt_ort *ort, c
     return TAKT_OK;
 }
 
-bool takt_provider_is_cpu(const takt_provider *provider) {
-    return strcmp(provider->name, "CPU") == 0;
+bool takt_provider_is_cpu(const char *name) {
+    return !name || strcasecmp(name, "CPU") == 0 || strcasecmp(name, "CPU" LONG_NAME_END) == 0;
 }
 
 typedef struct setting_list {
@@ -126,10 +126,10 @@ static takt_status apply(const takt_provider *provider, const takt_ort *ort, jso
                          ort_options *options, takt_error *error) {
     setting_list list = {0};
     TAKT_TRY(list_settings(&list, settings, error));
-    if (takt_provider_is_cpu(provider) && list.count > 0)
+    if (takt_provider_is_cpu(provider->name) && list.count > 0)
         return takt_fail(error, TAKT_ERR_ARGUMENT,
                          "the CPU provider takes no options, but was given \"%s\"", list.keys[0]);
-    if (takt_provider_is_cpu(provider))
+    if (takt_provider_is_cpu(provider->name))
         return TAKT_OK;
 
     TAKT_ORT_TRY(ort, AddSessionConfigEntry(options, "session.disable_cpu_ep_fallback", "1"),

@@ -14,7 +14,8 @@ typedef struct takt_provider {
 takt_status takt_provider_choose(takt_provider *provider, const takt_ort *ort, const char *wanted,
                                  takt_error *error);
 
-bool takt_provider_is_cpu(const takt_provider *provider);
+/* `name` is spelled as for takt_provider_choose(). */
+bool takt_provider_is_cpu(const char *name);
 
 /* Makes it the only provider of a session. `settings_json` may be NULL. */
 takt_status takt_provider_apply(const takt_provider *provider, const takt_ort *ort,

@@ -84,7 +84,7 @@ static takt_status create(takt_onnx_session *session, const char *path, const or
     takt_error cause;
     if (takt_ort_check(ort, fault, doing, &cause) == TAKT_OK)
         return TAKT_OK;
-    if (takt_provider_is_cpu(&session->provider))
+    if (takt_provider_is_cpu(session->provider.name))
         return takt_fail(error, cause.status, "%s", cause.message);
     return takt_fail(error, cause.status, "%.300s; its providers are %s", cause.message,
                      session->provider.choices);
