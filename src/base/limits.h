@@ -95,6 +95,10 @@ enum {
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,
 
+    /* ONNX encoders. */
+    TAKT_MAX_ENCODER_TOKENS = 32768,
+    TAKT_MAX_PROVIDER_OPTIONS = 64,
+
     /* Classifiers, and training them. */
     TAKT_MAX_CLASSIFIER_FEATURES = 262144,
     TAKT_MAX_CLASSIFIER_WEIGHTS = 16 * 1024 * 1024, /* Features times labels. */
