@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from labelled_texts import alarms, write_rows
 from support import BUILD, ROOT, run, takt, takt_json
 from test_fixtures import KNOWN_HASHES
 
@@ -59,3 +60,9 @@ def test_kernels_that_a_core_lacks_are_refused(core, isa):
     model = ROOT / "tests/fixtures/toy-0.1.0.gguf"
     done = emulate(core, "takt", "run", model, "Hi", "--isa", isa, status=1)
     assert f"this CPU cannot run the {isa} kernels" in done.stderr
+
+
+def test_training_gives_the_figures_of_x86(tmp_path):
+    command = ("train", write_rows(tmp_path / "rows.csv", alarms(60)), "-o", tmp_path / "out")
+    report = json.loads(emulate("cortex-a53", "takt", *command, "--json").stdout)
+    assert report["labels"] == takt_json(*command)["labels"]

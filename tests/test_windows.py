@@ -12,6 +12,7 @@ from pathlib import Path
 import pexpect
 import pytest
 from huggingface_hub import snapshot_download
+from labelled_texts import alarms, write_rows
 from mock_hub import REPOSITORY, MockHub
 from serving import CHAT, MIB, Server, error_of, make_certificate, refusal_on, request_bytes, said
 from support import BUILD, ROOT, isas_here, run, takt, takt_json
@@ -91,6 +92,13 @@ def test_a_real_model_gives_the_bits_of_linux_within_its_plan(real_model, tmp_pa
 
     refused = windows_takt("plan", real_model, *options, "--memory", total - 8 * MIB, status=1)
     assert "would fit" in refused.stderr
+
+
+def test_training_gives_the_figures_of_linux(folder):
+    rows, out = write_rows(folder / "报警.csv", alarms(60)), folder / "报警.classifier"
+    report = windows_json("train", windows_path(rows), "-o", windows_path(out))
+    assert report["file_bytes"] == out.stat().st_size
+    assert report["labels"] == takt_json("train", rows, "-o", out)["labels"]
 
 
 def test_templates_and_formats_work_as_on_linux(toy_folder):

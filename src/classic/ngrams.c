@@ -64,6 +64,14 @@ static void advance(cursor *c) {
     }
 }
 
+static cursor start_of(takt_text text) {
+    if (text.size == 0)
+        return (cursor){0};
+    cursor c = {.next = text.bytes, .end = text.bytes + text.size};
+    advance(&c);
+    return c;
+}
+
 static bool has_ended(const cursor *c) {
     return c->folded_count == 0;
 }
@@ -144,11 +152,7 @@ static void visit_runs(const word *w, takt_ngram_fn visit, void *user) {
 }
 
 void takt_visit_ngrams(takt_text text, takt_ngram_fn visit, void *user) {
-    if (text.size == 0)
-        return;
-    cursor c = {.next = text.bytes, .end = text.bytes + text.size};
-    advance(&c);
-
+    cursor c = start_of(text);
     takt_ngram previous = {0};
     for (word w; read_word(&c, &w);) {
         const takt_ngram whole = {w.hash, w.text};
@@ -162,6 +166,12 @@ void takt_visit_ngrams(takt_text text, takt_ngram_fn visit, void *user) {
             visit_runs(&w, visit, user);
         previous = whole;
     }
+}
+
+bool takt_has_ngrams(takt_text text) {
+    cursor c = start_of(text);
+    word w;
+    return read_word(&c, &w);
 }
 
 size_t takt_most_ngrams(size_t text_bytes) {

@@ -18,6 +18,9 @@ typedef void (*takt_ngram_fn)(void *user, const takt_ngram *ngram);
 /* Visits each in turn, in constant memory. Bytes that are not UTF-8 count as spaces. */
 void takt_visit_ngrams(takt_text text, takt_ngram_fn visit, void *user);
 
+/* False for spaces, and for what folds to nothing, such as a zero-width space. */
+bool takt_has_ngrams(takt_text text);
+
 /* No text of this size has more. */
 size_t takt_most_ngrams(size_t text_bytes);
 

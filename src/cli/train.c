@@ -31,6 +31,7 @@ typedef struct training {
     const char *path;
     const char *test_path; /* Or NULL. */
     const char *out_path;
+    bool is_quiet;
 
     takt_arena arena;
     cli_label_set *labels;
@@ -70,8 +71,10 @@ static takt_status deal_folds(training *t, takt_error *error) {
     if (repeats.distinct_texts == 1)
         return takt_fail(error, TAKT_ERR_FORMAT, "every row of %s has the same text", t->path);
 
-    cli_note_oddities(t->labels, &t->examples, &repeats, &t->test);
     t->fold_count = takt_min(wanted, repeats.distinct_texts);
+    if (t->is_quiet)
+        return TAKT_OK;
+    cli_note_oddities(t->labels, &t->examples, &repeats, &t->test);
     if (t->fold_count < wanted)
         cli_note("there are only %zu texts, so that is the number of folds", t->fold_count);
     return TAKT_OK;
@@ -116,14 +119,14 @@ static takt_status take_drift_samples(training *t, takt_error *error) {
 
 static takt_status make_classifier(training *t, takt_error *error) {
     cli_fitter *fitter = &t->fitter;
-    fitter->labels = t->labels;
+    *fitter = (cli_fitter){t->labels, .progress = {.unit = "", .hidden = t->is_quiet}};
     TAKT_TRY(
         cli_cross_validate(fitter, &t->examples, t->fold_count, &t->arena, &t->validation, error));
 
     cli_fitter_begin(fitter, t->validation.cost, 1, "training on every row");
     TAKT_TRY(cli_fit(fitter, &t->examples, &t->arena, &t->classifier, error));
     cli_progress_clear(&fitter->progress);
-    if (fitter->ngram_count > t->classifier.vocabulary.count)
+    if (fitter->ngram_count > t->classifier.vocabulary.count && !t->is_quiet)
         cli_note("the texts have %zu n-grams, of which the classifier keeps the %zu commonest",
                  fitter->ngram_count, t->classifier.vocabulary.count);
     t->classifier.sharpness = t->validation.sharpness;
@@ -197,8 +200,8 @@ static takt_status train_command(const cli_arguments *arguments, takt_error *err
         .path = arguments->operands[0],
         .test_path = cli_string(arguments, &test_option, NULL),
         .out_path = cli_string(arguments, &output_option, NULL),
+        .is_quiet = cli_given(arguments, &cli_quiet_option),
         .arena.budget = &budget,
-        .fitter.progress = {.unit = "", .hidden = cli_given(arguments, &cli_quiet_option)},
     };
     TAKT_TRY(check_output(&t, error));
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "../tiny_model.h"
+#include "classic/linear_model.h"
 
 static atomic_size_t allocations;
 static _Thread_local bool exempt;
@@ -55,6 +56,26 @@ static void the_trap_sees_both_kinds_of_allocation(void **state) {
     if (file)
         fclose(file);
     assert_true(allocations > 1);
+}
+
+static void a_prediction_allocates_nothing(void **state) {
+    (void)state;
+    if (SANITIZED)
+        skip();
+    takt_budget budget = {.limit_bytes = SIZE_MAX};
+    takt_arena arena = {.budget = &budget};
+    takt_classifier *classifier = NULL;
+    const char *path = TAKT_FIXTURES "/alarms-0.1.0.classifier";
+    assert_int_equal(takt_classifier_load(path, &arena, &classifier, NULL), TAKT_OK);
+    const takt_text text = takt_text_of("Ｐump is leaking, leaking: 漏油");
+    void *scratch =
+        takt_arena_alloc(&arena, takt_classifier_scratch_bytes(classifier, text.size), 1);
+
+    allocations = 0;
+    const takt_prediction prediction = takt_classifier_predict(classifier, text, scratch);
+    assert_int_equal(allocations, 0);
+    assert_string_equal(classifier->info.labels[prediction.label], "Leak");
+    takt_arena_release(&arena);
 }
 
 static void a_step_allocates_nothing(void **state) {
@@ -122,6 +143,7 @@ static void memory_is_flat_and_comes_back(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_trap_sees_both_kinds_of_allocation),
+        cmocka_unit_test(a_prediction_allocates_nothing),
         cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(memory_is_flat_and_comes_back),
     };

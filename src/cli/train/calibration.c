@@ -32,11 +32,11 @@ static double loss_at(const cli_held_out *held_out, double sharpness) {
         sum += sharpness * held_out->known_shares[i] * (best - target_score(held_out, i));
         sum -= log(cli_held_out_confidence(held_out, i, sharpness));
     }
-    return sum / (double)held_out->examples->count;
+    return sum;
 }
 
 /* The loss is convex in the sharpness, so each step can rule out a third of the range. */
-cli_calibration cli_calibrate(const cli_held_out *held_out) {
+float cli_calibrate(const cli_held_out *held_out) {
     double low = 0;
     double high = MOST_SHARPNESS;
     for (int step = 0; step < SEARCH_STEPS && !cli_interrupted(); step++) {
@@ -46,5 +46,5 @@ cli_calibration cli_calibrate(const cli_held_out *held_out) {
         else
             low += third;
     }
-    return (cli_calibration){(float)low, loss_at(held_out, low)};
+    return (float)low;
 }

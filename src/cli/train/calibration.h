@@ -13,12 +13,8 @@ typedef struct cli_held_out {
     float *known_shares;
 } cli_held_out;
 
-typedef struct cli_calibration {
-    float sharpness;
-    double loss; /* The mean cross-entropy that it leaves. */
-} cli_calibration;
-
-cli_calibration cli_calibrate(const cli_held_out *held_out);
+/* The sharpness with the least cross-entropy. */
+float cli_calibrate(const cli_held_out *held_out);
 
 /* The probability of an example's best label. */
 double cli_held_out_confidence(const cli_held_out *held_out, size_t example, double sharpness);

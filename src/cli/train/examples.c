@@ -18,16 +18,11 @@ static uint64_t fingerprint_of(takt_text text, uint64_t seed) {
     return seed;
 }
 
-/* Some characters that are not spaces, such as the zero-width one, fold to nothing. */
-static bool has_no_ngrams(takt_text text) {
-    return fingerprint_of(text, 0) == 0;
-}
-
 /* Reports a row that is not. */
 static bool is_usable(cli_table *table, const cli_row *row) {
-    if (has_no_ngrams(row->text))
+    if (!takt_has_ngrams(row->text))
         cli_table_reject(table, row->line, "has no text");
-    else if (has_no_ngrams(row->label))
+    else if (!takt_has_ngrams(row->label))
         cli_table_reject(table, row->line, "has no label");
     else if (!takt_is_classifier_label(row->label))
         cli_table_reject(table, row->line, "has a label that is not one line of up to %d bytes",

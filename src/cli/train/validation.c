@@ -4,16 +4,15 @@
 
 #include "cli/train/calibration.h"
 
-/* The higher, the slower the solver. So the search climbs, and stops at the first that is no gain.
- */
+/* The first suits files of a few thousand clean rows. More rows, or noisier ones, want less. */
 static const struct {
     double cost;
     const char *activity;
 } trials[] = {
-    {0.25, "validating C = 0.25"},
-    {1, "validating C = 1"},
     {4, "validating C = 4"},
-    {16, "validating C = 16"},
+    {1, "validating C = 1"},
+    {0.25, "validating C = 0.25"},
+    {0.0625, "validating C = 0.0625"},
 };
 
 static takt_status score_fold(cli_fitter *fitter, size_t fold, takt_arena *arena,
@@ -57,6 +56,18 @@ static takt_status score_folds(cli_fitter *fitter, size_t fold_count, takt_budge
     return TAKT_OK;
 }
 
+/* By more than one standard error: on a small file, accuracy moves mostly by chance. */
+static bool is_more_accurate(const cli_held_out *held_out, const cli_outcome *before) {
+    double gained = 0;
+    double lost = 0;
+    for (size_t i = 0; i < held_out->examples->count; i++) {
+        const size_t truth = held_out->examples->items[i].label;
+        gained += held_out->best_labels[i] == truth && before[i].label != truth;
+        lost += held_out->best_labels[i] != truth && before[i].label == truth;
+    }
+    return gained - lost > sqrt(gained + lost);
+}
+
 static takt_status search(cli_fitter *fitter, const cli_examples *examples, size_t fold_count,
                           takt_arena *work, cli_validation *validation, takt_error *error) {
     const size_t label_count = fitter->labels->trained_count;
@@ -71,21 +82,16 @@ static takt_status search(cli_fitter *fitter, const cli_examples *examples, size
         !held_out.known_shares)
         return takt_fail_memory(error, "cross-validating");
 
-    /* Accuracy moves in steps, and on a small file mostly by chance. The loss is a steadier judge.
-     */
-    double least_loss = INFINITY;
     for (size_t trial = 0; trial < TAKT_COUNT(trials); trial++) {
         cli_fitter_begin(fitter, trials[trial].cost, fold_count, trials[trial].activity);
         TAKT_TRY(score_folds(fitter, fold_count, work->budget, &held_out, error));
-        const cli_calibration calibration = cli_calibrate(&held_out);
-        if (calibration.loss >= least_loss)
+        if (trial > 0 && !is_more_accurate(&held_out, validation->outcomes))
             break;
 
-        least_loss = calibration.loss;
         validation->cost = fitter->cost;
-        validation->sharpness = calibration.sharpness;
+        validation->sharpness = cli_calibrate(&held_out);
         for (size_t i = 0; i < examples->count; i++) {
-            const double confidence = cli_held_out_confidence(&held_out, i, calibration.sharpness);
+            const double confidence = cli_held_out_confidence(&held_out, i, validation->sharpness);
             validation->outcomes[i] = (cli_outcome){held_out.best_labels[i], (float)confidence};
         }
     }
