@@ -45,8 +45,14 @@ def test_structs_and_constants_are_those_of_the_header(takt):
             for name, kind in struct._fields_
         ]
         assert ours == [line for line in committed if line.startswith(prefix)]
-    for prefix, kind in [("TAKT_ERR_", takt.Status), ("TAKT_FINISH_", takt.Finish), ("TAKT_RUNG_", takt.Rung)]:
-        theirs = [line for line in committed if line.startswith(prefix) and "FINISH_NONE" not in line]
+    for prefix, kind in [
+        ("TAKT_ERR_", takt.Status),
+        ("TAKT_FINISH_", takt.Finish),
+        ("TAKT_RUNG_", takt.Rung),
+    ]:
+        theirs = [
+            line for line in committed if line.startswith(prefix) and "FINISH_NONE" not in line
+        ]
         assert [f"{prefix}{each.name} = {each.value}" for each in kind] == theirs
 
 

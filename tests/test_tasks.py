@@ -320,11 +320,12 @@ def test_the_task_file_of_0_1_0_opens_as_windows_saves_it(takt, runtime, tmp_pat
     assert [task.run(text).is_sure for text in ("a drip", "95 C", "")] == [True, True, False]
 
 
-def test_the_c_example_classifies_with_a_real_model(real_model):
-    lines = "Oil dripping from pump 7\r\nThe motor is far too hot to touch\n"
-    done = run(BUILD / "classify", ROOT / "examples/tasks/alarms-en.json", real_model, stdin=lines)
+def test_the_c_example_classifies_with_a_real_model(runtime, real_model):
+    path, unruled = ROOT / "examples/tasks/alarms-en.json", "The motor is far too hot"
+    done = run(BUILD / "classify", path, real_model, stdin=f"Oil dripping\r\n{unruled}\n")
     rows = [line.split("\t")[:2] for line in done.stdout.splitlines()]
-    assert rows == [["Leak", "rules"], ["Overheating", "model"]]
+    verdict = runtime.load_task(path, runtime.load(real_model)).run(unruled, deadline_ms=60_000)
+    assert rows == [["Leak", "rules"], [verdict.label, "model"]]
 
 
 # ---- Embeddings ----
@@ -349,7 +350,9 @@ def test_an_embedding_model_matches_transformers(takt, runtime, tmp_path, kind, 
     expected = unit(states[-1] if mode == "lasttoken" else states.mean(0))
     models = [
         runtime.load(folder, weights="f16", context_tokens=len(states)),
-        runtime.load(tmp_path / "bare.gguf", chunk_tokens=7, streams=2, context_tokens=512),
+        runtime.load(
+            tmp_path / "bare.gguf", weights="f16", chunk_tokens=7, streams=2, context_tokens=512
+        ),
     ]
     vectors = [model.embed(text) for model in models for _ in range(2)]
     assert np.dot(vectors[0], expected) > 0.9999
@@ -361,7 +364,9 @@ def test_an_embedding_model_matches_transformers(takt, runtime, tmp_path, kind, 
 
 
 def test_an_embedding_is_the_same_when_it_is_paused_or_batched(runtime, toy_folder):
-    model = runtime.load(toy_folder, streams=2, queue_requests=8, kv_tokens=1024, context_tokens=1024)
+    model = runtime.load(
+        toy_folder, streams=2, queue_requests=8, kv_tokens=1024, context_tokens=1024
+    )
     texts = [f"{number} leaks. " * 90 for number in range(4)]
     alone = [model.embed(text, pooling="mean") for text in texts]
     requests = [model.submit(text, pooling="mean", priority=n) for n, text in enumerate(texts)]

@@ -7,14 +7,14 @@ Options and results have the names that takt.h gives and documents.
 """
 
 from ._calls import version
-from ._errors import Error, Status
 from ._encoder import Encoder, EncoderInfo, EncoderOptions
+from ._errors import Error, Status
 from ._model import Model
-from ._runtime import Runtime
-from ._task import Drift, Job, JobOptions, Rung, Task, TaskInfo, TaskOptions, TaskStats, Verdict
 from ._options import ChatOptions, Message, ModelOptions, RequestOptions, RuntimeOptions
 from ._request import Request
 from ._results import Answer, Event, Finish, ModelInfo, Plan, Result, RuntimeInfo, Stats
+from ._runtime import Runtime
+from ._task import Drift, Job, JobOptions, Rung, Task, TaskInfo, TaskOptions, TaskStats, Verdict
 
 __all__ = [
     "Answer",

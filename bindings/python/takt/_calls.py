@@ -5,7 +5,18 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import CDLL, Structure, byref, c_char_p, c_float, c_int, c_size_t, c_uint32, c_void_p, sizeof
+from ctypes import (
+    CDLL,
+    Structure,
+    byref,
+    c_char_p,
+    c_float,
+    c_int,
+    c_size_t,
+    c_uint32,
+    c_void_p,
+    sizeof,
+)
 from pathlib import Path
 from typing import Any, Self, TypeVar
 

@@ -4,9 +4,9 @@ from typing import Unpack
 
 from . import _options, _structs
 from ._calls import Handle, call, functions, initialised
-from ._options import ChatOptions, Message, ModelOptions, Path, Prompt, RequestOptions
+from ._options import ChatOptions, Message, Prompt, RequestOptions
 from ._request import Request
-from ._results import Answer, ModelInfo, Plan, RuntimeInfo, Stats, copied
+from ._results import Answer, ModelInfo, Plan, Stats, copied
 
 _ADD_MARKERS = 1
 
