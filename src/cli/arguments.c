@@ -80,7 +80,7 @@ static bool is_spelled(const cli_option *option, takt_text spelling) {
     return takt_text_is((takt_text){spelling.bytes + 2, spelling.size - 2}, option->name);
 }
 
-static const cli_option *find_option(const cli_command *command, takt_text spelling) {
+const cli_option *cli_find_option(const cli_command *command, takt_text spelling) {
     for (const cli_option *const *option = command->options; *option; option++)
         if (is_spelled(*option, spelling))
             return *option;
@@ -92,7 +92,7 @@ static takt_status parse_option(cli_value *value, const cli_command *command, ch
                                 takt_error *error) {
     const char *word = **words;
     const takt_text spelling = {word, strcspn(word, "=")};
-    const cli_option *option = find_option(command, spelling);
+    const cli_option *option = cli_find_option(command, spelling);
     if (!option)
         return cli_fail_usage(error, "%s has no option %.*s; see 'takt %s --help'", command->name,
                               (int)spelling.size, word, command->name);
@@ -132,12 +132,13 @@ static takt_status check_operands(const cli_arguments *arguments, const cli_comm
     return TAKT_OK;
 }
 
-static const char *last_word(const cli_command *subcommand) {
-    return strrchr(subcommand->name, ' ') + 1;
+const char *cli_last_word(const cli_command *command) {
+    const char *space = strrchr(command->name, ' ');
+    return space ? space + 1 : command->name;
 }
 
 static bool takes_value(const cli_command *command, const char *word) {
-    const cli_option *option = find_option(command, takt_text_of(word));
+    const cli_option *option = cli_find_option(command, takt_text_of(word));
     return option && option->kind != CLI_FLAG;
 }
 
@@ -156,7 +157,7 @@ static char **first_operand(const cli_command *command, const cli_command *subco
 const cli_command *cli_take_subcommand(const cli_command *command, char **words) {
     for (const cli_command *const *each = command->subcommands; each && *each; each++) {
         char **word = first_operand(command, *each, words);
-        if (!*word || strcmp(*word, last_word(*each)) != 0)
+        if (!*word || strcmp(*word, cli_last_word(*each)) != 0)
             continue;
         for (; *word; word++)
             word[0] = word[1];
@@ -212,7 +213,7 @@ void cli_print_help(const cli_command *command) {
     if (command->subcommands) {
         printf("Subcommands, each with its own --help:\n");
         for (const cli_command *const *each = command->subcommands; *each; each++)
-            printf("  %-14s%s\n", last_word(*each), (*each)->summary);
+            printf("  %-14s%s\n", cli_last_word(*each), (*each)->summary);
         printf("\n");
     }
     printf("Options:\n");

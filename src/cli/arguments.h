@@ -1,4 +1,5 @@
-/* Commands and their options, as data. One parser reads these tables, and so does --help. */
+/* Commands and their options, as data. One parser reads these tables, and so do --help, the
+ * man page and shell completion. */
 #ifndef TAKT_CLI_ARGUMENTS_H
 #define TAKT_CLI_ARGUMENTS_H
 
@@ -59,6 +60,12 @@ extern const cli_option cli_help_option;
 
 /* The program exits with status 2 for this error, and with 1 for any other. */
 #define cli_fail_usage(error, ...) takt_fail(error, TAKT_ERR_ARGUMENT, __VA_ARGS__)
+
+/* "run" of run, and "soak" of bench soak. */
+const char *cli_last_word(const cli_command *command);
+
+/* `spelling` is "--name" or "-n". Returns NULL if the command has no such option. */
+const cli_option *cli_find_option(const cli_command *command, takt_text spelling);
 
 /* If the first operand among the words names a subcommand, takes it out and returns that one.
  * Otherwise returns the command itself. */

@@ -2,23 +2,27 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "cli/complete.h"
 #include "cli/interrupt.h"
+#include "cli/manual.h"
 #include "cli/output.h"
 #include "cli/system.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_WRONG_USAGE = 2 };
 
 static const cli_command *const commands[] = {
-    &cli_run_command,      &cli_chat_command,       &cli_serve_command,
-    &cli_pull_command,     &cli_plan_command,       &cli_quantize_command,
-    &cli_tokenize_command, &cli_perplexity_command, &cli_bench_command,
+    &cli_run_command,      &cli_chat_command,
+    &cli_serve_command,    &cli_pull_command,
+    &cli_plan_command,     &cli_quantize_command,
+    &cli_tokenize_command, &cli_perplexity_command,
+    &cli_bench_command,    NULL,
 };
 
 static void print_overview(void) {
     printf("takt runs small language models on a machine that has another job.\n\n"
            "Usage: takt COMMAND [ARGUMENTS] [OPTIONS]\n\n"
            "Commands:\n");
-    for (size_t i = 0; i < TAKT_COUNT(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         printf("  %-12s%s\n", commands[i]->name, commands[i]->summary);
     printf("\nA MODEL is a GGUF file, a Hugging Face folder, or a hub name such as OWNER/NAME.\n"
            "'takt COMMAND --help' lists a command's options. 'takt --version' prints the version.\n"
@@ -27,7 +31,7 @@ static void print_overview(void) {
 }
 
 static takt_status find_command(const char *name, const cli_command **command, takt_error *error) {
-    for (size_t i = 0; i < TAKT_COUNT(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         *command = commands[i];
         if (strcmp(name, commands[i]->name) == 0)
             return TAKT_OK;
@@ -66,11 +70,19 @@ static takt_status dispatch(int argc, char **argv, takt_error *error) {
     const char *first = argv[1];
     if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
         return print_help(argv + 2, error);
-    if (strcmp(first, "--version") != 0)
+    if (strncmp(first, CLI_COMPLETE, strlen(CLI_COMPLETE)) == 0) {
+        cli_print_completions(commands, argv + 2, first + strlen(CLI_COMPLETE));
+        return TAKT_OK;
+    }
+    const bool wants_manual = strcmp(first, "--manual") == 0;
+    if (!wants_manual && strcmp(first, "--version") != 0)
         return run_command(first, argv + 2, error);
     if (argc > 2)
-        return cli_fail_usage(error, "--version takes no arguments");
-    printf("takt %s\n", takt_version());
+        return cli_fail_usage(error, "%s takes no arguments", first);
+    if (wants_manual)
+        cli_print_manual(commands);
+    else
+        printf("takt %s\n", takt_version());
     return TAKT_OK;
 }
 
