@@ -14,11 +14,13 @@ add_executable(takt_cli
 
     # What they share.
     arguments.c
+    complete.c
     config.c
     format.c
     generation.c
     input.c
     locate.c
+    manual.c
     messages.c
     output.c
     progress.c
