@@ -14,6 +14,10 @@ function(takt_install_library layout)
             ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${ARGN}
             INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     install(FILES include/takt.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${ARGN})
+    if(WIN32)
+        # From this list of exports, Microsoft's tools make an import library of their own.
+        install(FILES ${PROJECT_BINARY_DIR}/takt.def DESTINATION ${CMAKE_INSTALL_LIBDIR} ${ARGN})
+    endif()
 
     set(folder ${CMAKE_INSTALL_LIBDIR}/cmake/takt)
     install(EXPORT ${layout} NAMESPACE takt:: FILE takt-config.cmake DESTINATION ${folder} ${ARGN})
