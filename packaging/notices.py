@@ -9,7 +9,7 @@ from builds import Build
 from tools import PackagingError, run, write
 
 COMMON_LICENCES = Path("/usr/share/common-licenses")
-WINDOWS_PROGRAM_ONLY = {"curl", "libcsv", "libevent", "openssl", "sqlite3"}
+WINDOWS_PROGRAM_ONLY = {"curl", "libcsv", "libevent", "openssl", "sqlite3", "zlib"}
 WINDOWS_RUNTIMES = ["mingw-w64-common", "gcc-mingw-w64-base"]
 
 INTRODUCTION = """\

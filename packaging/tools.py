@@ -19,7 +19,7 @@ def run(*command: str | Path, folder: Path | None = None) -> str:
     except FileNotFoundError:
         raise PackagingError(f"{words[0]} is not installed") from None
     if done.returncode != 0:
-        raise PackagingError(f"{shlex.join(words)} failed:\n{done.stdout}{done.stderr}")
+        raise PackagingError(f"{shlex.join(words)} failed:\n{done.stderr or done.stdout}")
     return done.stdout
 
 

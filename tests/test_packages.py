@@ -303,7 +303,7 @@ def test_the_nupkg_has_the_licences_of_what_it_carries(trees, runtime):
 
 def test_the_windows_packages_have_the_licences_of_what_is_linked_in(trees):
     in_library = {"jansson", "pcre2", "utf8proc", "xxhash", "mingw-w64", "gcc-mingw-w64"}
-    in_program = in_library | {"curl", "libcsv", "libevent", "openssl", "sqlite3"}
+    in_program = in_library | {"curl", "libcsv", "libevent", "openssl", "sqlite3", "zlib"}
     assert {row[0] for row in read_notices(trees["nupkg"] / "licenses/win-x64")} == in_library
     notices = trees["zip"] / "share/doc/takt/third-party"
     assert {row[0] for row in read_notices(notices)} == in_program
