@@ -1,0 +1,232 @@
+/* Each function of takt.h has a stub here, and a row in the table at the end. A stub passes on the
+ * arguments, and attaches any memory of the library's that the host will read. */
+#include "worker/functions.h"
+
+#include "worker/progress.h"
+
+#define POINTER(at) (call->block->arguments[at].pointer)
+#define SIZE(at)    (call->block->arguments[at].size)
+#define NUMBER(at)  (call->block->arguments[at].number)
+#define INTEGER(at) (call->block->arguments[at].integer)
+#define TEXT(at)    (call->block->arguments[at].text)
+#define RESULT      (call->block->result)
+
+static void attach_string(takt_call *call, const char *string) {
+    if (string)
+        takt_wire_attach(call, string, strlen(string) + 1);
+}
+
+static void run_version(takt_call *call) {
+    RESULT.constant = takt_version();
+    attach_string(call, RESULT.constant);
+}
+
+static void run_status_text(takt_call *call) {
+    RESULT.constant = takt_status_text(NUMBER(0));
+    attach_string(call, RESULT.constant);
+}
+
+static void run_runtime_options_init(takt_call *call) {
+    takt_runtime_options_init(POINTER(0), SIZE(1));
+}
+
+static void run_runtime_create(takt_call *call) {
+    RESULT.number = takt_runtime_create(POINTER(0), POINTER(1), POINTER(2));
+}
+
+static void run_runtime_free(takt_call *call) {
+    takt_runtime_free(POINTER(0));
+}
+
+static void run_runtime_get_info(takt_call *call) {
+    const takt_runtime_info *info = takt_runtime_get_info(POINTER(0));
+    RESULT.constant = info;
+    takt_wire_attach(call, info, sizeof *info);
+    attach_string(call, info->isa);
+}
+
+static void run_runtime_wait(takt_call *call) {
+    RESULT.number = takt_runtime_wait(POINTER(0), POINTER(1), NUMBER(2));
+}
+
+static void run_runtime_wake(takt_call *call) {
+    takt_runtime_wake(POINTER(0));
+}
+
+static void run_model_options_init(takt_call *call) {
+    takt_model_options_init(POINTER(0), SIZE(1));
+}
+
+static void run_plan_init(takt_call *call) {
+    takt_plan_init(POINTER(0), SIZE(1));
+}
+
+static void run_model_plan(takt_call *call) {
+    RESULT.number = takt_model_plan(POINTER(0), POINTER(1), POINTER(2), POINTER(3), POINTER(4));
+}
+
+static void run_model_load(takt_call *call) {
+    RESULT.number = takt_model_load(POINTER(0), POINTER(1), POINTER(2), POINTER(3), POINTER(4));
+}
+
+static void run_model_free(takt_call *call) {
+    takt_model_free(POINTER(0));
+}
+
+static void run_model_get_info(takt_call *call) {
+    const takt_model_info *info = takt_model_get_info(POINTER(0));
+    RESULT.constant = info;
+    takt_wire_attach(call, info, sizeof *info);
+    takt_wire_attach(call, info->plan, sizeof *info->plan);
+    attach_string(call, info->architecture);
+    attach_string(call, info->weights);
+    attach_string(call, info->cache_note);
+}
+
+static void run_stats_init(takt_call *call) {
+    takt_stats_init(POINTER(0), SIZE(1));
+}
+
+static void run_model_get_stats(takt_call *call) {
+    RESULT.number = takt_model_get_stats(POINTER(0), POINTER(1), POINTER(2));
+}
+
+static void run_rates_init(takt_call *call) {
+    takt_rates_init(POINTER(0), SIZE(1));
+}
+
+static void run_model_measure_rates(takt_call *call) {
+    RESULT.number = takt_model_measure_rates(POINTER(0), POINTER(1), POINTER(2));
+}
+
+static void run_quantize_options_init(takt_call *call) {
+    takt_quantize_options_init(POINTER(0), SIZE(1));
+}
+
+static void run_quantize(takt_call *call) {
+    RESULT.number = takt_quantize(POINTER(0), POINTER(1), POINTER(2), POINTER(3), POINTER(4));
+}
+
+static void run_tokenizer_load(takt_call *call) {
+    RESULT.number = takt_tokenizer_load(POINTER(0), POINTER(1), POINTER(2), POINTER(3));
+}
+
+static void run_tokenizer_free(takt_call *call) {
+    takt_tokenizer_free(POINTER(0));
+}
+
+static void run_model_tokenizer(takt_call *call) {
+    RESULT.pointer = takt_model_tokenizer(POINTER(0));
+}
+
+static void run_tokenize(takt_call *call) {
+    RESULT.number =
+        takt_tokenize(POINTER(0), TEXT(1), NUMBER(2), POINTER(3), SIZE(4), POINTER(5), POINTER(6));
+}
+
+static void run_chat_init(takt_call *call) {
+    takt_chat_init(POINTER(0), SIZE(1));
+}
+
+static void run_chat_render(takt_call *call) {
+    RESULT.number =
+        takt_chat_render(POINTER(0), POINTER(1), POINTER(2), SIZE(3), POINTER(4), POINTER(5));
+}
+
+static void run_chat_tokenize(takt_call *call) {
+    RESULT.number =
+        takt_chat_tokenize(POINTER(0), POINTER(1), POINTER(2), SIZE(3), POINTER(4), POINTER(5));
+}
+
+static void run_token_text(takt_call *call) {
+    RESULT.text = takt_token_text(POINTER(0), INTEGER(1));
+    takt_wire_attach(call, RESULT.text.bytes, RESULT.text.size);
+}
+
+static void run_model_prepare_format(takt_call *call) {
+    RESULT.number = takt_model_prepare_format(POINTER(0), NUMBER(1), TEXT(2), POINTER(3));
+}
+
+static void run_request_options_init(takt_call *call) {
+    takt_request_options_init(POINTER(0), SIZE(1), POINTER(2));
+}
+
+static void run_request_submit(takt_call *call) {
+    RESULT.number = takt_request_submit(POINTER(0), POINTER(1), POINTER(2), POINTER(3));
+}
+
+static void run_request_next(takt_call *call) {
+    const takt_event **out = POINTER(2);
+    RESULT.number = takt_request_next(POINTER(0), NUMBER(1), out, POINTER(3));
+    if (RESULT.number != TAKT_OK)
+        return;
+    const takt_event *event = *out;
+    takt_wire_attach(call, event, sizeof *event);
+    takt_wire_attach(call, event->text.bytes, event->text.size);
+    takt_wire_attach(call, event->top, event->top_count * sizeof *event->top);
+    takt_wire_attach(call, event->result, sizeof *event->result);
+}
+
+static void run_request_cancel(takt_call *call) {
+    takt_request_cancel(POINTER(0));
+}
+
+static void run_request_free(takt_call *call) {
+    takt_request_free(POINTER(0));
+}
+
+static void run_progress_answer(takt_call *call) {
+    takt_progress_answer(POINTER(0), NUMBER(1) != 0);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(takt_call *call);
+} functions[] = {
+    {"takt_version", run_version},
+    {"takt_status_text", run_status_text},
+    {"takt_runtime_options_init", run_runtime_options_init},
+    {"takt_runtime_create", run_runtime_create},
+    {"takt_runtime_free", run_runtime_free},
+    {"takt_runtime_get_info", run_runtime_get_info},
+    {"takt_runtime_wait", run_runtime_wait},
+    {"takt_runtime_wake", run_runtime_wake},
+    {"takt_model_options_init", run_model_options_init},
+    {"takt_plan_init", run_plan_init},
+    {"takt_model_plan", run_model_plan},
+    {"takt_model_load", run_model_load},
+    {"takt_model_free", run_model_free},
+    {"takt_model_get_info", run_model_get_info},
+    {"takt_stats_init", run_stats_init},
+    {"takt_model_get_stats", run_model_get_stats},
+    {"takt_rates_init", run_rates_init},
+    {"takt_model_measure_rates", run_model_measure_rates},
+    {"takt_quantize_options_init", run_quantize_options_init},
+    {"takt_quantize", run_quantize},
+    {"takt_tokenizer_load", run_tokenizer_load},
+    {"takt_tokenizer_free", run_tokenizer_free},
+    {"takt_model_tokenizer", run_model_tokenizer},
+    {"takt_tokenize", run_tokenize},
+    {"takt_chat_init", run_chat_init},
+    {"takt_chat_render", run_chat_render},
+    {"takt_chat_tokenize", run_chat_tokenize},
+    {"takt_token_text", run_token_text},
+    {"takt_model_prepare_format", run_model_prepare_format},
+    {"takt_request_options_init", run_request_options_init},
+    {"takt_request_submit", run_request_submit},
+    {"takt_request_next", run_request_next},
+    {"takt_request_cancel", run_request_cancel},
+    {"takt_request_free", run_request_free},
+    {"takt_progress_answer", run_progress_answer},
+};
+
+void takt_functions_list(takt_buffer *names) {
+    for (size_t i = 0; i < TAKT_COUNT(functions); i++)
+        takt_buffer_append(names, functions[i].name, strlen(functions[i].name) + 1);
+}
+
+void takt_functions_run(takt_call *call) {
+    if (call->function >= TAKT_COUNT(functions))
+        takt_worker_quit("a call names no function");
+    functions[call->function].run(call);
+}
