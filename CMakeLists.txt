@@ -51,7 +51,7 @@ function(takt_list_bytes path result)
 endfunction()
 
 # scripts/check-layers says which folder may include which.
-set(folders base kernels formats text backend model engine)
+set(folders base kernels formats text backend model engine worker)
 if(TAKT_PROGRAM)
     list(APPEND folders server bench cli)
 endif()
