@@ -1,0 +1,164 @@
+// The enums of takt.h.
+namespace Takt;
+
+/// <summary>How a call of the library ended.</summary>
+public enum TaktStatus
+{
+    /// <summary>It did not fail.</summary>
+    Ok = 0,
+
+    /// <summary>An argument or option is missing or out of range.</summary>
+    Argument = 1,
+
+    /// <summary>A file could not be opened, read or written.</summary>
+    IO = 2,
+
+    /// <summary>A file is truncated, damaged or inconsistent.</summary>
+    Format = 3,
+
+    /// <summary>The input is valid, but takt or this CPU cannot run it.</summary>
+    Unsupported = 4,
+
+    /// <summary>The work does not fit in the memory budget.</summary>
+    Budget = 5,
+
+    /// <summary>The prompt does not fit in the context.</summary>
+    Context = 6,
+
+    /// <summary>The chat template is missing, wrong, or refused the messages.</summary>
+    Template = 7,
+
+    /// <summary>An input is past one of takt's limits.</summary>
+    Limit = 8,
+
+    /// <summary>The model's streams and queue are full, or the runtime is busy.</summary>
+    Busy = 9,
+
+    /// <summary>No event came in the time given. The request goes on.</summary>
+    Timeout = 10,
+
+    /// <summary>Packing was stopped.</summary>
+    Cancelled = 11,
+
+    /// <summary>The model's output is not finite.</summary>
+    Numeric = 12,
+
+    /// <summary>The operating system refused memory, a thread or a setting.</summary>
+    System = 13,
+
+    /// <summary>The first token could not come by the request's deadline.</summary>
+    Deadline = 14,
+}
+
+/// <summary>How the system weighs takt's threads against others that want the same core.</summary>
+public enum CpuPriority
+{
+    /// <summary>As the thread that creates the runtime, or starts its worker.</summary>
+    Inherited = 0,
+
+    /// <summary>Only when nothing else would run.</summary>
+    Idle = 1,
+
+    /// <summary>After ordinary threads.</summary>
+    Low = 2,
+
+    /// <summary>Before ordinary threads. Needs a privilege.</summary>
+    High = 3,
+}
+
+/// <summary>How keys and values are stored.</summary>
+public enum KvType
+{
+    /// <summary>As 16-bit floats.</summary>
+    F16 = 0,
+
+    /// <summary>As bytes, in about half the room.</summary>
+    Q8 = 1,
+}
+
+/// <summary>What a load did with the cache of packed models.</summary>
+public enum CacheUse
+{
+    /// <summary>An earlier load had packed the model.</summary>
+    Mapped = 0,
+
+    /// <summary>This load packed it.</summary>
+    Written = 1,
+
+    /// <summary>The cache file was stale or damaged, so this load packed it again.</summary>
+    Rebuilt = 2,
+
+    /// <summary>It was packed to memory. <see cref="ModelInfo.CacheNote"/> says why.</summary>
+    None = 3,
+}
+
+/// <summary>How a plain text becomes tokens.</summary>
+[Flags]
+public enum TokenizeFlags
+{
+    /// <summary>Only the text, as text.</summary>
+    None = 0,
+
+    /// <summary>Put the tokens that the model expects around it, such as its start token.</summary>
+    AddMarkers = 1,
+
+    /// <summary>
+    /// Turn text that spells a control token into that token. Never for a user's text.
+    /// </summary>
+    ControlTokens = 2,
+}
+
+/// <summary>Why an answer ended.</summary>
+public enum FinishReason
+{
+    /// <summary>Never in a result.</summary>
+    None = 0,
+
+    /// <summary>The model ended its answer, or its format did.</summary>
+    EndOfTurn = 1,
+
+    /// <summary>One of <see cref="RequestOptions.Stop"/> came.</summary>
+    StopString = 2,
+
+    /// <summary>It reached <see cref="RequestOptions.MaxTokens"/>.</summary>
+    MaxTokens = 3,
+
+    /// <summary>The context has no more room.</summary>
+    ContextFull = 4,
+
+    /// <summary><see cref="TaktRequest.Cancel"/> was called.</summary>
+    Cancelled = 5,
+
+    /// <summary><see cref="RequestOptions.Deadline"/> passed.</summary>
+    Deadline = 6,
+}
+
+/// <summary>What a <see cref="RequestEvent"/> reports.</summary>
+public enum EventKind
+{
+    /// <summary>A generated token.</summary>
+    Token = 1,
+
+    /// <summary>A prompt token that <see cref="RequestOptions.ScoreFrom"/> asked for.</summary>
+    PromptToken = 2,
+
+    /// <summary>The last event.</summary>
+    End = 3,
+}
+
+/// <summary>Callers choose one through <see cref="Format"/>.</summary>
+internal enum FormatKind
+{
+    Text = 0,
+    JsonSchema = 1,
+    Regex = 2,
+    Choices = 3,
+    Calls = 4,
+}
+
+/// <summary>Callers choose these through <see cref="Chat"/>.</summary>
+[Flags]
+internal enum ChatFlags
+{
+    Continue = 1,
+}

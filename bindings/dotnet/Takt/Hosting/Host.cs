@@ -1,0 +1,135 @@
+using System.Diagnostics;
+using Takt.Isolation;
+using Takt.Native;
+
+namespace Takt.Hosting;
+
+/// <summary>
+/// What a runtime, its models and their requests share: the current session. It closes when the
+/// last of them lets go. It holds none of them, so that each can be finalized.
+/// </summary>
+internal sealed class Host
+{
+    private readonly RuntimeOptions options;
+    private readonly Supervisor? supervisor;
+    private readonly object gate = new();
+    private readonly List<WeakReference<Resource>> resources = [];
+    private volatile Session latest;
+    private int shares;
+
+    public Host(RuntimeOptions options, out Share firstShare)
+    {
+        this.options = options;
+        latest = OpenSession();
+        shares = 1;
+        firstShare = new Share(this);
+        if (options.Isolated)
+        {
+            supervisor = new Supervisor(this, options);
+            supervisor.Watch(latest);
+        }
+    }
+
+    /// <summary>The last session that was ready, which may be dead.</summary>
+    public Session Latest => latest;
+
+    public int Restarts => supervisor?.Restarts ?? 0;
+
+    public bool IsClosed => Volatile.Read(ref shares) == 0;
+
+    /// <summary>The live session, after any restart that is under way.</summary>
+    public Session AwaitSession(TimeSpan? deadline = null, CancellationToken cancellation = default)
+    {
+        Session session = latest;
+        for (Stopwatch? waited = null; !session.Engine.IsAlive; session = session.Successor)
+        {
+            waited ??= Stopwatch.StartNew();
+            if (!session.Settled.Wait(TimeLeftMs(deadline, waited), cancellation))
+                throw TooLate();
+        }
+        return session;
+    }
+
+    public async Task<Session> AwaitSessionAsync(TimeSpan? deadline, CancellationToken cancellation)
+    {
+        Session session = latest;
+        for (Stopwatch? waited = null; !session.Engine.IsAlive; session = session.Successor)
+        {
+            waited ??= Stopwatch.StartNew();
+            Task timer = Task.Delay(TimeLeftMs(deadline, waited), cancellation);
+            Task first = await Task.WhenAny(session.Settled, timer).ConfigureAwait(false);
+            cancellation.ThrowIfCancellationRequested();
+            if (first == timer)
+                throw TooLate();
+        }
+        return session;
+    }
+
+    /// <summary>Wraps a new object. The caller's own share must be held meanwhile.</summary>
+    public NativeHandle Own(Session session, IntPtr pointer, Function free)
+    {
+        Interlocked.Increment(ref shares);
+        return new NativeHandle(session.Engine, pointer, free, new Share(this));
+    }
+
+    public void Register(Resource resource)
+    {
+        lock (gate)
+        {
+            resources.RemoveAll(each => !each.TryGetTarget(out Resource? old) || old.IsDisposed);
+            resources.Add(new WeakReference<Resource>(resource));
+        }
+    }
+
+    /// <summary>Opens a session in a new worker, and loads into it what the last one had.</summary>
+    public Session Reopen()
+    {
+        Session session = OpenSession();
+        WeakReference<Resource>[] toRestore;
+        lock (gate)
+            toRestore = [.. resources];
+        foreach (WeakReference<Resource> each in toRestore)
+        {
+            if (each.TryGetTarget(out Resource? resource))
+                resource.TryRestore(session);
+        }
+
+        lock (gate)
+            latest = session;
+        if (IsClosed)
+            session.Dispose();
+        return session;
+    }
+
+    private static int TimeLeftMs(TimeSpan? deadline, Stopwatch waited)
+    {
+        if (deadline == null || deadline == Timeout.InfiniteTimeSpan)
+            return Timeout.Infinite;
+        double left = (deadline.Value - waited.Elapsed).TotalMilliseconds;
+        return (int)Math.Min(Math.Max(left, 0), int.MaxValue);
+    }
+
+    private static TaktDeadlineException TooLate() =>
+        new("the worker process was still restarting at the deadline");
+
+    private Session OpenSession() => new(
+        options.Isolated ? new WorkerEngine(options.WorkerTimeout) : new LocalEngine(), options);
+
+    private void Release()
+    {
+        if (Interlocked.Decrement(ref shares) == 0)
+            latest.Dispose();
+    }
+
+    /// <summary>Keeps the host open until it is disposed of or finalized.</summary>
+    internal sealed class Share(Host host) : System.Runtime.InteropServices.SafeHandle(default, true)
+    {
+        public override bool IsInvalid => false;
+
+        protected override bool ReleaseHandle()
+        {
+            host.Release();
+            return true;
+        }
+    }
+}

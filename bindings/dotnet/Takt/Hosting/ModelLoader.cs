@@ -1,0 +1,63 @@
+using System.Collections.Concurrent;
+using Takt.Native;
+
+namespace Takt.Hosting;
+
+/// <summary>Loads a model, and remembers what it takes to load the same one into a new worker.</summary>
+internal sealed class ModelLoader(Host host, string path, ModelOptions options)
+{
+    private readonly ConcurrentQueue<int[]> pins = new();
+
+    /// <summary>Of the last load.</summary>
+    public ModelInfo Info { get; private set; } = null!;
+
+    public Resource Load(Session session, CancellationToken cancellation)
+    {
+        NativeHandle model = Open(session, cancellation);
+        // With less memory free, a later plan could otherwise shorten the context.
+        options.ContextTokens = Info.Plan.ContextTokens;
+        options.Progress = null;
+        return new Resource(host, path, model, again => Open(again, CancellationToken.None));
+    }
+
+    public void Pin(Session session, NativeHandle model, int[] tokens)
+    {
+        Compute(session, model, tokens);
+        if (!pins.Any(tokens.SequenceEqual))
+            pins.Enqueue(tokens);
+    }
+
+    private NativeHandle Open(Session session, CancellationToken cancellation)
+    {
+        NativeHandle model = LoadWeights(session, cancellation);
+        try
+        {
+            Info = ModelInfo.Read(model);
+            foreach (int[] tokens in pins)
+                Compute(session, model, tokens);
+            return model;
+        }
+        catch
+        {
+            model.Dispose();
+            throw;
+        }
+    }
+
+    private unsafe NativeHandle LoadWeights(Session session, CancellationToken cancellation)
+    {
+        using var call = Call.On(session.Runtime);
+        call.PassString(path);
+        options.PassTo(call, cancellation);
+        IntPtr* model = call.PassNew<IntPtr>();
+        call.Check(Functions.ModelLoad);
+        return host.Own(session, *model, Functions.ModelFree);
+    }
+
+    private void Compute(Session session, NativeHandle model, int[] tokens)
+    {
+        var pin = new RequestOptions { Pin = true, MaxTokens = 0 };
+        using var request = TaktRequest.Submit(host, session, model, Prompt.Tokens(tokens), pin);
+        request.ReadToEnd();
+    }
+}

@@ -1,0 +1,98 @@
+using System.ComponentModel;
+using System.Diagnostics;
+using System.Runtime.InteropServices;
+using System.Text;
+using Takt.Native;
+
+namespace Takt.Isolation;
+
+/// <summary>Starts takt-worker, ends it, and says how it ended.</summary>
+internal sealed class WorkerProcess
+{
+    private readonly Process process;
+
+    public WorkerProcess(uint heartbeatMs)
+    {
+        string path = NativeFiles.FindWorker();
+        if (!NativeFiles.IsWindows)
+            MakeExecutable(path);
+        var start = new ProcessStartInfo(path, $"{Wire.Version} {heartbeatMs}")
+        {
+            UseShellExecute = false,
+            CreateNoWindow = true,
+            RedirectStandardInput = true,
+            RedirectStandardOutput = true,
+            RedirectStandardError = true,
+            StandardErrorEncoding = Encoding.UTF8,
+        };
+        try
+        {
+            process = Process.Start(start)!;
+        }
+        catch (Win32Exception cause)
+        {
+            throw new TaktInstallationException($"{path} cannot be started: {cause.Message}", cause);
+        }
+        Id = process.Id;
+        Pipes = new FramePipes(process.StandardInput.BaseStream, process.StandardOutput.BaseStream);
+    }
+
+    public int Id { get; }
+
+    public FramePipes Pipes { get; }
+
+    public void Kill()
+    {
+        try
+        {
+            lock (process)
+                process.Kill();
+        }
+        catch (Exception cause) when (cause is InvalidOperationException or Win32Exception)
+        {
+            // It has ended by itself.
+        }
+    }
+
+    /// <summary>Sees that the process is gone, and gives its exit code and last words.</summary>
+    public string Reap()
+    {
+        // One that is already ending must not lose its own code to ours.
+        if (!process.WaitForExit(1000))
+            Kill();
+        Pipes.CloseInput();
+        Pipes.CloseOutput();
+        using StreamReader errors = process.StandardError;
+        string lastWords = errors.ReadToEnd().Trim();
+        process.WaitForExit();
+        int code = process.ExitCode;
+        lock (process)
+            process.Dispose();
+
+        string ending = code switch
+        {
+            < 0 => $"ended with code 0x{code:X8}",
+            > 128 when !NativeFiles.IsWindows => $"was ended by signal {code - 128}",
+            _ => $"ended with code {code}",
+        };
+        return lastWords.Length > 0 ? $"{ending}: {lastWords}" : ending;
+    }
+
+    /// <summary>NuGet packages, and the zip files that programs travel in, drop the bit.</summary>
+    private static void MakeExecutable(string path)
+    {
+        const int MayExecute = 1;
+        const uint OwnerWritesAndAllRun = 0b111_101_101;
+        if (access(path, MayExecute) != 0 && chmod(path, OwnerWritesAndAllRun) != 0)
+        {
+            throw new TaktInstallationException(
+                $"{path} is not executable, and this user cannot change that: run chmod +x on it");
+        }
+    }
+
+    [DllImport("libc")]
+    private static extern int access(string path, int mode);
+
+    [DllImport("libc")]
+    private static extern int chmod(string path, uint mode);
+}

@@ -1,0 +1,67 @@
+using Takt.Native;
+
+namespace Takt;
+
+/// <summary>Where a model's bytes go. The parts add up to <see cref="TotalBytes"/>.</summary>
+public sealed class MemoryPlan
+{
+    internal MemoryPlan(in takt_plan native)
+    {
+        ContextTokens = (int)native.context_tokens;
+        Streams = (int)native.streams;
+        KvTokens = (long)native.kv_tokens;
+        TotalBytes = (long)native.total_bytes;
+        WeightBytes = (long)native.weight_bytes;
+        KvBytes = (long)native.kv_bytes;
+        ScratchBytes = (long)native.scratch_bytes;
+        TokenizerBytes = (long)native.tokenizer_bytes;
+        RequestBytes = (long)native.request_bytes;
+        RuntimeBytes = (long)native.runtime_bytes;
+        HostBytes = (long)native.host_bytes;
+        FirstLoadBytes = (long)native.first_load_bytes;
+        DraftBytes = (long)native.draft_bytes;
+        FormatBytes = (long)native.format_bytes;
+    }
+
+    /// <summary>The longest prompt plus answer.</summary>
+    public int ContextTokens { get; }
+
+    /// <summary>Requests that are computed at once.</summary>
+    public int Streams { get; }
+
+    /// <summary>What <see cref="KvBytes"/> holds, pinned prompts included.</summary>
+    public long KvTokens { get; }
+
+    /// <summary>All the parts together.</summary>
+    public long TotalBytes { get; }
+
+    /// <summary>The packed weights.</summary>
+    public long WeightBytes { get; }
+
+    /// <summary>The pool of keys and values.</summary>
+    public long KvBytes { get; }
+
+    /// <summary>Activations, logits and the sampler's tables.</summary>
+    public long ScratchBytes { get; }
+
+    /// <summary>The tokenizer's tables, and the model's description.</summary>
+    public long TokenizerBytes { get; }
+
+    /// <summary>Prompts being rendered, open requests, kept replies and phrases.</summary>
+    public long RequestBytes { get; }
+
+    /// <summary>Thread stacks and the library's own code.</summary>
+    public long RuntimeBytes { get; }
+
+    /// <summary>As in <see cref="RuntimeOptions.HostBytes"/>.</summary>
+    public long HostBytes { get; }
+
+    /// <summary>What packing needs beyond the other parts. Usually 0.</summary>
+    public long FirstLoadBytes { get; }
+
+    /// <summary>All of a draft model.</summary>
+    public long DraftBytes { get; }
+
+    /// <summary>As in <see cref="ModelOptions.FormatBytes"/>.</summary>
+    public long FormatBytes { get; }
+}

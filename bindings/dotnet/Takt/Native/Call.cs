@@ -1,0 +1,207 @@
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
+namespace Takt.Native;
+
+/// <summary>
+/// One call of a C function, the same for either engine: pass the arguments in order, run it, read
+/// the results, and dispose of it. Each thread keeps a spare, so small calls allocate nothing.
+/// </summary>
+internal sealed unsafe class Call : IDisposable
+{
+    private const int MaxArguments = 8;
+
+    [ThreadStatic] private static Call? spare;
+    private static long lastId;
+
+    private readonly List<SafeHandle> heldHandles = [];
+
+    /// <summary>The result, then the arguments: the worker's <c>takt_block</c>.</summary>
+    private Value* values;
+    private int argumentCount;
+
+    private Call()
+    {
+    }
+
+    public long Id { get; private set; }
+
+    public Engine Engine { get; private set; } = null!;
+
+    public Block Block { get; } = new();
+
+    public ProgressListener? Listener { get; private set; }
+
+    public Isolation.Mailbox Mailbox { get; } = new();
+
+    public Arguments Arguments => new(values + 1);
+
+    public ref Value Result => ref *values;
+
+    public static Call On(Engine engine)
+    {
+        Call call = spare ?? new Call();
+        spare = null;
+        call.Id = Interlocked.Increment(ref lastId);
+        call.Engine = engine;
+        call.values = call.Block.Add<Value>(1 + MaxArguments);
+        call.argumentCount = 0;
+        return call;
+    }
+
+    /// <summary>Starts a call whose first argument is a handle, and holds any keeper too.</summary>
+    public static Call On(NativeHandle handle, SafeHandle? keeper = null)
+    {
+        Call call = On(handle.Engine);
+        try
+        {
+            if (keeper != null)
+                call.Hold(keeper);
+            call.Pass(handle);
+            return call;
+        }
+        catch
+        {
+            call.Dispose();
+            throw;
+        }
+    }
+
+    /// <summary>What an init function such as <c>takt_chat_init</c> fills a struct with.</summary>
+    public static T Defaults<T>(Engine engine, Function init, NativeHandle? owner = null)
+        where T : unmanaged
+    {
+        using Call call = On(engine);
+        T* defaults = call.PassNew<T>();
+        call.Pass((nuint)sizeof(T));
+        if (owner != null)
+            call.Pass(owner);
+        call.Run(init);
+        return *defaults;
+    }
+
+    /// <summary>Keeps a handle from being freed until the call is disposed of.</summary>
+    public void Hold(SafeHandle handle)
+    {
+        // A dead worker's handles get closed, and the death is the truer cause.
+        try
+        {
+            bool isHeld = false;
+            handle.DangerousAddRef(ref isHeld);
+            heldHandles.Add(handle);
+        }
+        catch (ObjectDisposedException)
+        {
+            Engine.ThrowIfDead();
+            throw;
+        }
+    }
+
+    public void Pass(Value value) => NextArgument() = value;
+
+    public void Pass(NativeHandle handle)
+    {
+        Hold(handle);
+        Pass(handle.DangerousGetHandle());
+    }
+
+    public T* PassNew<T>(long count = 1) where T : unmanaged =>
+        Block.Link<T>(ref NextArgument().Pointer, count);
+
+    public T* PassDefaults<T>(Function init, NativeHandle? owner = null) where T : unmanaged
+    {
+        T* options = PassNew<T>();
+        *options = Defaults<T>(Engine, init, owner);
+        return options;
+    }
+
+    public void PassString(
+        string text, [CallerArgumentExpression(nameof(text))] string name = "") =>
+        SetString(ref NextArgument().Pointer, Require.NotNull(text, name), name);
+
+    public void PassText(string text, [CallerArgumentExpression(nameof(text))] string name = "") =>
+        SetText(ref NextArgument().Text, text, name);
+
+    /// <summary>Sets a C string, unless the text is null.</summary>
+    public void SetString(
+        ref IntPtr slot, string? text, [CallerArgumentExpression(nameof(text))] string name = "")
+    {
+        if (text == null)
+            return;
+        if (text.IndexOf('\0') >= 0)
+            throw new ArgumentException("The text has a NUL, at which it would be cut.", name);
+        int size = Utf8.SizeOf(text, name);
+        Utf8.Encode(text, Block.Link<byte>(ref slot, size + 1L), size);
+    }
+
+    public void SetText(
+        ref takt_text slot, string text, [CallerArgumentExpression(nameof(text))] string name = "")
+    {
+        int size = Utf8.SizeOf(Require.NotNull(text, name), name);
+        Utf8.Encode(text, Block.Link<byte>(ref slot.bytes, size), size);
+        slot.size = (nuint)size;
+    }
+
+    public void SetProgress(
+        ref IntPtr function,
+        ref IntPtr user,
+        IProgress<PackProgress>? progress,
+        CancellationToken cancellation)
+    {
+        if (progress == null && !cancellation.CanBeCanceled)
+            return;
+        Listener = new ProgressListener(progress, cancellation);
+        function = Engine.ProgressFunction;
+        user = (IntPtr)Id;
+    }
+
+    public Value Run(Function function)
+    {
+        Engine.Run(function, this);
+        return Result;
+    }
+
+    /// <summary>Runs a function whose last argument is an error, and throws if it fails.</summary>
+    public void Check(Function function) => Check(function, tolerated: TaktStatus.Ok);
+
+    /// <summary>The same, but false if it fails with one status that is expected.</summary>
+    public bool Check(Function function, TaktStatus tolerated)
+    {
+        takt_error* error = PassNew<takt_error>();
+        var status = (TaktStatus)Run(function).Number;
+        if (status == TaktStatus.Ok || status == tolerated)
+            return status == TaktStatus.Ok;
+
+        TaktException failure = TaktException.Of(status, Utf8.Decode(error->message));
+        if (status == TaktStatus.Cancelled)
+            Listener?.ThrowCause(failure);
+        throw failure;
+    }
+
+    /// <summary>Items of the library's that a result points to, until the call's end.</summary>
+    public T* View<T>(IntPtr address, long count = 1) where T : unmanaged =>
+        count == 0 ? null : (T*)Engine.View(this, address, count * sizeof(T));
+
+    public string ReadString(IntPtr address) =>
+        address == IntPtr.Zero ? "" : Utf8.Decode(View<byte>(address));
+
+    public void Dispose()
+    {
+        Block.Clear();
+        Mailbox.Clear();
+        Listener = null;
+        Engine = null!;
+        // This may free a handle, which is a call too, so the spare is put back only afterwards.
+        foreach (SafeHandle handle in heldHandles)
+            handle.DangerousRelease();
+        heldHandles.Clear();
+        spare = this;
+    }
+
+    private ref Value NextArgument()
+    {
+        if (argumentCount == MaxArguments)
+            throw new InvalidOperationException($"a call has more than {MaxArguments} arguments");
+        return ref values[++argumentCount];
+    }
+}

@@ -1,0 +1,193 @@
+using System.Runtime.InteropServices;
+
+namespace Takt.Native;
+
+/// <summary>
+/// The functions of takt.h. Each has an import, and a <see cref="Function"/> by which a
+/// <see cref="Call"/> reaches it in this process or in a worker.
+/// </summary>
+internal static partial class Functions
+{
+    internal const string Library = "takt";
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_version();
+    public static readonly Function Version = new(
+        nameof(takt_version), _ => takt_version());
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_status_text(uint status);
+    public static readonly Function StatusText = new(
+        nameof(takt_status_text), a => takt_status_text(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_runtime_options_init(IntPtr options, nuint structSize);
+    public static readonly Function RuntimeOptionsInit = new(
+        nameof(takt_runtime_options_init), a => takt_runtime_options_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_runtime_create(IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function RuntimeCreate = new(
+        nameof(takt_runtime_create), a => takt_runtime_create(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_runtime_free(IntPtr runtime);
+    public static readonly Function RuntimeFree = new(
+        nameof(takt_runtime_free), a => takt_runtime_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_runtime_get_info(IntPtr runtime);
+    public static readonly Function RuntimeGetInfo = new(
+        nameof(takt_runtime_get_info), a => takt_runtime_get_info(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial byte takt_runtime_wait(IntPtr runtime, IntPtr seen, uint timeoutMs);
+    public static readonly Function RuntimeWait = new(
+        nameof(takt_runtime_wait), a => takt_runtime_wait(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_runtime_wake(IntPtr runtime);
+    public static readonly Function RuntimeWake = new(
+        nameof(takt_runtime_wake), a => takt_runtime_wake(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_model_options_init(IntPtr options, nuint structSize);
+    public static readonly Function ModelOptionsInit = new(
+        nameof(takt_model_options_init), a => takt_model_options_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_plan_init(IntPtr plan, nuint structSize);
+    public static readonly Function PlanInit = new(
+        nameof(takt_plan_init), a => takt_plan_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_plan(
+        IntPtr runtime, IntPtr path, IntPtr options, IntPtr plan, IntPtr error);
+    public static readonly Function ModelPlan = new(
+        nameof(takt_model_plan), a => takt_model_plan(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_load(
+        IntPtr runtime, IntPtr path, IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function ModelLoad = new(
+        nameof(takt_model_load), a => takt_model_load(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_model_free(IntPtr model);
+    public static readonly Function ModelFree = new(
+        nameof(takt_model_free), a => takt_model_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_model_get_info(IntPtr model);
+    public static readonly Function ModelGetInfo = new(
+        nameof(takt_model_get_info), a => takt_model_get_info(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_stats_init(IntPtr stats, nuint structSize);
+    public static readonly Function StatsInit = new(
+        nameof(takt_stats_init), a => takt_stats_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_get_stats(IntPtr model, IntPtr stats, IntPtr error);
+    public static readonly Function ModelGetStats = new(
+        nameof(takt_model_get_stats), a => takt_model_get_stats(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_rates_init(IntPtr rates, nuint structSize);
+    public static readonly Function RatesInit = new(
+        nameof(takt_rates_init), a => takt_rates_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_measure_rates(IntPtr model, IntPtr rates, IntPtr error);
+    public static readonly Function ModelMeasureRates = new(
+        nameof(takt_model_measure_rates), a => takt_model_measure_rates(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_quantize_options_init(IntPtr options, nuint structSize);
+    public static readonly Function QuantizeOptionsInit = new(
+        nameof(takt_quantize_options_init), a => takt_quantize_options_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_quantize(
+        IntPtr runtime, IntPtr path, IntPtr outPath, IntPtr options, IntPtr error);
+    public static readonly Function Quantize = new(
+        nameof(takt_quantize), a => takt_quantize(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_tokenizer_load(
+        IntPtr runtime, IntPtr path, IntPtr result, IntPtr error);
+    public static readonly Function TokenizerLoad = new(
+        nameof(takt_tokenizer_load), a => takt_tokenizer_load(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_tokenizer_free(IntPtr tokenizer);
+    public static readonly Function TokenizerFree = new(
+        nameof(takt_tokenizer_free), a => takt_tokenizer_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_model_tokenizer(IntPtr model);
+    public static readonly Function ModelTokenizer = new(
+        nameof(takt_model_tokenizer), a => takt_model_tokenizer(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_tokenize(
+        IntPtr tokenizer, takt_text text, uint flags, IntPtr tokens, nuint capacity, IntPtr count, IntPtr error);
+    public static readonly Function Tokenize = new(
+        nameof(takt_tokenize), a => takt_tokenize(a[0], a[1], a[2], a[3], a[4], a[5], a[6]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_chat_init(IntPtr chat, nuint structSize);
+    public static readonly Function ChatInit = new(
+        nameof(takt_chat_init), a => takt_chat_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_chat_render(
+        IntPtr tokenizer, IntPtr chat, IntPtr text, nuint capacity, IntPtr size, IntPtr error);
+    public static readonly Function ChatRender = new(
+        nameof(takt_chat_render), a => takt_chat_render(a[0], a[1], a[2], a[3], a[4], a[5]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_chat_tokenize(
+        IntPtr tokenizer, IntPtr chat, IntPtr tokens, nuint capacity, IntPtr count, IntPtr error);
+    public static readonly Function ChatTokenize = new(
+        nameof(takt_chat_tokenize), a => takt_chat_tokenize(a[0], a[1], a[2], a[3], a[4], a[5]));
+
+    [LibraryImport(Library)]
+    private static partial takt_text takt_token_text(IntPtr tokenizer, int token);
+    public static readonly Function TokenText = new(
+        nameof(takt_token_text), a => takt_token_text(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_prepare_format(
+        IntPtr model, uint format, takt_text source, IntPtr error);
+    public static readonly Function ModelPrepareFormat = new(
+        nameof(takt_model_prepare_format), a => takt_model_prepare_format(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_request_options_init(
+        IntPtr options, nuint structSize, IntPtr model);
+    public static readonly Function RequestOptionsInit = new(
+        nameof(takt_request_options_init), a => takt_request_options_init(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_request_submit(
+        IntPtr model, IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function RequestSubmit = new(
+        nameof(takt_request_submit), a => takt_request_submit(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_request_next(
+        IntPtr request, uint timeoutMs, IntPtr result, IntPtr error);
+    public static readonly Function RequestNext = new(
+        nameof(takt_request_next), a => takt_request_next(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_request_cancel(IntPtr request);
+    public static readonly Function RequestCancel = new(
+        nameof(takt_request_cancel), a => takt_request_cancel(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_request_free(IntPtr request);
+    public static readonly Function RequestFree = new(
+        nameof(takt_request_free), a => takt_request_free(a[0]));
+}

@@ -1,0 +1,237 @@
+// The structs of takt.h, under their own names. A pointer is an IntPtr and a bool is a byte.
+#pragma warning disable CS0649 // The library assigns many of the fields.
+
+namespace Takt.Native;
+
+internal unsafe struct takt_error
+{
+    public TaktStatus status;
+    public fixed byte message[508];
+}
+
+internal struct takt_text
+{
+    public IntPtr bytes;
+    public nuint size;
+}
+
+internal struct takt_runtime_options
+{
+    public uint struct_size;
+    public uint threads;
+    public ulong memory_bytes;
+    public ulong host_bytes;
+    public IntPtr isa;
+    public IntPtr cache_folder;
+    public IntPtr cpus;
+    public CpuPriority cpu_priority;
+    public uint step_ms;
+    public byte lock_memory;
+}
+
+internal struct takt_runtime_info
+{
+    public IntPtr isa;
+    public uint threads;
+    public ulong memory_bytes;
+}
+
+internal struct takt_model_options
+{
+    public uint struct_size;
+    public uint context_tokens;
+    public uint streams;
+    public uint chunk_tokens;
+    public KvType kv_type;
+    public IntPtr weights;
+    public IntPtr progress;
+    public IntPtr progress_user;
+    public uint queue_requests;
+    public uint kv_tokens;
+    public uint pinned_tokens;
+    public uint reply_cache_tokens;
+    public uint cache_ttl_ms;
+    public uint ageing_ms;
+    public byte shrink_kv;
+    public byte touch_kv;
+    public IntPtr draft_model;
+    public uint draft_depth;
+    public uint phrase_bytes;
+    public ulong format_bytes;
+}
+
+internal struct takt_plan
+{
+    public uint struct_size;
+    public uint context_tokens;
+    public uint streams;
+    public ulong total_bytes;
+    public ulong weight_bytes;
+    public ulong kv_bytes;
+    public ulong scratch_bytes;
+    public ulong tokenizer_bytes;
+    public ulong request_bytes;
+    public ulong runtime_bytes;
+    public ulong host_bytes;
+    public ulong first_load_bytes;
+    public ulong kv_tokens;
+    public ulong draft_bytes;
+    public ulong format_bytes;
+}
+
+internal struct takt_model_info
+{
+    public IntPtr architecture;
+    public IntPtr weights;
+    public ulong parameters;
+    public uint vocabulary_tokens;
+    public uint trained_context_tokens;
+    public KvType kv_type;
+    public CacheUse cache_use;
+    public IntPtr cache_note;
+    public IntPtr plan;
+    public ulong layer_weights;
+    public ulong head_weights;
+    public ulong step_weight_bytes;
+    public ulong kv_token_bytes;
+}
+
+internal struct takt_stats
+{
+    public uint struct_size;
+    public uint running_requests;
+    public uint waiting_requests;
+    public ulong used_kv_tokens;
+    public ulong cached_kv_tokens;
+    public ulong pinned_kv_tokens;
+    public ulong reply_cache_tokens;
+    public double start_wait_ms;
+    public double end_wait_ms;
+    public ulong steps;
+    public ulong late_steps;
+    public double step_ms;
+    public ulong pauses;
+    public ulong prompt_tokens;
+    public ulong cached_tokens;
+    public ulong generated_tokens;
+    public ulong reused_replies;
+    public ulong drafted_tokens;
+    public ulong accepted_tokens;
+    public double mask_ms;
+    public ulong format_bytes;
+}
+
+internal struct takt_rates
+{
+    public uint struct_size;
+    public double read_bytes_per_second;
+    public double multiply_adds_per_second;
+}
+
+internal struct takt_quantize_options
+{
+    public uint struct_size;
+    public IntPtr weights;
+    public IntPtr progress;
+    public IntPtr progress_user;
+}
+
+internal struct takt_message
+{
+    public IntPtr role;
+    public takt_text content;
+    public IntPtr members_json;
+}
+
+internal struct takt_chat
+{
+    public uint struct_size;
+    public IntPtr messages;
+    public nuint message_count;
+    public IntPtr variables_json;
+    public IntPtr date;
+    public byte add_generation_prompt;
+    public ulong flags;
+}
+
+internal struct takt_logit_bias
+{
+    public int token;
+    public float bias;
+}
+
+internal struct takt_request_options
+{
+    public uint struct_size;
+    public IntPtr chat;
+    public takt_text prompt;
+    public uint prompt_flags;
+    public IntPtr tokens;
+    public nuint token_count;
+    public uint max_tokens;
+    public byte ignore_eos;
+    public IntPtr stop;
+    public nuint stop_count;
+    public IntPtr logit_bias;
+    public nuint logit_bias_count;
+    public float repetition_penalty;
+    public float presence_penalty;
+    public float frequency_penalty;
+    public float temperature;
+    public uint top_k;
+    public float top_p;
+    public float min_p;
+    public ulong seed;
+    public byte logprobs;
+    public uint top_logprobs;
+    public uint score_from;
+    public byte hash_logits;
+    public ulong cache_scope;
+    public byte reuse_prefix;
+    public byte reuse_reply;
+    public byte pin;
+    public byte separate_reasoning;
+    public uint choice;
+    public int priority;
+    public uint deadline_ms;
+    public takt_text format_source;
+    public FormatKind format;
+    public uint draft_depth;
+}
+
+internal struct takt_result
+{
+    public FinishReason finish;
+    public uint prompt_tokens;
+    public uint cached_tokens;
+    public uint generated_tokens;
+    public ulong seed;
+    public ulong logits_hash;
+    public double prefill_ms;
+    public double decode_ms;
+    public double queue_ms;
+    public uint queue_steps;
+    public uint pauses;
+    public uint reasoning_tokens;
+    public byte reused_reply;
+    public uint drafted_tokens;
+    public uint accepted_tokens;
+}
+
+internal struct takt_logprob
+{
+    public int token;
+    public float logprob;
+}
+
+internal struct takt_event
+{
+    public EventKind kind;
+    public int token;
+    public takt_text text;
+    public float logprob;
+    public uint top_count;
+    public IntPtr top;
+    public IntPtr result;
+    public byte is_reasoning;
+}

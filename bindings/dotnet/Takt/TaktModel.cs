@@ -1,0 +1,166 @@
+using System.Diagnostics;
+using Takt.Hosting;
+using Takt.Native;
+
+namespace Takt;
+
+/// <summary>A loaded model. Many threads may ask it at once.</summary>
+public sealed class TaktModel : IDisposable
+{
+    /// <summary>Keys and values are kept, shared and pinned in pages of this many tokens.</summary>
+    public const int PageTokens = 64;
+
+    private readonly ModelLoader loader;
+    private readonly Resource resource;
+
+    internal TaktModel(ModelLoader loader, Resource resource)
+    {
+        this.loader = loader;
+        this.resource = resource;
+        Tokenizer = new TaktTokenizer(resource, isPartOfModel: true);
+    }
+
+    /// <summary>What the model is, and where its memory goes.</summary>
+    public ModelInfo Info => loader.Info;
+
+    /// <summary>
+    /// The model's own tokenizer, usable as long as the model. It works within the model's plan, so
+    /// it may refuse a text that is many times longer than the context.
+    /// </summary>
+    public TaktTokenizer Tokenizer { get; }
+
+    /// <summary>Checks a request, tokenizes its prompt and hands it to the engine.</summary>
+    /// <param name="prompt">A <see cref="Chat"/>, or text or tokens to continue.</param>
+    /// <param name="options">Null for the model's defaults.</param>
+    /// <param name="cancellationToken">
+    /// Ends the request at any time, after which reading throws
+    /// <see cref="OperationCanceledException"/>.
+    /// </param>
+    /// <exception cref="TaktContextException">The prompt is too long.</exception>
+    /// <exception cref="TaktBusyException">The streams and the queue are full.</exception>
+    /// <exception cref="TaktDeadlineException">The first token would come too late.</exception>
+    public TaktRequest Submit(
+        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+    {
+        Stopwatch waited = BeginSubmit(cancellationToken);
+        Session session = resource.Host.AwaitSession(options?.Deadline, cancellationToken);
+        return SubmitTo(session, prompt, options, waited, cancellationToken);
+    }
+
+    /// <summary>Submits a request, and reads its whole answer.</summary>
+    /// <inheritdoc cref="Submit"/>
+    public Answer Generate(
+        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+    {
+        using TaktRequest request = Submit(prompt, options, cancellationToken);
+        return request.ReadToEnd();
+    }
+
+    /// <inheritdoc cref="Generate"/>
+    public async Task<Answer> GenerateAsync(
+        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+    {
+        using TaktRequest request =
+            await SubmitAsync(prompt, options, cancellationToken).ConfigureAwait(false);
+        return await request.ReadToEndAsync().ConfigureAwait(false);
+    }
+
+    /// <summary>
+    /// A request's events, for <c>foreach</c>. It is submitted when the loop starts, and cancelled
+    /// if the loop is left early.
+    /// </summary>
+    /// <inheritdoc cref="Submit"/>
+    public IEnumerable<RequestEvent> Stream(
+        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+    {
+        using TaktRequest request = Submit(prompt, options, cancellationToken);
+        while (request.Result == null)
+            yield return request.Next();
+    }
+
+    /// <summary>
+    /// A request's events, for <c>await foreach</c>. It is submitted when the loop starts, and
+    /// cancelled if the loop is left early.
+    /// </summary>
+    /// <inheritdoc cref="Submit"/>
+    public EventStream StreamAsync(
+        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default) =>
+        new(token => SubmitAsync(prompt, options, token), cancellationToken);
+
+    /// <summary>
+    /// Computes a prompt and keeps it, for every request that starts the same way, as long as the
+    /// model. It takes room from <see cref="ModelOptions.PinnedTokens"/>.
+    /// </summary>
+    /// <exception cref="TaktBudgetException">The pool has no room for it.</exception>
+    public void Pin(Prompt prompt)
+    {
+        int[] tokens = Require.NotNull(prompt).Tokenize(Tokenizer);
+        Session session = resource.Host.AwaitSession();
+        loader.Pin(session, resource.In(session), tokens);
+    }
+
+    /// <summary>
+    /// Compiles a format and keeps it, or refuses it as a request would. No request needs this
+    /// first: it tells a format's fault from a prompt's, and does so early.
+    /// </summary>
+    public void PrepareFormat(Format format)
+    {
+        using var call = Call.On(resource.Current);
+        call.Pass((uint)Require.NotNull(format).Kind);
+        call.PassText(format.Source, nameof(format));
+        call.Check(Functions.ModelPrepareFormat);
+    }
+
+    /// <summary>The scheduler's counts. It never waits for a step.</summary>
+    public unsafe ModelStats GetStats()
+    {
+        using var call = Call.On(resource.Current);
+        takt_stats* stats = call.PassDefaults<takt_stats>(Functions.StatsInit);
+        call.Check(Functions.ModelGetStats);
+        return new ModelStats(*stats);
+    }
+
+    /// <summary>Takes about as long as ten steps, and holds up the runtime's other calls.</summary>
+    /// <exception cref="TaktBusyException">The runtime is computing a step.</exception>
+    public unsafe MachineRates MeasureRates()
+    {
+        using var call = Call.On(resource.Current);
+        takt_rates* rates = call.PassDefaults<takt_rates>(Functions.RatesInit);
+        call.Check(Functions.ModelMeasureRates);
+        return new MachineRates(*rates);
+    }
+
+    /// <summary>Open requests go on, and the memory is given back after the last of them.</summary>
+    public void Dispose() => resource.Dispose();
+
+    private async Task<TaktRequest> SubmitAsync(
+        Prompt prompt, RequestOptions? options, CancellationToken cancellation)
+    {
+        Stopwatch waited = BeginSubmit(cancellation);
+        Session session = await resource.Host
+            .AwaitSessionAsync(options?.Deadline, cancellation)
+            .ConfigureAwait(false);
+        return SubmitTo(session, prompt, options, waited, cancellation);
+    }
+
+    private Stopwatch BeginSubmit(CancellationToken cancellation)
+    {
+        resource.ThrowIfDisposed();
+        cancellation.ThrowIfCancellationRequested();
+        return Stopwatch.StartNew();
+    }
+
+    private TaktRequest SubmitTo(
+        Session session,
+        Prompt prompt,
+        RequestOptions? options,
+        Stopwatch waited,
+        CancellationToken cancellation)
+    {
+        Require.NotNull(prompt);
+        options ??= new RequestOptions();
+        NativeHandle model = resource.In(session);
+        return TaktRequest.Submit(
+            resource.Host, session, model, prompt, options, waited.Elapsed, cancellation);
+    }
+}

@@ -1,0 +1,219 @@
+using System.Diagnostics.CodeAnalysis;
+using Takt.Hosting;
+using Takt.Native;
+
+namespace Takt;
+
+/// <summary>
+/// An answer under way. Read it as events or as text; threads that read at once take turns. It holds
+/// a place among the model's streams and queue until its end is read or it is disposed of.
+/// </summary>
+public sealed class TaktRequest : IDisposable
+{
+    private readonly NativeHandle handle;
+    private readonly NewsPump news;
+    private readonly CancellationToken cancellation;
+    private readonly CancellationTokenRegistration registration;
+
+    /// <summary>Its lock is the right to read.</summary>
+    private readonly EventBuffer buffer = new();
+    private volatile bool isDisposed;
+
+    private TaktRequest(NativeHandle handle, NewsPump news, CancellationToken cancellation)
+    {
+        this.handle = handle;
+        this.news = news;
+        this.cancellation = cancellation;
+        // Weakly, or a token that lasts as long as the program would keep a dropped request open.
+        registration = cancellation.Register(CancelIfAlive, new WeakReference<TaktRequest>(this));
+    }
+
+    /// <summary>How the request went, once all of it has been read. Until then, null.</summary>
+    public RequestResult? Result => buffer.Result;
+
+    /// <summary>Whether the text of the last read was reasoning. No read mixes the two.</summary>
+    public bool IsReasoning => buffer.IsReasoning;
+
+    /// <summary>Waits for the next event. After the end, gives the end again, with no text.</summary>
+    public RequestEvent Next() => Next(Timeout.InfiniteTimeSpan);
+
+    /// <inheritdoc cref="Next()"/>
+    /// <exception cref="TaktTimeoutException">None came in time. The request goes on.</exception>
+    public RequestEvent Next(TimeSpan timeout) => NextOrNull(timeout, tolerated: TaktStatus.Ok)!;
+
+    /// <summary>Waits up to a time for the next event. Zero polls.</summary>
+    public bool TryNext(TimeSpan timeout, [NotNullWhen(true)] out RequestEvent? next)
+    {
+        next = NextOrNull(timeout, tolerated: TaktStatus.Timeout);
+        return next != null;
+    }
+
+    /// <summary>As <see cref="Next()"/>, but no thread is held while it waits.</summary>
+    public async Task<RequestEvent> NextAsync()
+    {
+        while (true)
+        {
+            Task nextNews = news.Next();
+            if (TryNext(TimeSpan.Zero, out RequestEvent? next))
+                return next;
+            await nextNews.ConfigureAwait(false);
+        }
+    }
+
+    /// <summary>Reads all that is left.</summary>
+    public Answer ReadToEnd()
+    {
+        List<RequestEvent> events = [];
+        do
+            events.Add(Next());
+        while (events[events.Count - 1].Kind != EventKind.End);
+        return new Answer(events);
+    }
+
+    /// <inheritdoc cref="ReadToEnd"/>
+    public async Task<Answer> ReadToEndAsync()
+    {
+        List<RequestEvent> events = [];
+        do
+            events.Add(await NextAsync().ConfigureAwait(false));
+        while (events[events.Count - 1].Kind != EventKind.End);
+        return new Answer(events);
+    }
+
+#if NET
+    /// <summary>Waits for more of the answer's text, and copies it. It allocates nothing.</summary>
+    /// <param name="destination">Any size but 0. What does not fit comes with the next read.</param>
+    /// <returns>The number of chars, which is 0 only at the end.</returns>
+    public unsafe int Read(Span<char> destination)
+    {
+        fixed (char* start = destination)
+            return Read(start, destination.Length);
+    }
+#endif
+
+    /// <summary>Waits for more of the answer's text, and copies it. It allocates nothing.</summary>
+    /// <param name="destination">Where the text goes.</param>
+    /// <param name="index">The first place to write to.</param>
+    /// <param name="count">Any number but 0. What does not fit comes with the next read.</param>
+    /// <returns>The number of chars, which is 0 only at the end.</returns>
+    public unsafe int Read(char[] destination, int index, int count)
+    {
+        if (Require.NotNegative(index) + Require.NotNegative(count) > Require.NotNull(destination).Length)
+            throw new ArgumentException("The range goes past the array's end.", nameof(count));
+        fixed (char* start = destination)
+            return Read(start + index, count);
+    }
+
+    /// <summary>Ends the request. Its remaining events, and its end, can still be read.</summary>
+    public void Cancel()
+    {
+        try
+        {
+            if (handle.IsClosed)
+                return;
+            using var call = Call.On(handle);
+            call.Run(Functions.RequestCancel);
+        }
+        catch (Exception cause) when (cause is TaktWorkerException or ObjectDisposedException)
+        {
+            // It has ended already.
+        }
+    }
+
+    /// <summary>
+    /// Cancels the request if it is still running. A read that is waiting, on any thread, throws
+    /// <see cref="ObjectDisposedException"/>.
+    /// </summary>
+    public void Dispose()
+    {
+        isDisposed = true;
+        Cancel();
+        Free();
+    }
+
+    /// <summary>The time that it has waited already counts against its deadline.</summary>
+    internal static unsafe TaktRequest Submit(
+        Host host,
+        Session session,
+        NativeHandle model,
+        Prompt prompt,
+        RequestOptions options,
+        TimeSpan waited = default,
+        CancellationToken cancellation = default)
+    {
+        using var call = Call.On(model);
+        var native = call.PassDefaults<takt_request_options>(Functions.RequestOptionsInit, model);
+        prompt.WriteTo(native, call);
+        options.WriteTo(native, call);
+        if (native->deadline_ms != Members.Unlimited)
+            native->deadline_ms -= (uint)Math.Min(waited.TotalMilliseconds, native->deadline_ms);
+
+        IntPtr* request = call.PassNew<IntPtr>();
+        call.Check(Functions.RequestSubmit);
+        NativeHandle handle = host.Own(session, *request, Functions.RequestFree);
+        return new TaktRequest(handle, session.News, cancellation);
+    }
+
+    private static void CancelIfAlive(object? reference)
+    {
+        if (((WeakReference<TaktRequest>)reference!).TryGetTarget(out TaktRequest? request))
+            request.Cancel();
+    }
+
+    private RequestEvent? NextOrNull(TimeSpan timeout, TaktStatus tolerated)
+    {
+        uint timeoutMs = Members.Milliseconds(timeout, nameof(timeout));
+        lock (buffer)
+        {
+            ThrowIfStopped();
+            bool hasEvent = buffer.HasText || buffer.IsAtEnd || Advance(timeoutMs, tolerated);
+            return hasEvent ? buffer.TakeEvent() : null;
+        }
+    }
+
+    private unsafe int Read(char* destination, int capacity)
+    {
+        if (capacity == 0)
+            throw new ArgumentException("There is no room to read into.", nameof(destination));
+        lock (buffer)
+        {
+            ThrowIfStopped();
+            while (!buffer.HasText && !buffer.IsAtEnd)
+                Advance(Members.Unlimited, tolerated: TaktStatus.Ok);
+            return buffer.TakeText(destination, capacity);
+        }
+    }
+
+    /// <summary>Brings the library's next event into the buffer.</summary>
+    private unsafe bool Advance(uint timeoutMs, TaktStatus tolerated)
+    {
+        using var call = Call.On(handle);
+        call.Pass(timeoutMs);
+        IntPtr* next = call.PassNew<IntPtr>();
+        bool hasEvent = call.Check(Functions.RequestNext, tolerated);
+        // An end that a disposal or a token caused must not pass for the answer's own.
+        ThrowIfStopped();
+        if (hasEvent)
+            buffer.Fill(call, *next);
+        if (buffer.IsAtEnd)
+            Free();
+        return hasEvent;
+    }
+
+    private void ThrowIfStopped()
+    {
+        if (isDisposed)
+            throw new ObjectDisposedException(nameof(TaktRequest));
+        if (cancellation.IsCancellationRequested && !buffer.IsAtEnd)
+        {
+            Free();
+            throw new OperationCanceledException(cancellation);
+        }
+    }
+
+    private void Free()
+    {
+        registration.Dispose();
+        handle.Dispose();
+    }
+}

@@ -1,0 +1,128 @@
+using Takt.Hosting;
+using Takt.Isolation;
+using Takt.Native;
+
+namespace Takt;
+
+/// <summary>A memory budget and threads, which all the models loaded into it share.</summary>
+/// <remarks>
+/// Any thread may use any of takt's objects, and they may be disposed of in any order: each keeps
+/// alive what it needs.
+/// </remarks>
+public sealed unsafe class TaktRuntime : IDisposable
+{
+    private readonly Host host;
+    private readonly Host.Share share;
+    private volatile bool isDisposed;
+
+    /// <summary>Starts the threads, here or in a worker process.</summary>
+    /// <exception cref="TaktInstallationException">The native files cannot be used.</exception>
+    public TaktRuntime(RuntimeOptions? options = null) =>
+        host = new Host((options ?? new RuntimeOptions()).Snapshot(), out share);
+
+    /// <summary>What the options came to.</summary>
+    public RuntimeInfo Info => host.Latest.Info;
+
+    /// <summary>The worker's process id. Null if not isolated, and while there is none.</summary>
+    public int? WorkerProcessId =>
+        host.Latest.Engine is WorkerEngine { IsAlive: true } worker ? worker.ProcessId : null;
+
+    /// <summary>How many times the worker has been replaced.</summary>
+    public int WorkerRestarts => host.Restarts;
+
+    /// <summary>Plans a model from its headers, without loading it.</summary>
+    /// <param name="path">A GGUF file, or a Hugging Face folder.</param>
+    /// <param name="options">As for the load.</param>
+    /// <exception cref="TaktBudgetException">It does not fit. The exception has the plan.</exception>
+    public MemoryPlan Plan(string path, ModelOptions? options = null)
+    {
+        using Call call = BeginCall(out _);
+        call.PassString(Require.FullPath(path), nameof(path));
+        (options ?? new ModelOptions()).Snapshot().PassTo(call, CancellationToken.None);
+        takt_plan* plan = call.PassDefaults<takt_plan>(Functions.PlanInit);
+        try
+        {
+            call.Check(Functions.ModelPlan);
+            return new MemoryPlan(*plan);
+        }
+        catch (TaktBudgetException tooLarge) when (plan->total_bytes > 0)
+        {
+            tooLarge.Plan = new MemoryPlan(*plan);
+            throw;
+        }
+    }
+
+    /// <summary>Plans a model, and loads it if it fits, with all that its requests will use.</summary>
+    /// <param name="path">A GGUF file, or a Hugging Face folder.</param>
+    /// <param name="options">Null for the defaults.</param>
+    /// <param name="cancellationToken">Stops the packing that a model's first load does.</param>
+    /// <exception cref="TaktBudgetException">It does not fit.</exception>
+    public TaktModel Load(
+        string path, ModelOptions? options = null, CancellationToken cancellationToken = default)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session, cancellationToken);
+        options = (options ?? new ModelOptions()).Snapshot();
+        var loader = new ModelLoader(host, Require.FullPath(path), options);
+        return new TaktModel(loader, loader.Load(session, cancellationToken));
+    }
+
+    /// <inheritdoc cref="Load"/>
+    public Task<TaktModel> LoadAsync(
+        string path, ModelOptions? options = null, CancellationToken cancellationToken = default) =>
+        Threads.Run(() => Load(path, options, cancellationToken), cancellationToken);
+
+    /// <summary>Loads a model's tokenizer and chat template, without its weights.</summary>
+    public TaktTokenizer LoadTokenizer(string path)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        return TaktTokenizer.Load(host, session, Require.FullPath(path));
+    }
+
+    /// <summary>Writes a model as one standard GGUF file, within the budget.</summary>
+    /// <param name="path">A GGUF file, or a Hugging Face folder.</param>
+    /// <param name="outputPath">It appears, or is replaced, only when the file is whole.</param>
+    /// <param name="weights">As in <see cref="ModelOptions.Weights"/>. Null is "q8_0".</param>
+    /// <param name="progress">As in <see cref="ModelOptions.Progress"/>.</param>
+    /// <param name="cancellationToken">Stops the work, and leaves no file.</param>
+    public void Quantize(
+        string path,
+        string outputPath,
+        string? weights = null,
+        IProgress<PackProgress>? progress = null,
+        CancellationToken cancellationToken = default)
+    {
+        using Call call = BeginCall(out _, cancellationToken);
+        call.PassString(Require.FullPath(path), nameof(path));
+        call.PassString(Require.FullPath(outputPath), nameof(outputPath));
+        var native = call.PassDefaults<takt_quantize_options>(Functions.QuantizeOptionsInit);
+        call.SetString(ref native->weights, weights);
+        call.SetProgress(ref native->progress, ref native->progress_user, progress, cancellationToken);
+        call.Check(Functions.Quantize);
+    }
+
+    /// <summary>The library's few words on a status, such as "over the memory budget".</summary>
+    public string Describe(TaktStatus status)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        using var call = Call.On(session.Engine);
+        call.Pass((uint)status);
+        return call.ReadString(call.Run(Functions.StatusText));
+    }
+
+    /// <summary>The threads, or the worker, end once its models and requests are gone too.</summary>
+    public void Dispose()
+    {
+        isDisposed = true;
+        share.Dispose();
+    }
+
+    /// <summary>Starts a call on the C runtime. The host stays open until the call's end.</summary>
+    private Call BeginCall(out Session session, CancellationToken cancellation = default)
+    {
+        if (isDisposed)
+            throw new ObjectDisposedException(nameof(TaktRuntime));
+        cancellation.ThrowIfCancellationRequested();
+        session = host.AwaitSession(cancellation: cancellation);
+        return Call.On(session.Runtime, keeper: share);
+    }
+}
