@@ -151,7 +151,7 @@ GROUPS = [
 @pytest.mark.parametrize("platform", PLATFORMS)
 @pytest.mark.parametrize(("group", "mode"), GROUPS)
 def test_behaviour(command, platform, mode, group):
-    done = run(*command(platform, mode, group))
+    done = run("timeout", 120, *command(platform, mode, group))
     assert done.stderr.splitlines() == [f"passed {name}" for name in check_names(group)]
 
 

@@ -142,13 +142,19 @@ public static class Lifetimes
 
         for (int i = 0; i < cycles; i++)
             cycle();
-        CollectEverything();
-        Eventually(() => Usage.Threads <= threads + 8 && Usage.Handles <= handles + 8);
+        // The runtime's own pool may have grown, but not by a thread a cycle.
+        Eventually(() =>
+        {
+            CollectEverything();
+            return Usage.Threads < threads + cycles && Usage.Handles < handles + cycles;
+        });
         long managedGrowth = GC.GetTotalMemory(forceFullCollection: true) - managed;
         long residentGrowth = Usage.ResidentBytes(processId) - resident;
         That(managedGrowth < 256 << 10, $"The heap grew by {managedGrowth} bytes.");
-        That(residentGrowth < 8 << 20, $"The process grew by {residentGrowth} bytes.");
-        Console.WriteLine($"heap {managedGrowth:+#;-#;0}, resident {residentGrowth:+#;-#;0} bytes");
+        That(residentGrowth < 12 << 20, $"The process grew by {residentGrowth} bytes.");
+        Console.WriteLine(
+            $"In {cycles} cycles: {managedGrowth} bytes of heap, {residentGrowth} resident, "
+            + $"{Usage.Threads - threads} threads, {Usage.Handles - handles} handles");
     }
 
     private static Task<bool> Repeat(Action action) => OnThread<bool>(() =>

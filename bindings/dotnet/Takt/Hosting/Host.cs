@@ -122,14 +122,8 @@ internal sealed class Host
     }
 
     /// <summary>Keeps the host open until it is disposed of or finalized.</summary>
-    internal sealed class Share(Host host) : System.Runtime.InteropServices.SafeHandle(default, true)
+    internal sealed class Share(Host host) : OwningHandle
     {
-        public override bool IsInvalid => false;
-
-        protected override bool ReleaseHandle()
-        {
-            host.Release();
-            return true;
-        }
+        protected override void Release() => host.Release();
     }
 }

@@ -9,6 +9,8 @@ namespace Takt.Isolation;
 /// <summary>Starts takt-worker, ends it, and says how it ended.</summary>
 internal sealed class WorkerProcess
 {
+    private const int PatienceMs = 1000;
+
     private readonly Process process;
 
     public WorkerProcess(uint heartbeatMs)
@@ -58,19 +60,20 @@ internal sealed class WorkerProcess
     public string Reap()
     {
         // One that is already ending must not lose its own code to ours.
-        if (!process.WaitForExit(1000))
+        if (!process.WaitForExit(PatienceMs))
             Kill();
         Pipes.CloseInput();
         Pipes.CloseOutput();
         using StreamReader errors = process.StandardError;
         string lastWords = errors.ReadToEnd().Trim();
-        process.WaitForExit();
-        int code = process.ExitCode;
+        // Mono cannot tell while its finalizer thread is busy, which may be waiting for us.
+        int? code = process.WaitForExit(PatienceMs) ? process.ExitCode : null;
         lock (process)
             process.Dispose();
 
         string ending = code switch
         {
+            null => "ended",
             < 0 => $"ended with code 0x{code:X8}",
             > 128 when !NativeFiles.IsWindows => $"was ended by signal {code - 128}",
             _ => $"ended with code {code}",

@@ -102,7 +102,7 @@ internal sealed unsafe class Call : IDisposable
     public void Pass(NativeHandle handle)
     {
         Hold(handle);
-        Pass(handle.DangerousGetHandle());
+        Pass(handle.Pointer);
     }
 
     public T* PassNew<T>(long count = 1) where T : unmanaged =>

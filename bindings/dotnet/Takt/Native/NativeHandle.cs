@@ -1,33 +1,21 @@
-using System.Runtime.InteropServices;
-
 namespace Takt.Native;
 
 /// <summary>Owns an object of the library's. It is freed once no call is using it.</summary>
-internal sealed class NativeHandle : SafeHandle
+/// <remarks>The dependency is disposed of after that.</remarks>
+internal sealed class NativeHandle(
+    Engine engine, IntPtr pointer, Function free, IDisposable? dependency) : OwningHandle
 {
-    private readonly Function free;
-    private readonly IDisposable? dependency;
+    public Engine Engine => engine;
 
-    /// <summary>The dependency is disposed of after the object is freed.</summary>
-    public NativeHandle(Engine engine, IntPtr pointer, Function free, IDisposable? dependency)
-        : base(IntPtr.Zero, ownsHandle: true)
-    {
-        Engine = engine;
-        this.free = free;
-        this.dependency = dependency;
-        SetHandle(pointer);
-    }
+    /// <summary>Valid only while a <see cref="Call"/> holds this.</summary>
+    public IntPtr Pointer => pointer;
 
-    public Engine Engine { get; }
-
-    public override bool IsInvalid => handle == IntPtr.Zero;
-
-    protected override bool ReleaseHandle()
+    protected override void Release()
     {
         try
         {
-            using var call = Call.On(Engine);
-            call.Pass(handle);
+            using var call = Call.On(engine);
+            call.Pass(pointer);
             call.Run(free);
         }
         catch (TaktWorkerException)
@@ -35,6 +23,5 @@ internal sealed class NativeHandle : SafeHandle
             // The object went with its worker.
         }
         dependency?.Dispose();
-        return true;
     }
 }
