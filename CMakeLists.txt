@@ -72,6 +72,15 @@ if(WIN32)
     takt_export_header(takt)
 endif()
 
+# To Ninja, "takt" is the program's file, so the library cannot be asked for by its name.
+add_custom_target(products)
+add_dependencies(products takt)
+foreach(program takt_cli takt_worker)
+    if(TARGET ${program})
+        add_dependencies(products ${program})
+    endif()
+endforeach()
+
 if(SKBUILD)
     # The Python package carries the library, as one plain file.
     install(TARGETS takt LIBRARY DESTINATION takt)

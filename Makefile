@@ -3,13 +3,16 @@
 #   make              builds build/takt and build/libtakt.so
 #   make run          also downloads a model and streams an answer; MODEL= and PROMPT= choose
 #   make test         tests this machine's build; PYTEST= passes arguments to pytest
-#   make test-ports   tests the Arm64 build on emulated cores, and installing with pip
+#   make windows      cross-builds build/windows/takt.exe and takt.dll; make arm64 does likewise
+#   make package      writes the .deb, tarball, zip and .nupkg files to DIST
+#   make test-ports   tests those: Arm64 under QEMU, Windows under Wine, .NET, and pip
 #   make install      into PREFIX, under DESTDIR
 #   make lint, make format, make clean
 #
 # Each first installs any packages that it needs and the machine lacks.
 
 BUILD ?= build
+DIST ?= dist
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -22,18 +25,22 @@ override PROMPT := $(value PROMPT)
 export MODEL PROMPT
 
 ARM64_BUILD = $(BUILD)/arm64
+WINDOWS_BUILD = $(BUILD)/windows
+PORT_TESTS = $(wildcard $(patsubst %,tests/test_%.py,arm windows dotnet* packages))
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CROSS_CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DTAKT_TESTS=ON
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' 2>/dev/null | sort)
 
-.PHONY: all run test test-ports lint-ports arm64-tools install lint format clean test-tools lint-tools
+.PHONY: all run test arm64 windows package test-ports install lint lint-ports format clean
+.PHONY: test-tools lint-tools
 .NOTPARALLEL:
 
 all:
 	@scripts/install-packages build
 	@$(CONFIGURE)
-	@$(COMPILE) --target takt takt_cli
+	@$(COMPILE) --target products
 
 run: all
 	$(BUILD)/takt run -- "$$MODEL" "$$PROMPT"
@@ -43,29 +50,48 @@ test: test-tools
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	TAKT_BUILD=$(BUILD) .venv/bin/python -m pytest $(PYTEST)
 
-test-ports: arm64-tools
-	$(COMPILE) --target takt takt_cli
-	cmake --build $(ARM64_BUILD) --parallel $(JOBS) --target takt_cli check_kernels
-	TAKT_BUILD=$(BUILD) TAKT_PORTS=1 .venv/bin/python -m pytest tests/test_arm.py tests/test_python.py
+arm64:
+	@scripts/install-packages build ports
+	@scripts/make-arm64-root $(ARM64_BUILD)/root
+	@$(CROSS_CONFIGURE) -B $(ARM64_BUILD) -DCMAKE_TOOLCHAIN_FILE=cmake/arm64.cmake \
+		-DCMAKE_SYSROOT=$(abspath $(ARM64_BUILD))/root
+	cmake --build $(ARM64_BUILD) --parallel $(JOBS) --target products check_kernels
+
+windows:
+	@scripts/install-packages build ports
+	@scripts/make-windows-root $(WINDOWS_BUILD)/root
+	@$(CROSS_CONFIGURE) -B $(WINDOWS_BUILD) -DCMAKE_TOOLCHAIN_FILE=cmake/windows.cmake
+	cmake --build $(WINDOWS_BUILD) --parallel $(JOBS)
+
+package: all arm64 windows
+	packaging/make_packages.py --build $(BUILD) --output $(DIST)
+
+test-ports: test-tools package
+	$(COMPILE)
+	TAKT_BUILD=$(BUILD) TAKT_PORTS=1 TAKT_DIST=$(DIST) TAKT_NUPKG=$$(ls $(DIST)/*.nupkg) \
+		.venv/bin/python -m pytest $(PORT_TESTS) tests/test_python.py::test_pip_installs_it_from_a_clone
 
 install:
 	@scripts/install-packages build
 	@$(CONFIGURE) -DCMAKE_INSTALL_PREFIX="$(PREFIX)"
-	@$(COMPILE) --target takt takt_cli
+	@$(COMPILE) --target products
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD)
 
 lint: lint-tools
 	scripts/check-layers
 	clang-format-19 --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run scripts/*
+	shellcheck --shell=bash packaging/completion/takt.bash
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS)
 
 # The code that only the ports compile.
-lint-ports: lint-tools arm64-tools
+lint-ports: arm64 windows
+	@scripts/install-packages lint
 	run-clang-tidy-19 -quiet -p $(ARM64_BUILD) -j $(JOBS) src/kernels/arm src/kernels/dispatch.c
+	run-clang-tidy-19 -quiet -p $(WINDOWS_BUILD) -j $(JOBS) 'win32' tests/windows
 
 format: lint-tools
 	clang-format-19 -i $(C_FILES)
@@ -82,9 +108,3 @@ test-tools:
 
 lint-tools: test-tools
 	@scripts/install-packages lint
-
-arm64-tools: test-tools
-	@scripts/install-packages ports
-	@scripts/make-arm64-root $(ARM64_BUILD)/root
-	@cmake -S . -B $(ARM64_BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DTAKT_TESTS=ON \
-		-DCMAKE_TOOLCHAIN_FILE=cmake/arm64.cmake -DCMAKE_SYSROOT=$(abspath $(ARM64_BUILD))/root

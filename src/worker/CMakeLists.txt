@@ -18,7 +18,7 @@ else()
     target_link_libraries(takt_unversioned PRIVATE takt_core)
 
     target_sources(takt_worker PRIVATE system_posix.c)
-    target_link_libraries(takt_worker PRIVATE takt_unversioned Threads::Threads)
+    target_link_libraries(takt_worker PRIVATE takt_unversioned pthread)
     set_target_properties(takt_worker PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
     add_dependencies(takt_worker takt)
 endif()
