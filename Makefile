@@ -26,7 +26,7 @@ export MODEL PROMPT
 
 ARM64_BUILD = $(BUILD)/arm64
 WINDOWS_BUILD = $(BUILD)/windows
-PORT_TESTS = $(wildcard $(patsubst %,tests/test_%.py,arm windows dotnet* packages))
+PORT_TESTS = $(wildcard $(patsubst %,tests/test_%.py,other_cpus windows dotnet* packages))
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CROSS_CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DTAKT_TESTS=ON

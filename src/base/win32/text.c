@@ -43,10 +43,12 @@ static const char *keep_value(const char *text) {
     while (value && strcmp(value->text, text) != 0)
         value = value->next;
     const size_t size = strlen(text) + 1;
-    if (!value && (value = malloc(sizeof *value + size)) != NULL) {
-        memcpy(value->text, text, size);
-        value->next = values;
-        values = value;
+    known_value *added = value ? NULL : malloc(sizeof *added + size);
+    if (added) {
+        memcpy(added->text, text, size);
+        added->next = values;
+        values = added;
+        value = added;
     }
     ReleaseSRWLockExclusive(&lock);
     return value ? value->text : NULL;

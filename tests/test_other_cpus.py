@@ -1,10 +1,10 @@
-"""The Arm64 build, on emulated cores. `make test-ports` builds it and runs these."""
+"""The Arm64 build and older x86 CPUs, under emulation. `make test-ports` runs these."""
 
 import json
 import os
 
 import pytest
-from support import BUILD, ROOT, run, takt, takt_json
+from support import BUILD, ROOT, TAKT, run, takt, takt_json
 from test_fixtures import KNOWN_HASHES
 
 ARM_BUILD = BUILD / "arm64"
@@ -22,12 +22,16 @@ def outcome_on(core, *command, **options):
     return answer["isa"], answer["logits_hash"]
 
 
-@pytest.mark.parametrize(("core", "isa"), CORES)
-def test_the_kernels_match_the_reference(core, isa):
-    lines = emulate(core, "tests/check_kernels", "--no-timing", isa).stdout.splitlines()
+def assert_kernels_match(done, isa):
+    lines = done.stdout.splitlines()
     verdicts = {line.split()[1]: line.split()[2] for line in lines if line.startswith(isa)}
     assert {"ternary", "round_to_f16"} <= verdicts.keys()
     assert set(verdicts.values()) == {"same"}
+
+
+@pytest.mark.parametrize(("core", "isa"), CORES)
+def test_the_kernels_match_the_reference(core, isa):
+    assert_kernels_match(emulate(core, "tests/check_kernels", "--no-timing", isa), isa)
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +63,12 @@ def test_kernels_that_a_core_lacks_are_refused(core, isa):
     model = ROOT / "tests/fixtures/toy-0.1.0.gguf"
     done = emulate(core, "takt", "run", model, "Hi", "--isa", isa, status=1)
     assert f"this CPU cannot run the {isa} kernels" in done.stderr
+
+
+@pytest.mark.parametrize(("cpu", "isa"), [("Denverton", "sse4"), ("Haswell", "avx2")])
+def test_an_older_x86_gives_the_bits_of_its_class(cpu, isa, real_command):
+    emulator = ("qemu-x86_64", "-cpu", cpu)
+    assert_kernels_match(run(*emulator, BUILD / "tests/check_kernels", "--no-timing", isa), isa)
+    answer = json.loads(run(*emulator, TAKT, *real_command, "--json").stdout)
+    expected = takt_json(*real_command, "--isa", isa)
+    assert (answer["isa"], answer["logits_hash"]) == (isa, expected["logits_hash"])
