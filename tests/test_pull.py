@@ -105,6 +105,29 @@ def test_fetches_only_what_takt_reads(hub, cache):
     assert len(hub.downloads()) == 1
 
 
+ENCODER = {
+    "config.json": b'{"model_type": "distilbert"}',
+    "tokenizer.json": b"{}",
+    "1_Pooling/config.json": b'{"pooling_mode": "cls"}',
+}
+ONNX_FILES = {"onnx/model.onnx": b"graph", "onnx/model.onnx_data": b"weights"}
+
+
+@pytest.mark.parametrize("others", [{}, {"model.safetensors": WEIGHTS}])
+def test_an_encoder_is_its_onnx_file(hub, others):
+    hub.publish({**ENCODER, **ONNX_FILES, **CLUTTER, **others, "onnx/model_int8.onnx": b"small"})
+    path = pull()
+    assert path.read_bytes() == b"graph"
+    assert contents(path.parent.parent) == ENCODER | ONNX_FILES
+    assert pull(env=OFFLINE) == path
+    assert pull(f"{REPOSITORY}/onnx/model_int8.onnx").read_bytes() == b"small"
+
+
+def test_a_language_models_onnx_file_is_left(hub):
+    hub.publish(MODEL | ONNX_FILES)
+    assert contents(pull()) == MODEL
+
+
 def test_follows_pages_of_the_listing(hub):
     hub.page_size = 2
     assert contents(pull()) == MODEL

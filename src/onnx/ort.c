@@ -51,7 +51,7 @@ static complaint exchange_complaint(const char *text) {
     static complaint latest;
     takt_mutex_lock(&mutex);
     const complaint earlier = latest;
-    (void)snprintf(latest.text, sizeof latest.text, "%s", text);
+    (void)snprintf(latest.text, sizeof latest.text, "%.*s", (int)strcspn(text, "\n"), text);
     takt_mutex_unlock(&mutex);
     return earlier;
 }
