@@ -24,6 +24,7 @@ add_executable(takt_cli
     messages.c
     output.c
     progress.c
+    remote.c
     serving.c
     session.c
     tokens.c
@@ -52,7 +53,8 @@ add_executable(takt_cli
     hub/settings.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
-target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)
+target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_remote takt_bench
+                      PkgConfig::PROGRAM_DEPS)
 
 if(WIN32)
     target_sources(takt_cli PRIVATE win32/console.c)
