@@ -44,8 +44,8 @@ size_t remote_planned_bytes(const remote_options *options) {
     const size_t tls_bytes = remote_tls_bytes(options);
     const size_t call_bytes =
         options->request_bytes + REMOTE_MAX_REPLY_BYTES + REMOTE_OUTPUT_BYTES + TRANSFER_BYTES;
-    return CODE_BYTES + (tls_bytes > 0 ? TLS_CODE_BYTES : 0) + tls_bytes + REMOTE_JSON_BYTES +
-           options->calls * call_bytes;
+    const size_t code_bytes = CODE_BYTES + (tls_bytes > 0 ? TLS_CODE_BYTES : 0);
+    return code_bytes + tls_bytes + REMOTE_JSON_BYTES + options->calls * call_bytes;
 }
 
 /* ---- Opening and closing ---- */
