@@ -25,6 +25,7 @@ add_executable(takt_cli
     messages.c
     output.c
     progress.c
+    remote.c
     serving.c
     session.c
     tokens.c
@@ -61,7 +62,8 @@ add_executable(takt_cli
     records/table.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
-target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_bench PkgConfig::PROGRAM_DEPS)
+target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_remote takt_bench
+                      PkgConfig::PROGRAM_DEPS)
 
 add_subdirectory(train)
 
