@@ -63,6 +63,7 @@ add_library(takt_bench STATIC
     report/csv.c
     report/figure_tables.c
     report/findings.c
+    report/formula.c
     report/html.c
     report/shown.c
     report/tables.c

@@ -3,6 +3,9 @@ pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto)
 add_executable(takt_cli
     # The commands.
     chat.c
+    classify.c
+    embed.c
+    extract.c
     main.c
     perplexity.c
     plan.c
@@ -55,12 +58,20 @@ add_executable(takt_cli
     hub/selection.c
     hub/settings.c
 
+    records/batch.c
     records/cells.c
+    records/columns.c
     records/header.c
+    records/ladder.c
     records/lines.c
     records/members.c
     records/row.c
+    records/sink.c
+    records/summary.c
     records/table.c
+    records/truth.c
+    records/verdicts.c
+    records/writer.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
 target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_remote takt_bench

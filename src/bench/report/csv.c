@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "bench/figure_names.h"
+#include "bench/report/formula.h"
 #include "bench/report/report.h"
 #include "bench/report/shown.h"
 
@@ -10,19 +11,10 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define END_OF_ROW      "\r\n"
 
-static bool looks_like_formula(const char *text) {
-    /* A spreadsheet in a Chinese or Japanese locale takes the full-width signs too. */
-    static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
-    const char *start = text + strspn(text, " ");
-    for (size_t i = 0; i < TAKT_COUNT(signs); i++)
-        if (strncmp(start, signs[i], strlen(signs[i])) == 0)
-            return true;
-    return false;
-}
-
 static void write_text(FILE *stream, const char *text) {
     char cell[BENCH_SHOWN_BYTES + 1];
-    snprintf(cell, sizeof cell, "%s%s", looks_like_formula(text) ? "'" : "", text);
+    const char *guard = bench_looks_like_formula(takt_text_of(text)) ? "'" : "";
+    snprintf(cell, sizeof cell, "%s%s", guard, text);
     if (*cell)
         csv_fwrite(stream, cell, strlen(cell));
 }

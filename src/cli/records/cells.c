@@ -66,7 +66,7 @@ static cli_line_fault parse(cli_cells *cells, cli_lines *lines, cli_text_line li
     return fault;
 }
 
-static bool has_paired_quotes(takt_text text) {
+bool cli_has_paired_quotes(takt_text text) {
     bool is_paired = true;
     for (size_t i = 0; i < text.size; i++)
         is_paired ^= text.bytes[i] == '"';
@@ -81,7 +81,7 @@ takt_status cli_cells_split(cli_cells *cells, cli_lines *lines, const cli_text_l
         lines->place = after_first;
         fault = parse(cells, lines, *first, delimiter, AS_TYPED);
     }
-    if (!cells->is_whole && has_paired_quotes(first->text))
+    if (!cells->is_whole && cli_has_paired_quotes(first->text))
         fault = parse(cells, lines, *first, delimiter, AS_TEXT);
 
     TAKT_TRY(cli_lines_judge(lines, fault, error));

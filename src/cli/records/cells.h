@@ -17,6 +17,8 @@ typedef struct cli_cells {
     bool is_too_large;
 } cli_cells;
 
+bool cli_has_paired_quotes(takt_text text);
+
 /* Splits the row that starts with `first`, the line just read, and reads on if a quoted cell does.
  * A failure's words can follow "line 7". If they are about its quotes, the lines are left after
  * `first`, so that a stray quote swallows no other row. */

@@ -221,3 +221,14 @@ takt_status cli_header_find(cli_header *header, cli_lines *lines, size_t most_li
         lines->place = start;
     return status;
 }
+
+bool cli_header_would_be(cli_header *header, cli_lines *lines, const cli_text_line *line) {
+    /* A quote that runs on would wait for the next line. */
+    if (!cli_has_paired_quotes(line->text))
+        return false;
+    search s = {.header = header, .lines = lines};
+    for (const char *delimiter = usual_delimiters; *delimiter; delimiter++)
+        if (try_split(&s, line, *delimiter) && likeness(&s, 0) > TAKT_MAX_COLUMNS + 1)
+            return true;
+    return false;
+}

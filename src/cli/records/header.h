@@ -33,4 +33,7 @@ size_t cli_column_number(const cli_column *column);
 takt_status cli_header_find(cli_header *header, cli_lines *lines, size_t most_lines,
                             takt_error *error);
 
+/* For a line that was just read, when no header could be waited for. */
+bool cli_header_would_be(cli_header *header, cli_lines *lines, const cli_text_line *line);
+
 #endif

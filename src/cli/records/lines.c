@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <utf8proc.h>
 
 #include "cli/interrupt.h"
+#include "cli/records/row.h"
 #include "cli/system.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -75,18 +75,6 @@ static bool read_raw_line(cli_lines *lines) {
     return unit != EOF || (lines->raw.size > 0 && lines->read_errno == 0);
 }
 
-static bool is_utf8(takt_text text) {
-    for (size_t at = 0; at < text.size;) {
-        int32_t character = 0;
-        const utf8proc_ssize_t size = utf8proc_iterate(
-            (const uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
-        if (size < 0)
-            return false;
-        at += (size_t)size;
-    }
-    return true;
-}
-
 static cli_line_fault decode_line(cli_lines *lines, cli_buffer *text) {
     const takt_text raw = cli_buffer_text(&lines->raw);
     if (raw.size > lines->raw.capacity)
@@ -100,7 +88,7 @@ static cli_line_fault decode_line(cli_lines *lines, cli_buffer *text) {
         memcpy(text->bytes, raw.bytes, raw.size);
         text->size = raw.size;
     }
-    if (status != TAKT_OK || !is_utf8(cli_buffer_text(text)))
+    if (status != TAKT_OK || !cli_is_utf8(cli_buffer_text(text)))
         return CLI_LINE_UNDECODABLE;
     return memchr(text->bytes, '\0', text->size) ? CLI_LINE_HAS_NUL : CLI_LINE_SOUND;
 }
@@ -199,7 +187,8 @@ static takt_status check_first_line(cli_lines *lines, takt_error *error) {
     if (!hold_another(lines))
         return cli_lines_check(lines, error);
     const takt_text raw = {lines->raw.bytes, takt_min(lines->raw.size, lines->raw.capacity)};
-    if (lines->decoder && starts_with(raw, BYTE_ORDER_MARK))
+    lines->has_mark = starts_with(raw, BYTE_ORDER_MARK);
+    if (lines->decoder && lines->has_mark)
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s starts with UTF-8's byte order mark, so it is not %s; see --encoding",
                          lines->name, lines->encoding->name);

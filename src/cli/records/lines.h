@@ -33,6 +33,7 @@ typedef struct cli_lines {
 
     const cli_encoding *encoding;
     cli_decoder *decoder;
+    bool has_mark; /* UTF-8's byte order mark. */
     bool is_big_endian;
     bool after_return;
     bool has_ended;

@@ -31,7 +31,9 @@ struct cli_table {
     cli_cells cells;
     cli_members members;
     cli_row row;
+    const char *only_text; /* In place of any lines, until it has been read. */
 
+    bool may_have_title; /* It is read as plain lines because its first was no header. */
     bool is_quiet;
     cli_progress progress;
 };
@@ -134,6 +136,7 @@ static takt_status open_unnamed_form(cli_table *table, const cli_arguments *argu
     if (status != TAKT_OK && (header->has_separator || header->text.index != CLI_NO_COLUMN))
         return status;
     table->lines.place = start;
+    table->may_have_title = table->lines.is_live;
     if (!table->is_quiet)
         cli_note("%s has no header with a 'text' column, so each line is a text; see --format",
                  table->info.name);
@@ -155,8 +158,8 @@ static takt_status open_form(cli_table *table, const cli_arguments *arguments, t
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is one JSON document; JSON Lines has an object on each line",
                          table->info.name);
-    /* With no rows, that is the form which needs no header. */
-    if (is_json || first.size == 0) {
+    table->info.is_empty = first.size == 0;
+    if (is_json || table->info.is_empty) {
         table->info.form = CLI_FORM_JSON_LINES;
         table->info.most_bytes += TAKT_MAX_ROW_JSON_BYTES;
         return TAKT_OK;
@@ -179,6 +182,7 @@ static takt_status open_table(cli_table *table, const cli_arguments *arguments, 
                             cli_string(arguments, &cli_encoding_option, "utf-8"), error));
     table->info.name = table->lines.name;
     table->info.is_live = table->lines.is_live;
+    table->info.wants_mark = table->lines.has_mark || table->lines.decoder;
     /* The two buffers above, and libcsv's own. */
     table->info.most_bytes = sizeof *table + CLI_LINES_BYTES + 4 * TAKT_MAX_ROW_BYTES;
     TAKT_TRY(open_form(table, arguments, error));
@@ -202,6 +206,18 @@ takt_status cli_table_open(cli_table **out, const cli_arguments *arguments, cons
         *out = NULL;
     }
     return status;
+}
+
+takt_status cli_table_of_text(cli_table **out, const char *text, takt_error *error) {
+    *out = NULL;
+    if (!cli_is_utf8(takt_text_of(text)))
+        return cli_fail_usage(error, "--text is not valid UTF-8");
+    *out = takt_os_pages_take(sizeof **out);
+    if (!*out)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "out of memory");
+    (*out)->info.name = "--text";
+    (*out)->only_text = text;
+    return open_plain_lines(*out, error);
 }
 
 void cli_table_close(cli_table *table) {
@@ -305,6 +321,10 @@ static takt_status read_row(cli_table *table, const cli_text_line *line, takt_er
         return TAKT_OK;
     if (table->info.form == CLI_FORM_JSON_LINES)
         return read_json_row(table, line, error);
+    if (table->may_have_title && line->number <= 2 * TAKT_MAX_TITLE_LINES &&
+        cli_header_would_be(&table->header, &table->lines, line))
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "looks like a header below a title; give --format csv or --format lines");
     table->cells.items[row->cell_count++] = line->text;
     return TAKT_OK;
 }
@@ -313,9 +333,18 @@ void cli_table_show_progress(cli_table *table, const char *label) {
     table->progress = (cli_progress){.label = label, .hidden = table->is_quiet};
 }
 
+static const cli_row *take_only_text(cli_table *table) {
+    const cli_text_line line = {.text = takt_text_of(table->only_text), .number = 1};
+    table->only_text = NULL;
+    read_row(table, &line, NULL);
+    return table->row.cell_count > 0 ? &table->row : NULL;
+}
+
 const cli_row *cli_table_next(cli_table *table) {
+    if (table->only_text)
+        return take_only_text(table);
     cli_lines *lines = &table->lines;
-    while (!cli_interrupted()) {
+    while (lines->stream && !cli_interrupted()) {
         if (table->progress.label && !lines->is_live)
             cli_progress_report(&table->progress, lines->read_bytes, lines->total_bytes);
         cli_text_line line;

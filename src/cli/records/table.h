@@ -36,6 +36,7 @@ typedef enum cli_form { CLI_FORM_CSV, CLI_FORM_JSON_LINES, CLI_FORM_LINES } cli_
 typedef struct cli_table_info {
     const char *name; /* The path, or "stdin". */
     cli_form form;
+    bool is_empty;     /* Then it counts as JSON Lines, which needs no header. */
     bool is_live;      /* A pipe or a terminal, whose next row may be long in coming. */
     size_t most_bytes; /* That reading it can make resident. */
     uint64_t bad_rows; /* So far. */
@@ -45,12 +46,16 @@ typedef struct cli_table_info {
     size_t column_count;
     bool has_header;
     char delimiter;
+    bool
+        wants_mark; /* It has a byte order mark, or is not UTF-8: it was saved for a spreadsheet. */
     bool has_separator; /* It starts with Excel's "sep=" line. */
 } cli_table_info;
 
 /* Reads as far as the header. `path` may be "-". On failure there is nothing to close. */
 takt_status cli_table_open(cli_table **out, const cli_arguments *arguments, const char *path,
                            cli_labels labels, takt_error *error);
+/* A table of one plain line, which is `text`, whatever lines that has. */
+takt_status cli_table_of_text(cli_table **out, const char *text, takt_error *error);
 /* Does nothing to NULL. */
 void cli_table_close(cli_table *table);
 
