@@ -41,6 +41,14 @@ static takt_status find_table(takt_ort *ort, const char *library, takt_error *er
     return TAKT_OK;
 }
 
+/* Its messages may end in a line break. */
+static int trimmed_size(const char *message) {
+    size_t size = takt_min(strlen(message), sizeof(takt_error));
+    while (size > 0 && strchr("\r\n ", message[size - 1]))
+        size--;
+    return (int)size;
+}
+
 /* When a provider fails to start, only the log tells why. The process has one log. */
 typedef struct complaint {
     char text[320];
@@ -51,7 +59,7 @@ static complaint exchange_complaint(const char *text) {
     static complaint latest;
     takt_mutex_lock(&mutex);
     const complaint earlier = latest;
-    (void)snprintf(latest.text, sizeof latest.text, "%.*s", (int)strcspn(text, "\n"), text);
+    (void)snprintf(latest.text, sizeof latest.text, "%.*s", trimmed_size(text), text);
     takt_mutex_unlock(&mutex);
     return earlier;
 }
@@ -110,8 +118,9 @@ takt_status takt_ort_check(const takt_ort *ort, ort_fault *fault, const char *do
                        "ONNX Runtime cannot %s: it would leave some or all of the work to the CPU",
                        doing);
     else
-        takt_error_set(error, status, "ONNX Runtime cannot %s: %s%s%s", doing, message,
-                       logged.text[0] ? "; its log says: " : "", logged.text);
+        takt_error_set(error, status, "ONNX Runtime cannot %s: %.*s%s%s", doing,
+                       trimmed_size(message), message, logged.text[0] ? "; its log says: " : "",
+                       logged.text);
     ort->call->ReleaseStatus(fault);
     return status;
 }
