@@ -21,8 +21,9 @@ static takt_status forbid_telemetry(takt_error *error) {
 static takt_status find_table(takt_ort *ort, const char *library, takt_error *error) {
     takt_error cause;
     takt_function get_entry = NULL;
-    if (takt_library_find(library, "OrtGetApiBase", &get_entry, &cause) != TAKT_OK)
-        return takt_fail(error, cause.status,
+    const takt_status status = takt_library_find(library, "OrtGetApiBase", &get_entry, &cause);
+    if (status != TAKT_OK)
+        return takt_fail(error, status,
                          "%s; an ONNX model needs ONNX Runtime 1.%d or later, whose library "
                          "the variable " LIBRARY_VARIABLE " can name",
                          cause.message, TAKT_ORT_VERSION);

@@ -21,8 +21,9 @@ static void *start_worker(void *arena, void (*work)(void *), void *argument) {
     if (!started)
         return NULL;
     *started = (worker){.work = work, .argument = argument};
-    return takt_thread_start(&started->thread, run_worker, started, NULL) == TAKT_OK ? started
-                                                                                     : NULL;
+    if (takt_thread_start(&started->thread, run_worker, started, NULL) != TAKT_OK)
+        return NULL;
+    return started;
 }
 
 static void join_worker(void *started) {

@@ -10,17 +10,17 @@ static bool is_wordpiece(const json_t *model) {
     return json_object_get(model, "max_input_chars_per_word") != NULL;
 }
 
-/* `pair` is a spelling and an id. */
-static takt_status read_marker(const takt_vocabulary *vocabulary, const json_t *pair,
-                               takt_token *marker, takt_error *error) {
-    const json_t *id = json_array_get(pair, 1);
+/* BERT's and RoBERTa's own post-processors give each marker as a spelling and an id. */
+static takt_status read_marker(const takt_vocabulary *vocabulary, const json_t *step,
+                               const char *key, takt_token *marker, takt_error *error) {
+    const json_t *id = json_array_get(json_object_get(step, key), 1);
     const json_int_t value = json_is_integer(id) ? json_integer_value(id) : -1;
     TAKT_TRY(takt_vocabulary_check_id(vocabulary, "an id in the post-processor", value, error));
     *marker = (takt_token)value;
     return TAKT_OK;
 }
 
-/* The language models' reader does the most of it, once the file is put in their terms. */
+/* The language models' reader does most of it, once the file is put in their terms. */
 static takt_status read_tokens(takt_vocabulary *vocabulary, json_t *root, takt_error *error) {
     json_t *model = json_object_get(root, "model");
     if (is_wordpiece(model))
@@ -33,13 +33,15 @@ static takt_status read_tokens(takt_vocabulary *vocabulary, json_t *root, takt_e
         !takt_json_member_is(step, "type", "RobertaProcessing"))
         return takt_tokenizer_json_read_tokens(vocabulary, root, NULL, error);
 
-    json_object_set(root, "markers", step);
+    json_incref(step);
     json_object_del(root, "post_processor");
-    step = json_object_get(root, "markers");
-    TAKT_TRY(takt_tokenizer_json_read_tokens(vocabulary, root, NULL, error));
-    takt_bpe_markers *markers = &vocabulary->markers;
-    TAKT_TRY(read_marker(vocabulary, json_object_get(step, "cls"), &markers->start, error));
-    return read_marker(vocabulary, json_object_get(step, "sep"), &markers->end, error);
+    takt_status status = takt_tokenizer_json_read_tokens(vocabulary, root, NULL, error);
+    if (status == TAKT_OK)
+        status = read_marker(vocabulary, step, "cls", &vocabulary->markers.start, error);
+    if (status == TAKT_OK)
+        status = read_marker(vocabulary, step, "sep", &vocabulary->markers.end, error);
+    json_decref(step);
+    return status;
 }
 
 static takt_status build(takt_text_reader *reader, takt_vocabulary *vocabulary, takt_arena *arena,
@@ -47,13 +49,14 @@ static takt_status build(takt_text_reader *reader, takt_vocabulary *vocabulary, 
     takt_json *document = &vocabulary->documents[TAKT_DOCUMENT_TOKENIZER];
     TAKT_TRY(takt_json_load(document, vocabulary->path, arena->budget, error));
     TAKT_TRY(read_tokens(vocabulary, document->root, error));
-    if (is_wordpiece(json_object_get(document->root, "model")))
-        return takt_wordpiece_build(vocabulary, document->root, arena, &reader->wordpiece, error);
-
     for (size_t token = 0; token < vocabulary->token_count; token++)
         if (vocabulary->spellings[token].size > TAKT_MAX_TOKEN_BYTES)
-            return takt_fail(error, TAKT_ERR_LIMIT, "%s: a token has more than %d bytes",
-                             vocabulary->path, TAKT_MAX_TOKEN_BYTES);
+            return takt_fail(error, TAKT_ERR_LIMIT,
+                             "%s: a token has %zu bytes, and the limit is %d", vocabulary->path,
+                             vocabulary->spellings[token].size, TAKT_MAX_TOKEN_BYTES);
+
+    if (is_wordpiece(json_object_get(document->root, "model")))
+        return takt_wordpiece_build(vocabulary, document->root, arena, &reader->wordpiece, error);
     takt_text tables;
     TAKT_TRY(takt_vocabulary_build(vocabulary, arena, &tables, error));
     return takt_bpe_open(tables, arena, &reader->bpe, error);

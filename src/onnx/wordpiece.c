@@ -144,9 +144,6 @@ takt_status takt_wordpiece_build(takt_vocabulary *vocabulary, const json_t *root
     for (size_t token = 0; token < vocabulary->token_count; token++)
         wordpiece->longest_piece_bytes =
             takt_max(wordpiece->longest_piece_bytes, vocabulary->spellings[token].size);
-    if (wordpiece->longest_piece_bytes > TAKT_MAX_TOKEN_BYTES)
-        return takt_fail(error, TAKT_ERR_LIMIT, "%s: a token has %zu bytes, and the limit is %d",
-                         vocabulary->path, wordpiece->longest_piece_bytes, TAKT_MAX_TOKEN_BYTES);
 
     const takt_text prefix = takt_json_member_text(model, "continuing_subword_prefix");
     TAKT_TRY(read_rules(wordpiece, vocabulary, root, error));
