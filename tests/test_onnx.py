@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -147,6 +148,19 @@ def test_a_file_one_folder_down_with_its_weights_beside_it(tmp_path, reference):
     onnx.save_model(onnx.load(tmp_path / "model.onnx"), path, save_as_external_data=True)
     assert_close(values_of(path), reference[MEAN])
     assert probe(path)[0]["memory_bytes"] == pytest.approx(planned, abs=8192)
+
+
+@pytest.mark.full_speed
+def test_threads_load_and_share_encoders(takt, tiny_encoder, tiny_classifier, reference):
+    runtime = takt.Runtime(threads=1)
+    with ThreadPoolExecutor(4) as pool:
+        encoder, classifier = pool.map(runtime.load_encoder, [tiny_encoder, tiny_classifier])
+        vectors = pool.map(encoder.run, TEXTS * 50)
+        scores = pool.map(classifier.run, TEXTS)
+        assert_close(list(vectors), reference[MEAN] * 50)
+        assert_close(list(scores), reference["logits"].softmax(1).numpy())
+    classifier.close()
+    assert_close(encoder.run(TEXTS[0]), reference[MEAN][0])
 
 
 # ---- Refusals ----
