@@ -95,10 +95,6 @@ enum {
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,
 
-    /* ONNX encoders. */
-    TAKT_MAX_ENCODER_TOKENS = 32768,
-    TAKT_MAX_PROVIDER_OPTIONS = 64,
-
     /* Classifiers, and training them. */
     TAKT_MAX_CLASSIFIER_FEATURES = 262144,
     TAKT_MAX_CLASSIFIER_WEIGHTS = 16 * 1024 * 1024, /* Features times labels. */
@@ -111,6 +107,10 @@ enum {
     TAKT_MAX_ROW_JSON_BYTES = 2 * 1024 * 1024, /* What parsing a row of JSON may take. */
     TAKT_MAX_COLUMNS = 1024,
     TAKT_MAX_TITLE_LINES = 32, /* Above a header. Blank ones do not count. */
+
+    /* ONNX encoders. */
+    TAKT_MAX_ENCODER_TOKENS = 32768,
+    TAKT_MAX_PROVIDER_OPTIONS = 64,
 
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */

@@ -21,8 +21,9 @@ static takt_status forbid_telemetry(takt_error *error) {
 static takt_status find_table(takt_ort *ort, const char *library, takt_error *error) {
     takt_error cause;
     takt_function get_entry = NULL;
-    if (takt_library_find(library, "OrtGetApiBase", &get_entry, &cause) != TAKT_OK)
-        return takt_fail(error, cause.status,
+    const takt_status status = takt_library_find(library, "OrtGetApiBase", &get_entry, &cause);
+    if (status != TAKT_OK)
+        return takt_fail(error, status,
                          "%s; an ONNX model needs ONNX Runtime 1.%d or later, whose library "
                          "the variable " LIBRARY_VARIABLE " can name",
                          cause.message, TAKT_ORT_VERSION);
@@ -41,6 +42,14 @@ static takt_status find_table(takt_ort *ort, const char *library, takt_error *er
     return TAKT_OK;
 }
 
+/* Its messages may end in a line break. */
+static int trimmed_size(const char *message) {
+    size_t size = takt_min(strlen(message), sizeof(takt_error));
+    while (size > 0 && strchr("\r\n ", message[size - 1]))
+        size--;
+    return (int)size;
+}
+
 /* When a provider fails to start, only the log tells why. The process has one log. */
 typedef struct complaint {
     char text[320];
@@ -51,7 +60,7 @@ static complaint exchange_complaint(const char *text) {
     static complaint latest;
     takt_mutex_lock(&mutex);
     const complaint earlier = latest;
-    (void)snprintf(latest.text, sizeof latest.text, "%s", text);
+    (void)snprintf(latest.text, sizeof latest.text, "%.*s", trimmed_size(text), text);
     takt_mutex_unlock(&mutex);
     return earlier;
 }
@@ -110,8 +119,9 @@ takt_status takt_ort_check(const takt_ort *ort, ort_fault *fault, const char *do
                        "ONNX Runtime cannot %s: it would leave some or all of the work to the CPU",
                        doing);
     else
-        takt_error_set(error, status, "ONNX Runtime cannot %s: %s%s%s", doing, message,
-                       logged.text[0] ? "; its log says: " : "", logged.text);
+        takt_error_set(error, status, "ONNX Runtime cannot %s: %.*s%s%s", doing,
+                       trimmed_size(message), message, logged.text[0] ? "; its log says: " : "",
+                       logged.text);
     ort->call->ReleaseStatus(fault);
     return status;
 }
