@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Accuracy against latency for each rung of a task and for its ladder, on public data, as Markdown.
 
-Rules, the classifier and the examples come from the training split, and thresholds are the defaults.
+Rules, the classifier and the examples come from the training split. Thresholds are the defaults.
 """
 
 import argparse
 import importlib
+import itertools
+import json
 import os
 import re
 import statistics
@@ -35,6 +37,8 @@ ORDER_SCHEMA = {
     "properties": {name: {"type": "string", "maxLength": 40} for name in ("item", "event")},
     "required": ["item", "event"],
 }
+# Each measure has its own, so that it finds the instruction cached but none of its texts.
+SCOPES = itertools.count(3)
 Case = tuple[str, Any]  # A text, and its true label or fields.
 
 
@@ -78,10 +82,28 @@ def label_task(name: str, rows: Sequence[Row], classifier: Path, encoder: Path) 
     }
 
 
+def work_orders() -> tuple[list[Case], list[Case]]:
+    """Each with the words of the first item and the first event that its annotators marked."""
+    kinds = {"item": ("PhysicalObject",), "event": ("Activity", "State", "Process")}
+
+    def first_span(order: dict[str, Any], types: tuple[str, ...]) -> str:
+        spans = [(e["start"], e["end"]) for e in order["entities"] if e["type"].startswith(types)]
+        return " ".join(order["tokens"][slice(*min(spans))]) if spans else ""
+
+    orders = json.loads((task_data.DATA / "maintie/gold_release.json").read_text("utf-8"))
+    cases = [
+        (order["text"], {name: first_span(order, types) for name, types in kinds.items()})
+        for order in orders
+    ]
+    return [case for i, case in enumerate(cases) if i % 5 != 4], cases[4::5]
+
+
 def order_task(cases: Sequence[Case]) -> dict[str, Any]:
     def rule_for(field: str) -> dict[str, str]:
         counts = Counter(fields[field] for _, fields in cases if fields[field])
-        common = sorted((span for span, count in counts.items() if count >= 2), key=len, reverse=True)
+        common = sorted(
+            (span for span, count in counts.items() if count >= 2), key=len, reverse=True
+        )
         return {"pattern": rf"\b(?<{field}>{'|'.join(map(re.escape, common))})\b"}
 
     return {
@@ -102,7 +124,9 @@ def score(verdict: "takt.Verdict", truth: Any) -> float:
 
 
 def measure(title: str, task: "takt.Task", cases: Sequence[Case]) -> str:
-    verdicts = [task.run(text) for text, _ in cases]
+    scope = next(SCOPES)
+    task.run("", cache_scope=scope)
+    verdicts = [task.run(text, cache_scope=scope) for text, _ in cases]
     scores = [score(verdict, truth) for verdict, (_, truth) in zip(verdicts, cases, strict=True)]
     sure = [each for each, verdict in zip(scores, verdicts, strict=True) if verdict.is_sure]
     times = [verdict.elapsed_ms for verdict in verdicts]
@@ -170,7 +194,7 @@ def print_tables(arguments: argparse.Namespace, folder: Path) -> None:
         texts = [row.text for row in cases[:50]]
         print(f"\n{compare_with_generating(load(content, 'model'), model, texts)}")
 
-    train, test = task_data.maintie_fields(task_data.DATA)
+    train, test = work_orders()
     ladders = (["rules"], ["model"], ["rules", "model"])
     print_table("maintie, fields", order_task(train), test[: arguments.texts // 2], *ladders)
 

@@ -611,7 +611,8 @@ TAKT_API void takt_request_free(takt_request *request);
 
 /* ---- ONNX encoders --------------------------------------------------------------------------- */
 
-/* A text classifier or encoder such as BERT, run by ONNX Runtime, which the first one loads. */
+/* A text classifier or encoder such as BERT, run by ONNX Runtime, which the first one loads. Before
+ * that it sets ORT_DISABLE_TELEMETRY=1 in the process, unless the host has. */
 typedef struct takt_encoder takt_encoder;
 
 typedef struct takt_encoder_options {

@@ -385,3 +385,39 @@ def test_real_weights_embed_as_in_transformers(runtime, real_model):
     model = runtime.load(real_model, weights="f16", context_tokens=64)
     assert np.dot(model.embed(text), unit(states[-1])) > 0.999
     assert np.dot(model.embed(text, pooling="mean"), unit(states.mean(0))) > 0.999
+
+
+# ---- ONNX ----
+
+
+def test_an_encoder_gives_the_label_of_the_nearest_examples(takt, runtime, minilm):
+    examples = [
+        {"text": "oil is dripping", "label": "leak"},
+        {"text": "the motor is too hot", "label": "heat"},
+    ]
+    task = runtime.load_task(LABELS | {"examples": examples, "onnx": {"path": str(minilm)}})
+    verdict = task.run("water escapes from a pipe")
+    assert (verdict.label, verdict.rung) == ("leak", takt.Rung.ONNX)
+
+    encoder = runtime.load_encoder(minilm)
+    groups = [["leak", "oil is dripping"], ["heat", "the motor is too hot"], ["other"]]
+    centroids = [unit(np.sum([encoder.run(text) for text in group], 0)) for group in groups]
+    weights = np.exp(20 * np.dot(centroids, encoder.run("water escapes from a pipe")))
+    assert verdict.confidence == pytest.approx(weights[0] / weights.sum(), abs=1e-4)
+    assert "onnx: the text has" in task.run("word " * 600).why
+
+
+def test_an_onnx_classifiers_labels_are_mapped_to_the_tasks(takt, runtime, tiny_classifier):
+    onnx = {"path": str(tiny_classifier)}
+    with pytest.raises(takt.Error, match="has no label for the ONNX model's"):
+        runtime.load_task({"version": 1, "labels": ["a", "b"], "onnx": onnx})
+    with pytest.raises(takt.Error, match="DirectML"):
+        runtime.load_task(LABELS | {"onnx": onnx | {"provider": "DirectML"}})
+
+    encoder = runtime.load_encoder(tiny_classifier)
+    first, *others = encoder.info.labels
+    onnx["labels"] = {first: "leak"} | dict.fromkeys(others, "heat")
+    verdict = runtime.load_task(LABELS | {"onnx": onnx}).run("pump")
+    share = encoder.run("pump")[0]
+    assert verdict.label == ("leak" if share > 0.5 else "heat")
+    assert verdict.confidence == pytest.approx(max(share, 1 - share))

@@ -240,7 +240,12 @@ takt_status takt_config_read_json(takt_source *source, takt_config *config, takt
     takt_json_free(&json);
     TAKT_TRY(status);
     config->pooling = TAKT_POOLING_LAST;
-    TAKT_TRY(takt_pooling_read(source->path, budget, &config->pooling, error));
+    status = takt_pooling_read(source->path, budget, &config->pooling, error);
+    /* That is no reason not to load a model, which may be wanted for something else. */
+    if (status == TAKT_ERR_UNSUPPORTED)
+        config->pooling = TAKT_POOLING_NONE;
+    else
+        TAKT_TRY(status);
 
     TAKT_TRY(takt_source_open_tensors(source, error));
     config->lacks_head = !config->tied_head && takt_source_find(source, "embed_tokens.weight");

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 
-/* Leaves `*pooling` as it is if the folder does not say, and makes it TAKT_POOLING_NONE if the
- * folder asks for what takt lacks. */
+/* Leaves `*pooling` as it is if the folder does not say. A way that takt lacks gives
+ * TAKT_ERR_UNSUPPORTED. */
 takt_status takt_pooling_read(const char *folder, takt_budget *budget, takt_pooling *pooling,
                               takt_error *error);
 

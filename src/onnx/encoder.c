@@ -1,6 +1,7 @@
 /* The public calls: a text goes through the tokenizer and the graph, and is pooled or scored. */
 #include "engine/options.h"
 #include "engine/runtime.h"
+#include "model/pooling.h"
 #include "onnx/graph.h"
 #include "onnx/outputs.h"
 #include "onnx/text_reader.h"
@@ -94,9 +95,10 @@ static takt_status load_folder(takt_encoder *encoder, const takt_onnx_folder *fo
         info->max_tokens = (uint32_t)graph->fixed_tokens;
     TAKT_TRY(try_longest_text(encoder, error));
 
-    encoder->pooling = options->pooling;
+    encoder->pooling = is_pooling_given ? options->pooling : TAKT_POOLING_MEAN;
     if (graph->output == TAKT_ONNX_STATES && !is_pooling_given)
-        TAKT_TRY(takt_onnx_folder_read_pooling(folder, &encoder->pooling, error));
+        TAKT_TRY(
+            takt_pooling_read(folder->path.text, folder->config.budget, &encoder->pooling, error));
     if (graph->output == TAKT_ONNX_LOGITS)
         TAKT_TRY(takt_onnx_folder_read_labels(folder, info->dimensions, &encoder->arena,
                                               &info->labels, &encoder->has_independent_labels,

@@ -21,10 +21,6 @@ takt_status takt_onnx_folder_open(takt_onnx_folder *folder, const char *path, ta
                                   takt_error *error);
 void takt_onnx_folder_close(takt_onnx_folder *folder);
 
-/* What sentence-transformers would do with the hidden states, or else the mean. */
-takt_status takt_onnx_folder_read_pooling(const takt_onnx_folder *folder, takt_pooling *pooling,
-                                          takt_error *error);
-
 /* The names of a classifier's `count` labels, and whether a text may have several of them. */
 takt_status takt_onnx_folder_read_labels(const takt_onnx_folder *folder, size_t count,
                                          takt_arena *arena, const char *const **labels,

@@ -153,7 +153,7 @@ static bool is_settled(const hub_cache *cache, const json_t *files, const char *
 static bool is_certain(const hub_cache *cache, const hub_model *model, const json_t *files,
                        const takt_path *path) {
     if (hub_is_onnx(path)) {
-        const char *const *file = hub_optional_onnx_files;
+        const char *const *file = hub_pooling_files;
         while (*file && is_settled(cache, files, *file))
             file++;
         return *file == NULL;

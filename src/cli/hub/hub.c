@@ -76,7 +76,7 @@ static takt_status mark_absent_files(const pull *p, const takt_path *path, takt_
         const bool bare_name = !hub_names_a_file(p->model);
         return bare_name ? hub_cache_mark_absent(&p->cache, HUB_WEIGHTS_FILE, error) : TAKT_OK;
     }
-    const char *const *file = hub_is_onnx(path) ? hub_optional_onnx_files : hub_optional_files;
+    const char *const *file = hub_is_onnx(path) ? hub_pooling_files : hub_optional_files;
     for (; *file; file++)
         if (!json_object_get(p->sizes, *file))
             TAKT_TRY(hub_cache_mark_absent(&p->cache, *file, error));

@@ -11,7 +11,7 @@ const char *const hub_optional_files[] = {
     "chat_template.jinja",    "chat_template.json",    NULL,
 };
 
-const char *const hub_optional_onnx_files[] = {"modules.json", "1_Pooling/config.json", NULL};
+const char *const hub_pooling_files[] = {"modules.json", "1_Pooling/config.json", NULL};
 
 static bool has(const hub_shelf *shelf, const char *file) {
     return json_object_get(shelf->files, file) != NULL;
@@ -56,12 +56,19 @@ static takt_status take_shards(const hub_model *model, const hub_shelf *shelf, t
     return status;
 }
 
+static takt_status take_present(const hub_model *model, const hub_shelf *shelf,
+                                const char *const *files, takt_error *error) {
+    for (const char *const *file = files; *file; file++)
+        if (has(shelf, *file))
+            TAKT_TRY(take(model, shelf, *file, error));
+    return TAKT_OK;
+}
+
 static takt_status gather_folder(const hub_model *model, const hub_shelf *shelf, takt_path *path,
                                  takt_error *error) {
     TAKT_TRY(take(model, shelf, "config.json", error));
-    for (const char *const *file = hub_optional_files; *file; file++)
-        if (has(shelf, *file))
-            TAKT_TRY(take(model, shelf, *file, error));
+    TAKT_TRY(take_present(model, shelf, hub_optional_files, error));
+    TAKT_TRY(take_present(model, shelf, hub_pooling_files, error));
     TAKT_TRY(take(model, shelf, "tokenizer.json", error));
     *path = *shelf->folder;
 
@@ -103,9 +110,7 @@ static takt_status choose_onnx(const hub_model *model, const hub_shelf *shelf, c
 static takt_status gather_onnx(const hub_model *model, const hub_shelf *shelf, const char *file,
                                takt_path *path, takt_error *error) {
     TAKT_TRY(take(model, shelf, "config.json", error));
-    for (const char *const *optional = hub_optional_onnx_files; *optional; optional++)
-        if (has(shelf, *optional))
-            TAKT_TRY(take(model, shelf, *optional, error));
+    TAKT_TRY(take_present(model, shelf, hub_pooling_files, error));
     TAKT_TRY(take(model, shelf, "tokenizer.json", error));
 
     /* Weights that are kept outside the file have its name and a suffix, as in model.onnx_data. */

@@ -15,7 +15,7 @@
 /* Files of a Hugging Face folder that takt reads if the model has them. Ends with NULL. */
 extern const char *const hub_optional_files[];
 /* The same, for an ONNX model. */
-extern const char *const hub_optional_onnx_files[];
+extern const char *const hub_pooling_files[];
 
 static inline bool hub_names_a_file(const hub_model *model) {
     return model->file[0] || model->type[0];
