@@ -128,6 +128,7 @@ static takt_status take_off(cli_batch *batch, const cli_work *work, const cli_ro
         return takt_fail(error, TAKT_ERR_SYSTEM, "out of memory");
     batch->count++;
     batch->rows++;
+    batch->empty_rows += row->text.size == 0;
     batch->held_bytes += cli_row_bytes(row);
 
     takt_status status = TAKT_OK;
@@ -185,9 +186,16 @@ takt_status cli_batch_run(cli_batch *batch, const cli_work *work, takt_error *er
     const takt_status status = fly_all(batch, work, error);
     while (batch->count > 0)
         drop_first(batch, work);
-    if (status == TAKT_OK && batch->rows == 0 && !cli_given(batch->arguments, &cli_quiet_option))
-        cli_note("%s has no rows", cli_table_get_info(batch->table)->name);
-    return status == TAKT_OK ? cli_sink_check(&batch->writer.sink, true, error) : status;
+    TAKT_TRY(status);
+    TAKT_TRY(cli_sink_check(&batch->writer.sink, true, error));
+
+    const cli_table_info *table = cli_table_get_info(batch->table);
+    if (batch->rows + table->bad_rows == 0)
+        cli_note("%s has no rows", table->name);
+    if (batch->empty_rows > 0)
+        cli_note("%s has no text in %" PRIu64 " of its %" PRIu64 " rows, which got no answer",
+                 table->name, batch->empty_rows, batch->rows);
+    return TAKT_OK;
 }
 
 takt_status cli_batch_close(cli_batch *batch, takt_status status, takt_error *error) {

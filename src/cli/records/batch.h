@@ -43,6 +43,7 @@ typedef struct cli_batch {
     uint32_t streams;
     size_t width; /* The most slow rows in flight. The work may move it, from 1 to `streams`. */
     uint64_t rows;
+    uint64_t empty_rows; /* Of those, the ones with no text. */
 
     cli_flight flights[CLI_MOST_FLIGHTS]; /* A ring. */
     size_t first;

@@ -151,6 +151,14 @@ static size_t likeness(const search *s, size_t cell_count) {
     return names->filled_count + (has_text ? TAKT_MAX_COLUMNS : 0);
 }
 
+static void trim_names(cli_header *header) {
+    for (size_t i = 0; i < header->names.count; i++) {
+        const takt_text name = cli_trim(header->names.items[i]);
+        header->is_padded |= name.size != header->names.items[i].size;
+        header->names.items[i] = name;
+    }
+}
+
 /* `cell_count` is what the header must have, or 0 for any. */
 static takt_status find_names(search *s, size_t cell_count, takt_error *error) {
     cli_header *header = s->header;
@@ -205,6 +213,7 @@ static takt_status find_columns(search *s, takt_error *error) {
         s->lines->place = s->start;
     } else {
         TAKT_TRY(find_names(s, cell_count, error));
+        trim_names(header);
     }
     if (header->names.count == 1 && !knows_delimiter)
         header->delimiter = CLI_NO_DELIMITER;

@@ -21,6 +21,7 @@ typedef struct cli_header {
     bool has_separator; /* The file starts with Excel's "sep=" line. */
 
     cli_cells names;
+    bool is_padded; /* They had spaces around them, so the cells' are no data either. */
     uint64_t line;
     uint64_t title_lines; /* Those above it that are not blank. */
 } cli_header;

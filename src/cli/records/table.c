@@ -99,6 +99,8 @@ static takt_text peek_first_line(cli_lines *lines) {
 
 static takt_status open_csv(cli_table *table, size_t most_lines, takt_error *error) {
     cli_header *header = &table->header;
+    if (table->lines.is_live && header->is_absent && header->delimiter != CLI_NO_DELIMITER)
+        most_lines = 1;
     TAKT_TRY(cli_header_find(header, &table->lines, most_lines, error));
     cli_table_info *info = &table->info;
     info->form = CLI_FORM_CSV;
@@ -257,15 +259,20 @@ static takt_status read_csv_row(cli_table *table, const cli_text_line *line, tak
 
     /* Empty cells at the end of a row or of the header make no difference. */
     if (cells->count < header->names.filled_count || cells->filled_count > header->names.count) {
-        const bool ran_on = table->lines.place.offset != after_first.offset;
+        const uint64_t last_line = table->lines.place.lines_before;
         table->lines.place = after_first;
-        if (ran_on)
-            return takt_fail(error, TAKT_ERR_FORMAT, "has a quote that is not closed");
+        if (last_line > line->number)
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "has a quote that runs on to line %" PRIu64 ", in a row of %zu cells "
+                             "for %zu columns",
+                             last_line, cells->count, header->names.count);
         return takt_fail(error, TAKT_ERR_FORMAT, "has %zu cell%s, and the table has %zu columns",
                          cells->count, cells->count == 1 ? "" : "s", header->names.count);
     }
     while (cells->count < header->names.count)
         cells->items[cells->count++] = takt_text_of("");
+    for (size_t i = 0; i < cells->count && header->is_padded; i++)
+        cells->items[i] = cli_trim(cells->items[i]);
     if (repeats_header(table))
         return TAKT_OK;
 

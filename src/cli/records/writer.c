@@ -187,13 +187,17 @@ static void write_input_key(cli_writer *writer, const cli_row *row, size_t index
 
 static void write_json_row(cli_writer *writer, const cli_row *row, const cli_cell *added) {
     cli_sink *sink = &writer->sink;
+    cli_sink_print(sink, "{");
     for (size_t i = 0; i < row->cell_count; i++) {
-        cli_sink_print(sink, i == 0 ? "{" : ", ");
+        /* What a delimiter at the end of each line leaves. */
+        if (row->names[i].size == 0 && row->cells[i].size == 0)
+            continue;
         write_input_key(writer, row, i);
         write_value(sink, (cli_cell){row->cells[i], row->has_json_cells});
+        cli_sink_print(sink, ", ");
     }
     for (size_t i = 0; i < writer->added_count; i++) {
-        cli_sink_print(sink, ", ");
+        cli_sink_print(sink, i > 0 ? ", " : "");
         write_value(sink, (cli_cell){.text = writer->added_names[i]});
         cli_sink_print(sink, ": ");
         write_value(sink, added[i]);
