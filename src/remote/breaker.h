@@ -8,8 +8,7 @@
 typedef enum remote_breaker_state {
     REMOTE_BREAKER_CLOSED,
     REMOTE_BREAKER_OPEN,
-    REMOTE_BREAKER_TRYING,
-    REMOTE_BREAKER_STATES
+    REMOTE_BREAKER_TRYING
 } remote_breaker_state;
 
 /* What a call showed of the endpoint's health. */

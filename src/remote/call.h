@@ -20,7 +20,7 @@ typedef enum remote_product {
 typedef struct remote_request {
     remote_product product;
     uint64_t deadline_ns; /* May be TAKT_NEVER. */
-    const char *reason;   /* A constant, which a completion or a chunk reports under "takt". */
+    char report[320];     /* JSON, which a completion and each chunk get as their member "takt". */
 } remote_request;
 
 typedef struct remote_result {

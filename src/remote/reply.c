@@ -52,18 +52,21 @@ static bool put_answer(remote_call *call, const json_t *completion, takt_arena *
 }
 
 static bool put_relayed(remote_call *call, json_t *completion, takt_arena *arena) {
-    json_t *report = json_pack("{s:s, s:s}", "rung", "remote", "reason", call->request.reason);
-    if (json_object_set_new(completion, "takt", report) != 0)
-        return fail(call, TOO_LARGE);
+    json_object_del(completion, "takt");
     const size_t size = json_dumpb(completion, NULL, 0, JSON_COMPACT);
     char *bytes = takt_arena_alloc(arena, size, 1);
     if (!bytes)
         return fail(call, TOO_LARGE);
-    const takt_text json = {bytes, json_dumpb(completion, bytes, size, JSON_COMPACT)};
-    if (call->request.product == REMOTE_COMPLETION)
-        return put(call, &json, 1);
-    const takt_text event[] = {takt_text_of("data: "), json, takt_text_of("\n\n")};
-    return put(call, event, TAKT_COUNT(event));
+    json_dumpb(completion, bytes, size, JSON_COMPACT);
+    const bool is_event = call->request.product == REMOTE_CHUNKS;
+    const takt_text pieces[] = {
+        takt_text_of(is_event ? "data: " : ""),
+        {bytes, size - strlen("}")},
+        takt_text_of(",\"takt\":"),
+        takt_text_of(call->request.report),
+        takt_text_of(is_event ? "}\n\n" : "}"),
+    };
+    return put(call, pieces, TAKT_COUNT(pieces));
 }
 
 /* ---- Input ---- */

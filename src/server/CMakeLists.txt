@@ -23,6 +23,7 @@ add_library(takt_server STATIC
     log.c
     reader.c
     routes.c
+    work.c
     writer.c
 
     # What the routes that generate text share.
@@ -44,13 +45,20 @@ add_library(takt_server STATIC
     # The routes.
     chat.c
     completions.c
+    embedder.c
+    embeddings.c
+    ladder_metrics.c
     metrics.c
     page.c
+    prometheus.c
+    relay.c
     responses.c
     responses_reply.c
     status.c
+    tasks.c
     tokenize.c
+    verdicts.c
 )
 target_include_directories(takt_server PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(takt_server PRIVATE PkgConfig::LIBRARY_DEPS PkgConfig::SERVER_DEPS)
+target_link_libraries(takt_server PRIVATE takt_remote PkgConfig::LIBRARY_DEPS PkgConfig::SERVER_DEPS)

@@ -1,5 +1,6 @@
 /* POST /v1/chat/completions */
 #include "server/conversation.h"
+#include "server/relay.h"
 #include "server/reply.h"
 
 /* ---- The reply ---- */
@@ -142,7 +143,7 @@ static const server_field fields[] = {
     SERVER_ONLY("modalities", "the model gives nothing but text", "[\"text\"]"),
     SERVER_ONLY("verbosity", "ask for a length in the prompt", "medium"),
     SERVER_REFUSED("audio", "the model gives nothing but text"),
-    SERVER_REFUSED("web_search_options", "the server makes no connections"),
+    SERVER_REFUSED("web_search_options", "the server searches nothing"),
     SERVER_HARMLESS("metadata"),
     SERVER_HARMLESS("prediction"),
     {.more = server_conversation_fields},
@@ -152,8 +153,11 @@ bool server_answer_chat(server_call *call) {
     server_order order;
     server_order_init(&order, call, "messages");
     order.tools.are_nested = true;
-    return server_read_object(call, fields, call->body, &order) &&
-           server_conversation_finish(call, &order) &&
-           server_hold_to_calls(call, &order.tools, &order.format) &&
-           server_generate(call, &order, &dialect);
+    /* Only a request that has been read to its end is known not to be private. */
+    if (!server_read_object(call, fields, call->body, &order))
+        return false;
+    const bool has_started = server_conversation_finish(call, &order) &&
+                             server_hold_to_calls(call, &order.tools, &order.format) &&
+                             server_generate(call, &order, &dialect);
+    return has_started || server_relay(call, &order);
 }

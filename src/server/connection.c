@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "server/address.h"
-#include "server/generation.h"
 #include "server/pool.h"
 #include "server/routes.h"
 #include "server/state.h"
@@ -57,8 +56,7 @@ static void on_close(struct evhttp_connection *http, void *argument) {
     server_exchange *exchange = &connection->exchange;
     if (exchange->job)
         server_reader_abandon(exchange);
-    if (exchange->generation)
-        server_generation_cancel(exchange->generation);
+    server_work_cancel(exchange);
     server_exchange_abandon(exchange);
     evbuffer_remove_cb_entry(bufferevent_get_input(connection->socket), connection->input_watch);
     release(connection);

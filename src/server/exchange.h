@@ -4,10 +4,10 @@
 
 #include <event2/http.h>
 
-#include "server/fault.h"
 #include "server/server.h"
+#include "server/work.h"
 
-typedef struct server_exchange {
+struct server_exchange {
     takt_server *server;
     struct evhttp_request *request; /* NULL once the exchange has ended. */
     const char *client;             /* Its IP address. */
@@ -17,13 +17,13 @@ typedef struct server_exchange {
     const char *key_name; /* NULL if no key was needed. */
     uint64_t cache_scope;
 
-    struct server_job *job;               /* While the reader has its body. */
-    struct server_generation *generation; /* What is making the reply, if that takes time. */
+    struct server_job *job; /* While a reader has its body. */
+    server_work work;       /* What is making the reply, if that takes time. */
     bool is_streaming;
     struct evhttp_request *draining; /* A stream that has ended, but is not all sent. */
     server_writer notes;             /* Members for the log's line, each after a comma. */
     server_writer logged_request;    /* Only if prompts are logged. */
-} server_exchange;
+};
 
 /* `request` is NULL for one that is refused before it is whole. */
 void server_exchange_begin(server_exchange *exchange, takt_server *server,
@@ -45,6 +45,9 @@ void server_send_early_fault(server_exchange *exchange, struct evbuffer *output,
 void server_exchange_abandon(server_exchange *exchange);
 
 /* ---- Server-sent events ---- */
+
+/* A stream with this much that the system will not take is left to wait for its client. */
+enum { SERVER_HELD_BYTES = 8 * 1024 };
 
 typedef void (*server_drained_fn)(struct evhttp_connection *connection, void *exchange);
 

@@ -8,12 +8,8 @@
 #include "server/state.h"
 
 enum {
-    /* Of a deadline: for the watcher and the loop to wake, and the reply to be written. */
-    SENDING_MS = 3,
     /* Read from one choice before the other connections get a turn. */
     EVENTS_PER_TURN = 64,
-    /* A stream with this much that the system will not take is left to wait for its client. */
-    HELD_BYTES = 8 * 1024,
     MAX_RETRY_SECONDS = 60,
 };
 
@@ -25,7 +21,15 @@ const char *const server_finish_names[SERVER_FINISHES] = {
 
 /* ---- Ending ---- */
 
-void server_generation_cancel(server_generation *generation) {
+/* A reader began it on a stand-in for the exchange. */
+static server_generation *generation_of(server_exchange *exchange) {
+    server_generation *generation = exchange->work.state;
+    generation->exchange = exchange;
+    return generation;
+}
+
+static void cancel(server_exchange *exchange) {
+    server_generation *generation = generation_of(exchange);
     for (size_t i = 0; i < generation->choice_count; i++) {
         server_choice *choice = &generation->choices[i];
         takt_request_free(choice->request);
@@ -34,15 +38,15 @@ void server_generation_cancel(server_generation *generation) {
             server_writer_clear(&choice->parts[part]);
     }
     server_writer_clear(&generation->out);
-    generation->exchange->generation = NULL;
+    exchange->work = (server_work){0};
     server_pool_free(generation->state);
     server_pool_free(generation);
 }
 
-void server_generation_fail(server_generation *generation, const server_fault *fault) {
-    server_exchange *exchange = generation->exchange;
+static void fail(server_exchange *exchange, const server_fault *fault) {
+    server_generation *generation = generation_of(exchange);
     if (!exchange->is_streaming) {
-        server_generation_cancel(generation);
+        cancel(exchange);
         server_send_fault(exchange, fault);
         return;
     }
@@ -51,7 +55,7 @@ void server_generation_fail(server_generation *generation, const server_fault *f
     generation->out.is_vital = true;
     generation->dialect->break_off(generation, fault);
     server_stream_end(exchange, &generation->out, fault);
-    server_generation_cancel(generation);
+    cancel(exchange);
 }
 
 static bool check_buffers(const server_generation *generation, server_fault *fault) {
@@ -71,7 +75,7 @@ static void deliver(server_generation *generation) {
         server_stream_end(exchange, &generation->out, NULL);
     else
         server_send_json(exchange, &generation->out);
-    server_generation_cancel(generation);
+    cancel(exchange);
 }
 
 /* ---- Events ---- */
@@ -110,7 +114,7 @@ static bool is_behind(const server_generation *generation) {
     if (!generation->is_streamed)
         return false;
     const size_t unsent_bytes = server_stream_unsent_bytes(generation->exchange);
-    return unsent_bytes + server_writer_size(&generation->out) >= HELD_BYTES;
+    return unsent_bytes + server_writer_size(&generation->out) >= SERVER_HELD_BYTES;
 }
 
 static bool read_events(server_generation *generation, server_choice *choice, server_fault *fault) {
@@ -135,13 +139,6 @@ static bool read_events(server_generation *generation, server_choice *choice, se
     return true;
 }
 
-static void on_drained(struct evhttp_connection *connection, void *argument) {
-    (void)connection;
-    const server_exchange *exchange = argument;
-    if (exchange->generation && exchange->generation->is_held)
-        server_generation_advance(exchange->generation);
-}
-
 static bool write_news(server_generation *generation, server_fault *fault) {
     generation->is_held = false;
     /* From a new choice each time, so that a slow client's choices all move on. */
@@ -156,23 +153,29 @@ static bool write_news(server_generation *generation, server_fault *fault) {
     return check_buffers(generation, fault);
 }
 
-void server_generation_advance(server_generation *generation) {
+static void advance(server_exchange *exchange);
+
+static void on_drained(struct evhttp_connection *connection, void *argument) {
+    (void)connection;
+    server_exchange *exchange = argument;
+    if (exchange->work.kind && generation_of(exchange)->is_held)
+        advance(exchange);
+}
+
+static void advance(server_exchange *exchange) {
+    server_generation *generation = generation_of(exchange);
+    if (generation->is_streamed && !exchange->is_streaming)
+        server_stream_begin(exchange);
     server_fault fault;
     if (!write_news(generation, &fault))
-        server_generation_fail(generation, &fault);
+        fail(exchange, &fault);
     else if (generation->open_count == 0)
         deliver(generation);
     else if (generation->is_streamed)
-        server_stream_send(generation->exchange, &generation->out, on_drained);
+        server_stream_send(exchange, &generation->out, on_drained);
 }
 
-void server_generation_attach(server_generation *generation, server_exchange *exchange) {
-    generation->exchange = exchange;
-    exchange->generation = generation;
-    if (generation->is_streamed)
-        server_stream_begin(exchange);
-    server_generation_advance(generation);
-}
+static const server_work_kind generating = {advance, fail, cancel};
 
 /* ---- Starting ---- */
 
@@ -185,13 +188,11 @@ static uint32_t retry_seconds(takt_model *model) {
 
 /* The library counts a deadline from now, and the client from when it sent the request. */
 static bool shorten_deadline(server_call *call, uint32_t *deadline_ms) {
-    if (*deadline_ms == TAKT_UNLIMITED)
-        return true;
-    const double spent_ms = ceil(takt_milliseconds(takt_os_now_ns() - call->exchange->arrived_ns));
-    if (spent_ms + (double)SENDING_MS >= *deadline_ms)
+    const uint32_t left_ms = server_ms_until(server_deadline_ns(call->exchange, *deadline_ms));
+    if (left_ms == 0)
         return server_fail(&call->fault, SERVER_DEADLINE, "deadline_ms",
                            "a deadline of %u ms leaves no time for a first token", *deadline_ms);
-    *deadline_ms -= (uint32_t)spent_ms + SENDING_MS;
+    *deadline_ms = left_ms;
     return true;
 }
 
@@ -285,10 +286,9 @@ bool server_generate(server_call *call, const server_order *order, const server_
         .open_count = count,
         .choice_count = count,
     };
-    if (!start(call, order, generation)) {
-        server_generation_cancel(generation);
-        return false;
-    }
-    call->exchange->generation = generation;
-    return true;
+    call->exchange->work = (server_work){&generating, generation};
+    if (start(call, order, generation))
+        return true;
+    cancel(call->exchange);
+    return false;
 }

@@ -66,13 +66,4 @@ extern const char *const server_finish_names[SERVER_FINISHES];
 /* Submits every choice of the order, or none, and leaves the generation in the call's exchange. */
 bool server_generate(server_call *call, const server_order *order, const server_dialect *dialect);
 
-/* These are for the loop. Any of them may free the generation, and the last two always do. */
-
-/* Begins the reply, on the exchange that the call's stood in for. */
-void server_generation_attach(server_generation *generation, server_exchange *exchange);
-void server_generation_advance(server_generation *generation);
-void server_generation_fail(server_generation *generation, const server_fault *fault);
-/* Sends nothing, and leaves the exchange open. */
-void server_generation_cancel(server_generation *generation);
-
 #endif

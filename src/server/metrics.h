@@ -3,6 +3,7 @@
 #define TAKT_SERVER_METRICS_H
 
 #include "server/fault.h"
+#include "server/server.h"
 
 enum { SERVER_BUCKETS = 16, SERVER_FINISHES = TAKT_FINISH_DEADLINE + 1 };
 
@@ -24,5 +25,7 @@ typedef struct server_metrics {
 } server_metrics;
 
 void server_observe(server_histogram *histogram, double ms);
+
+void server_put_ladder_metrics(server_writer *out, const takt_server *server);
 
 #endif

@@ -132,6 +132,7 @@ const server_field server_sampling_fields[] = {
     {"draft", read_draft, OPTION(draft_depth), 0, TAKT_MAX_DRAFT_DEPTH},
     {"priority", server_read_integer, OPTION(priority), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
     {"deadline_ms", server_read_count, OPTION(deadline_ms), 0, INT32_MAX},
+    {"private", server_read_flag, SERVER_IN_ORDER(is_private)},
     {0},
 };
 

@@ -60,6 +60,7 @@ typedef struct server_order {
     bool has_seed;
     bool uses_caches;
     bool echoes;
+    bool is_private; /* It must not leave the machine. */
 
     /* The prompt is the conversation, unless there are prompts. */
     const char *prompt_field;

@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "server/fields.h"
-#include "server/generation.h"
 #include "server/pool.h"
 #include "server/state.h"
 
@@ -13,6 +12,7 @@ struct server_job {
     server_job *next;
     job_state state;
 
+    server_reader *reader;
     server_exchange *exchange; /* The loop's. NULL once the client has left. */
 
     /* The reader's while the job runs. The handler gets a stand-in, with no request, since the
@@ -84,8 +84,8 @@ static server_job *next_job(const server_reader *reader) {
 }
 
 static void *run_jobs(void *argument) {
-    takt_server *server = argument;
-    server_reader *reader = &server->reader;
+    server_reader *reader = argument;
+    const takt_server *server = reader->server;
     takt_mutex_lock(&reader->mutex);
     for (server_job *job = next_job(reader); job || !reader->is_stopping; job = next_job(reader)) {
         if (!job) {
@@ -109,7 +109,7 @@ static void *run_jobs(void *argument) {
 
 /* ---- The loop's side ---- */
 
-bool server_reader_add(server_call *call, server_handler *handler) {
+bool server_reader_add(server_reader *reader, server_call *call, server_handler *handler) {
     server_exchange *exchange = call->exchange;
     struct evbuffer *input = evhttp_request_get_input_buffer(exchange->request);
     if (evbuffer_get_length(input) > exchange->server->options->body_bytes)
@@ -122,6 +122,7 @@ bool server_reader_add(server_call *call, server_handler *handler) {
     }
     evbuffer_add_buffer(body, input);
     *job = (server_job){
+        .reader = reader,
         .exchange = exchange,
         .stand_in = *exchange,
         .body = {body},
@@ -131,8 +132,11 @@ bool server_reader_add(server_call *call, server_handler *handler) {
     job->stand_in.request = NULL;
     exchange->job = job;
 
-    server_reader *reader = &exchange->server->reader;
     takt_mutex_lock(&reader->mutex);
+    if (reader->is_stopping) {
+        (void)server_fail_stopping(&job->call.fault);
+        job->state = JOB_DONE;
+    }
     server_job **last = &reader->jobs;
     while (*last)
         last = &(*last)->next;
@@ -147,7 +151,7 @@ void server_reader_abandon(server_exchange *exchange) {
     job->exchange = NULL;
     exchange->job = NULL;
 
-    server_reader *reader = &exchange->server->reader;
+    server_reader *reader = job->reader;
     takt_mutex_lock(&reader->mutex);
     if (job->state == JOB_WAITING)
         job->state = JOB_DONE;
@@ -170,21 +174,25 @@ static server_job *take_done_job(server_reader *reader) {
 static void hand_over(server_job *job, server_exchange *exchange) {
     exchange->job = NULL;
     server_put_moved(&exchange->logged_request, &job->stand_in.logged_request);
+    server_put_moved(&exchange->notes, &job->stand_in.notes);
+    exchange->work = job->stand_in.work;
     if (!job->is_answered)
         server_send_fault(exchange, &job->call.fault);
-    else if (job->stand_in.generation)
-        server_generation_attach(job->stand_in.generation, exchange);
+    else if (exchange->work.kind)
+        exchange->work.kind->advance(exchange);
     else
         server_send_json(exchange, &job->call.reply);
 }
 
-void server_reader_collect(takt_server *server) {
-    server_reader *reader = &server->reader;
+void server_reader_collect(server_reader *reader) {
+    if (!reader->server)
+        return;
     for (server_job *job = take_done_job(reader); job; job = take_done_job(reader)) {
         if (job->exchange)
             hand_over(job, job->exchange);
-        else if (job->stand_in.generation)
-            server_generation_cancel(job->stand_in.generation);
+        else
+            server_work_cancel(&job->stand_in);
+        server_writer_clear(&job->stand_in.notes);
         server_writer_clear(&job->stand_in.logged_request);
         server_writer_clear(&job->call.reply);
         server_writer_clear(&job->body);
@@ -194,26 +202,29 @@ void server_reader_collect(takt_server *server) {
 
 /* ---- Starting and stopping ---- */
 
-takt_status server_reader_open(takt_server *server, takt_error *error) {
-    server_reader *reader = &server->reader;
+takt_status server_reader_open(server_reader *reader, takt_server *server, takt_error *error) {
+    reader->server = server;
     takt_mutex_init(&reader->mutex);
     takt_condition_init(&reader->has_work);
-    TAKT_TRY(takt_thread_start(&reader->thread, run_jobs, server, error));
+    TAKT_TRY(takt_thread_start(&reader->thread, run_jobs, reader, error));
     reader->has_thread = true;
     return TAKT_OK;
 }
 
 void server_reader_stop(server_reader *reader) {
+    if (!reader->has_thread)
+        return;
     takt_mutex_lock(&reader->mutex);
     reader->is_stopping = true;
     takt_condition_wake_all(&reader->has_work);
     takt_mutex_unlock(&reader->mutex);
-    if (reader->has_thread)
-        takt_thread_join(reader->thread);
+    takt_thread_join(reader->thread);
 }
 
-void server_reader_close(takt_server *server) {
-    server_reader_collect(server);
-    takt_condition_destroy(&server->reader.has_work);
-    takt_mutex_destroy(&server->reader.mutex);
+void server_reader_close(server_reader *reader) {
+    if (!reader->server)
+        return;
+    server_reader_collect(reader);
+    takt_condition_destroy(&reader->has_work);
+    takt_mutex_destroy(&reader->mutex);
 }

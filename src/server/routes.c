@@ -2,25 +2,36 @@
 
 #include "server/state.h"
 
+typedef enum route_need {
+    NEEDS_MODEL,
+    NEEDS_READINESS, /* With or without a language model. */
+    NEEDS_NOTHING
+} route_need;
+
 typedef struct route_entry {
     const char *path; /* One that ends with a star stands for all that start so. */
     enum evhttp_cmd_type method;
     server_handler *answer;
+    route_need need;
     bool is_public;
-    bool needs_no_model;
+    bool runs_tasks;
 } route_entry;
 
 static const route_entry routes[] = {
     {"/v1/chat/completions", EVHTTP_REQ_POST, server_answer_chat},
     {"/v1/completions", EVHTTP_REQ_POST, server_answer_completions},
     {"/v1/responses", EVHTTP_REQ_POST, server_answer_responses},
+    {"/v1/embeddings", EVHTTP_REQ_POST, server_answer_embeddings, NEEDS_NOTHING},
+    {"/v1/classify", EVHTTP_REQ_POST, server_answer_classify, NEEDS_NOTHING, .runs_tasks = true},
+    {"/v1/extract", EVHTTP_REQ_POST, server_answer_extract, NEEDS_NOTHING, .runs_tasks = true},
+    {"/v1/tasks", EVHTTP_REQ_GET, server_answer_tasks, NEEDS_NOTHING},
     {"/tokenize", EVHTTP_REQ_POST, server_answer_tokenize},
-    {"/v1/models", EVHTTP_REQ_GET, server_answer_models},
-    {"/v1/models/*", EVHTTP_REQ_GET, server_answer_model},
-    {"/metrics", EVHTTP_REQ_GET, server_answer_metrics, .needs_no_model = true},
-    {"/ready", EVHTTP_REQ_GET, server_answer_ready, .is_public = true},
-    {"/health", EVHTTP_REQ_GET, server_answer_health, .is_public = true, .needs_no_model = true},
-    {"/", EVHTTP_REQ_GET, server_answer_page, .is_public = true, .needs_no_model = true},
+    {"/v1/models", EVHTTP_REQ_GET, server_answer_models, NEEDS_READINESS},
+    {"/v1/models/*", EVHTTP_REQ_GET, server_answer_model, NEEDS_READINESS},
+    {"/metrics", EVHTTP_REQ_GET, server_answer_metrics, NEEDS_NOTHING},
+    {"/ready", EVHTTP_REQ_GET, server_answer_ready, NEEDS_READINESS, .is_public = true},
+    {"/health", EVHTTP_REQ_GET, server_answer_health, NEEDS_NOTHING, .is_public = true},
+    {"/", EVHTTP_REQ_GET, server_answer_page, NEEDS_NOTHING, .is_public = true},
 };
 
 static const struct {
@@ -72,6 +83,26 @@ bool server_fail_body_size(server_fault *fault, const server_options *options) {
                        options->body_bytes);
 }
 
+static bool check_readiness(server_call *call) {
+    if (call->served)
+        return true;
+    if (call->exchange->server->is_stopping)
+        return server_fail_stopping(&call->fault);
+    return server_fail(&call->fault, SERVER_NOT_READY, NULL, "the model is still loading");
+}
+
+bool server_check_model(server_call *call) {
+    if (!call->exchange->server->options->model_name.bytes)
+        return server_fail(&call->fault, SERVER_NOT_FOUND, "model",
+                           "this server has no language model");
+    return check_readiness(call);
+}
+
+static server_reader *reader_for(takt_server *server, const route_entry *route) {
+    const bool has_own = route->runs_tasks && server->options->task_count > 0;
+    return has_own ? &server->task_reader : &server->reader;
+}
+
 static bool answer(server_call *call) {
     server_exchange *exchange = call->exchange;
     if (!server_guard_source(exchange, &call->fault))
@@ -87,12 +118,12 @@ static bool answer(server_call *call) {
         return false;
     if (!check_method(call, route))
         return false;
-    if (!call->served && !route->needs_no_model)
-        return exchange->server->is_stopping ? server_fail_stopping(&call->fault)
-                                             : server_fail(&call->fault, SERVER_NOT_READY, NULL,
-                                                           "the model is still loading");
+    if (route->need == NEEDS_MODEL && !server_check_model(call))
+        return false;
+    if (route->need == NEEDS_READINESS && !check_readiness(call))
+        return false;
     if (route->method == EVHTTP_REQ_POST)
-        return server_reader_add(call, route->answer);
+        return server_reader_add(reader_for(exchange->server, route), call, route->answer);
     return route->answer(call);
 }
 

@@ -5,13 +5,16 @@
 #include "base/memory.h"
 #include "server/exchange.h"
 
+enum { SERVER_NAME_BYTES = 256 };
+
 /* A model that is being served. */
 typedef struct server_model {
-    takt_model *model;
-    char name[256]; /* One line of UTF-8, with no control characters. */
+    takt_model *model;            /* NULL on a server that has none. */
+    char name[SERVER_NAME_BYTES]; /* One line of UTF-8, with no control characters. */
     const char *date;
     server_tool_syntax tool_syntax;
     size_t places;
+    uint64_t planned_bytes;
     int64_t offered_at; /* Unix time. */
     takt_stats stats_when_offered;
 } server_model;
@@ -28,12 +31,16 @@ typedef struct server_call {
 } server_call;
 
 /* Returns false with the call's fault. Otherwise a GET's handler has sent its reply. A POST's runs
- * on the reader's thread and sends nothing: it fills the call's reply, or starts a generation. */
+ * on a reader's thread and sends nothing: it fills the call's reply, or starts some work. */
 typedef bool server_handler(server_call *call);
 
 server_handler server_answer_chat;
 server_handler server_answer_completions;
 server_handler server_answer_responses;
+server_handler server_answer_embeddings;
+server_handler server_answer_classify;
+server_handler server_answer_extract;
+server_handler server_answer_tasks;
 server_handler server_answer_tokenize;
 server_handler server_answer_models;
 server_handler server_answer_model;
@@ -43,6 +50,9 @@ server_handler server_answer_metrics;
 server_handler server_answer_page;
 
 void server_dispatch(server_exchange *exchange);
+
+/* Refuses the call unless a language model is ready. */
+bool server_check_model(server_call *call);
 
 const char *server_path(const server_exchange *exchange);
 const char *server_method_name(const server_exchange *exchange);

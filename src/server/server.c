@@ -7,14 +7,13 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "server/generation.h"
 #include "server/pool.h"
 #include "server/routes.h"
 #include "server/sockets.h"
 #include "server/state.h"
 
 enum {
-    /* Pages of libevent, libcrypto and this folder, and the stacks of four threads. */
+    /* Pages of libevent, libcrypto and this folder, and the stacks of its threads. */
     CODE_BYTES = 3584 * 1024,
     TLS_CODE_BYTES = 2048 * 1024,
     /* What each connection adds to the pool's limit, so that it is there when bodies take the rest.
@@ -46,7 +45,8 @@ takt_status server_check_sizes(const server_options *options, takt_error *error)
 
 static size_t pool_limit_bytes(const server_options *options) {
     const size_t each_bytes = options->tls_certificate ? TLS_CONNECTION_BYTES : CONNECTION_BYTES;
-    return options->buffer_bytes + server_listener_capacity(options) * each_bytes;
+    return options->buffer_bytes + server_listener_capacity(options) * each_bytes +
+           remote_tls_bytes(&options->remote);
 }
 
 size_t server_planned_bytes(const server_options *options) {
@@ -56,7 +56,11 @@ size_t server_planned_bytes(const server_options *options) {
     const size_t pool_bytes =
         pool_limit_bytes(options) + OVERRUN_BYTES + connections * REFUSAL_BYTES;
     const size_t hole_bytes = pool_bytes / 8; /* That malloc leaves between its blocks. */
-    return code_bytes + state_bytes + pool_bytes + hole_bytes + server_reader_bytes(options) +
+    const size_t reader_bytes = (options->task_count > 0 ? 2 : 1) * server_reader_bytes(options);
+    /* What OpenSSL allocates for the remote client is in the pool. */
+    const size_t remote_bytes =
+        remote_planned_bytes(&options->remote) - remote_tls_bytes(&options->remote);
+    return code_bytes + state_bytes + pool_bytes + hole_bytes + reader_bytes + remote_bytes +
            server_log_bytes(options);
 }
 
@@ -67,18 +71,20 @@ static void on_news(evutil_socket_t unused, short what, void *argument) {
     (void)what;
     takt_server *server = argument;
     const bool is_stopping = server->is_stopping;
-    server_reader_collect(server);
+    server->alarm_ns = TAKT_NEVER;
+    server_reader_collect(&server->task_reader);
+    server_reader_collect(&server->reader);
     server_fault farewell;
     if (is_stopping) {
         (void)server_fail_stopping(&farewell);
         event_base_loopexit(server->events, &(struct timeval){.tv_usec = FAREWELL_MS * 1000});
     }
     for (size_t i = 0; i < server->listener.capacity; i++) {
-        server_generation *generation = server->listener.connections[i].exchange.generation;
-        if (generation && is_stopping)
-            server_generation_fail(generation, &farewell);
-        else if (generation)
-            server_generation_advance(generation);
+        server_exchange *exchange = &server->listener.connections[i].exchange;
+        if (exchange->work.kind && is_stopping)
+            server_work_fail(exchange, &farewell);
+        else if (exchange->work.kind)
+            exchange->work.kind->advance(exchange);
     }
 }
 
@@ -104,15 +110,44 @@ static takt_status open_events(takt_server *server, takt_error *error) {
     if (config) {
         /* News that keeps coming would otherwise keep the loop from its sockets. */
         event_config_set_max_dispatch_interval(config, NULL, CALLBACKS_BETWEEN_POLLS, 0);
+        /* The default clock is coarse, and stands still while callbacks run. */
+        event_config_set_flag(config,
+                              EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
         server->events = event_base_new_with_config(config);
         event_config_free(config);
     }
-    if (server->events)
+    if (server->events) {
         server->news = event_new(server->events, -1, 0, on_news, server);
-    return server->news ? TAKT_OK : takt_fail(error, TAKT_ERR_SYSTEM, "cannot start libevent");
+        server->alarm = evtimer_new(server->events, on_news, server);
+        server->alarm_ns = TAKT_NEVER;
+    }
+    if (!server->news || !server->alarm)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "cannot start libevent");
+    return TAKT_OK;
 }
 
 /* ---- Starting and stopping ---- */
+
+/* A name goes into JSON and labels, and this makes it as safe to print as errors are. */
+static void keep_name(char kept[SERVER_NAME_BYTES], takt_text name) {
+    takt_error line;
+    const size_t size = takt_min(name.size, SERVER_NAME_BYTES - 1);
+    takt_error_set(&line, TAKT_OK, "%.*s", (int)size, size > 0 ? name.bytes : "");
+    memcpy(kept, line.message, size);
+}
+
+/* All that works on requests beside the loop. */
+static takt_status open_helpers(takt_server *server, takt_error *error) {
+    const server_options *options = server->options;
+    keep_name(server->encoder_name, options->encoder_name);
+    for (size_t i = 0; i < options->task_count; i++)
+        server->tasks[i].task = options->tasks[i];
+    TAKT_TRY(server_reader_open(&server->reader, server, error));
+    if (options->task_count > 0)
+        TAKT_TRY(server_reader_open(&server->task_reader, server, error));
+    TAKT_TRY(server_embedder_open(&server->embedder, server->runtime, error));
+    return remote_open(&options->remote, server->runtime, &server->remote, error);
+}
 
 takt_status server_start(const server_options *options, takt_runtime *runtime, takt_server **out,
                          takt_error *error) {
@@ -127,7 +162,7 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     server->options = options;
     server->runtime = runtime;
 
-    TAKT_TRY(server_reader_open(server, error));
+    TAKT_TRY(open_helpers(server, error));
     TAKT_TRY(server_guard_init(&server->guard, options, error));
     TAKT_TRY(server_page_init(&server->page, error));
     TAKT_TRY(server_log_open(options, &server->log, error));
@@ -150,18 +185,16 @@ takt_status server_offer(takt_server *server, const server_offering *offering, t
         .model = offering->model,
         .date = offering->date,
         .places = offering->places,
+        .planned_bytes = offering->planned_bytes,
         .offered_at = time(NULL),
     };
-    /* The name goes into JSON and labels, and this makes it as safe to print as errors are. */
-    takt_error line;
-    const size_t name_size = takt_min(offering->name.size, sizeof served->name - 1);
-    takt_error_set(&line, TAKT_OK, "%.*s", (int)name_size, offering->name.bytes);
-    memcpy(served->name, line.message, name_size);
-
-    server_learn_tool_syntax(takt_model_tokenizer(served->model), served->date,
-                             &served->tool_syntax);
-    takt_stats_init(&served->stats_when_offered, sizeof served->stats_when_offered);
-    TAKT_TRY(takt_model_get_stats(served->model, &served->stats_when_offered, error));
+    if (served->model) {
+        keep_name(served->name, server->options->model_name);
+        server_learn_tool_syntax(takt_model_tokenizer(served->model), served->date,
+                                 &served->tool_syntax);
+        takt_stats_init(&served->stats_when_offered, sizeof served->stats_when_offered);
+        TAKT_TRY(takt_model_get_stats(served->model, &served->stats_when_offered, error));
+    }
     server->is_ready = true;
     return TAKT_OK;
 }
@@ -178,6 +211,7 @@ void server_stop(takt_server *server) {
     if (!server)
         return;
     server_reader_stop(&server->reader);
+    server_reader_stop(&server->task_reader);
     server->is_stopping = true;
     server->is_ready = false;
     takt_runtime_wake(server->runtime);
@@ -187,7 +221,12 @@ void server_stop(takt_server *server) {
         takt_thread_join(server->loop_thread);
 
     server_listener_close(&server->listener);
-    server_reader_close(server);
+    server_reader_close(&server->reader);
+    server_reader_close(&server->task_reader);
+    server_embedder_close(&server->embedder);
+    remote_close(server->remote);
+    if (server->alarm)
+        event_free(server->alarm);
     if (server->news)
         event_free(server->news);
     if (server->events)

@@ -2,6 +2,7 @@
 #ifndef TAKT_SERVER_SERVER_H
 #define TAKT_SERVER_SERVER_H
 
+#include "remote/client.h"
 #include "server/tool_syntax.h"
 
 /* docs/server.md lists these for users. */
@@ -15,6 +16,8 @@ enum {
     SERVER_MAX_TOOLS = 128,
     SERVER_MAX_TOOL_NAME_BYTES = 64,
     SERVER_MAX_TOOL_CALLS = 16, /* In one answer. */
+    SERVER_MAX_TASKS = 64,
+    SERVER_MAX_EMBEDDINGS = 2048, /* In one request, as OpenAI has it. */
 };
 
 typedef struct server_key {
@@ -27,7 +30,17 @@ typedef struct server_names {
     size_t count;
 } server_names;
 
-/* The options, and the strings in them, must outlive the server. */
+/* Why a chat may go to the remote endpoint. */
+typedef enum server_relay_reason {
+    SERVER_ON_OVERLOAD,
+    SERVER_ON_DEADLINE,
+    SERVER_ON_CONTEXT,
+    SERVER_RELAY_REASONS
+} server_relay_reason;
+
+extern const char *const server_relay_reason_names[SERVER_RELAY_REASONS];
+
+/* The options, and all that they point to, must outlive the server. */
 typedef struct server_options {
     const char *host;            /* An IP address, or "localhost". */
     uint16_t port;               /* 0 takes a free one. */
@@ -46,13 +59,24 @@ typedef struct server_options {
         buffer_bytes; /* Shared by all the requests on their way in and replies on their way out. */
     uint32_t idle_ms;
     bool logs_prompts;
+
+    takt_text model_name;  /* Of the language model that will be offered. No bytes if none will. */
+    takt_pooling pooling;  /* For its embeddings, unless a request says otherwise. */
+    takt_encoder *encoder; /* May be NULL. */
+    takt_text encoder_name;
+    /* These and the encoder answer from the start. */
+    takt_task *tasks[SERVER_MAX_TASKS];
+    size_t task_count;
+    uint32_t task_jobs; /* That may climb at once. Each task must have one more. */
+    remote_options remote;
+    bool relays_on[SERVER_RELAY_REASONS];
 } server_options;
 
 typedef struct server_offering {
-    takt_model *model;
-    takt_text name;
-    const char *date; /* For the chat template, or NULL. */
-    size_t places;    /* Its streams and its queue together. */
+    takt_model *model;      /* NULL if the options have no name for one. */
+    const char *date;       /* For the chat template, or NULL. */
+    size_t places;          /* Its streams and its queue together. */
+    uint64_t planned_bytes; /* Of the whole process. */
 } server_offering;
 
 typedef struct takt_server takt_server;
