@@ -56,7 +56,14 @@ def test_the_summary_counts_true_labels(tmp_path):
     path = saved(tmp_path, "rows.csv", csv_text([["text", "label"], *rows]))
     summary, done = summary_of(tmp_path, "classify", saved(tmp_path, "task.json", ALARMS), path)
 
-    counts = {"rows": 5, "checked": 4, "right": 2, "accuracy": 0.5, "unknown_labels": 1, "unsure": 2}
+    counts = {
+        "rows": 5,
+        "checked": 4,
+        "right": 2,
+        "accuracy": 0.5,
+        "unknown_labels": 1,
+        "unsure": 2,
+    }
     assert {name: summary[name] for name in counts} == counts
     assert summary["rungs"]["rules"]["share"] == 0.6
     assert summary["rungs"]["rules"]["accuracy"] == pytest.approx(2 / 3)

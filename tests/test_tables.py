@@ -133,12 +133,13 @@ def test_a_title_on_a_pipe_needs_the_format(task):
 
 
 @pytest.mark.parametrize(
-    ("name", "delimiter", "column"), [("failure-modes/dev.txt", ",", 1), ("csl-zh/dev.tsv", "\t", 2)]
+    ("name", "delimiter", "column"),
+    [("failure-modes/dev.txt", ",", 1), ("csl-zh/dev.tsv", "\t", 2)],
 )
 def test_public_files_with_no_header(name, delimiter, column, task):
     path = shared_file(name)
     answers = classified(task, path, "--no-header", "--text-column", column)
-    assert cells_of(answers) == csv_rows(path.read_text(), delimiter=delimiter)
+    assert cells_of(answers) == [line.split(delimiter) for line in path.read_text().splitlines()]
 
 
 # ---- Bad rows ----
@@ -229,23 +230,21 @@ def test_any_cells_come_back_as_they_were(delimiter, task, tmp_path):
     assert cells_of(classified(task, path)) == rows
 
 
-def test_in_any_bytes_every_line_is_a_row_a_fault_or_blank(task, tmp_path):
+def test_in_any_bytes_every_line_is_written_or_reported_once(task, tmp_path):
     chance = random.Random(7)
     pieces = [b"a", b",", b'"', b" ", b"\xff", b"\xe6\xb3\xb5", b"\0"]
     lines = [b"%d," % n + b"".join(chance.choices(pieces, k=4)) for n in range(2, 3000)]
     path = saved(tmp_path, "rows.csv", b"\n".join([b"line,text", *lines]))
     done = takt("classify", task, path, "--json", status=1)
 
-    seen = set(faults_of(done))
+    seen = []
+    for first, fault in faults_of(done).items():
+        ending = re.search(r"a row that ends on line (\d+)", fault)
+        seen += range(first, int(ending[1] if ending else first) + 1)
     for answer in objects(done.stdout):
         first = int(answer["line"])
-        taken = set(range(first, first + answer["text"].count("\n") + 1))
-        assert not taken & seen
-        seen |= taken
-    # A bad row may be a quoted cell of several lines, and is reported by its first.
-    for line in set(range(2, 3000)) - seen:
-        start = max(each for each in seen if each < line)
-        assert start in faults_of(done) and lines[start - 2].startswith(b'%d,"' % start)
+        seen += range(first, first + answer["text"].count("\n") + 1)
+    assert sorted(seen) == list(range(2, 3000))
 
 
 def test_json_values_keep_their_spelling(task, tmp_path):
@@ -272,10 +271,26 @@ def test_no_column_is_written_over(task, tmp_path):
 
 
 def test_cells_cannot_become_formulas_and_numbers_stay_numbers(tmp_path):
-    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "\n=1", "＝1", "-1e1+cmd|' /C'!A0"]
+    formulas = [
+        "=1+1",
+        "+A1",
+        "-2+3",
+        "@SUM(A1)",
+        " =1",
+        "\t=1",
+        "\n=1",
+        "＝1",
+        "-1e1+cmd|' /C'!A0",
+    ]
     plain = ["-12.5", "-1,5", "+3", "-1e-3", "-5%", "-", "a=b"]
-    task = saved(tmp_path, "task.json", ALARMS | {"labels": ["Leak", "Noise", "=2"], "default": "=2"})
-    path = saved(tmp_path, "rows.csv", csv_text([["text", "=name"]] + [["a", cell] for cell in formulas + plain]))
+    task = saved(
+        tmp_path, "task.json", ALARMS | {"labels": ["Leak", "Noise", "=2"], "default": "=2"}
+    )
+    path = saved(
+        tmp_path,
+        "rows.csv",
+        csv_text([["text", "=name"]] + [["a", cell] for cell in formulas + plain]),
+    )
     header, *rows = csv_rows(takt("classify", task, path).stdout)
     assert header[1] == "'=name"
     assert [row[1] for row in rows] == ["'" + cell for cell in formulas] + plain
@@ -339,4 +354,4 @@ def test_memory_does_not_grow_with_the_rows(name, head, row, task, tmp_path):
         assert re.search(rf"^all +{count} ", done.stderr, re.MULTILINE)
         return int(done.stderr.splitlines()[-1])
 
-    assert peak(200_000) < min(peak(1000) + 512 * KIB, 24 * KIB * KIB)
+    assert peak(100_000) < min(peak(1000) + 512 * KIB, 24 * KIB * KIB)

@@ -249,26 +249,42 @@ static bool repeats_header(const cli_table *table) {
     return true;
 }
 
+/* A row of several lines that does not fit the table most likely began with a stray quote, so
+ * reading goes on at its second line. */
+static takt_status split_csv_row(cli_table *table, const cli_text_line *line, takt_error *error) {
+    const cli_cells *names = &table->header.names;
+    cli_cells *cells = &table->cells;
+    const cli_lines_place after_first = table->lines.place;
+    const takt_status status =
+        cli_cells_split(cells, &table->lines, line, table->header.delimiter, error);
+    const uint64_t last_line = table->lines.place.lines_before;
+    const bool runs_on = last_line > line->number;
+
+    /* Empty cells at the end of a row or of the header make no difference. */
+    const bool is_ragged = cells->filled_count > names->count ||
+                           (cells->filled_count > 0 && cells->count < names->filled_count);
+    if (runs_on && is_ragged) {
+        table->lines.place = after_first;
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "has a quote that runs on to line %" PRIu64
+                         ", giving %zu cells for %zu columns",
+                         last_line, cells->count, names->count);
+    }
+    if (runs_on && status != TAKT_OK)
+        return takt_fail(error, status, "starts a row that ends on line %" PRIu64 " and %s",
+                         last_line, error->message);
+    if (is_ragged && status == TAKT_OK)
+        return takt_fail(error, TAKT_ERR_FORMAT, "has %zu cell%s, and the table has %zu columns",
+                         cells->count, cells->count == 1 ? "" : "s", names->count);
+    return status;
+}
+
 static takt_status read_csv_row(cli_table *table, const cli_text_line *line, takt_error *error) {
     const cli_header *header = &table->header;
     cli_cells *cells = &table->cells;
-    const cli_lines_place after_first = table->lines.place;
-    TAKT_TRY(cli_cells_split(cells, &table->lines, line, header->delimiter, error));
+    TAKT_TRY(split_csv_row(table, line, error));
     if (cells->filled_count == 0)
         return TAKT_OK;
-
-    /* Empty cells at the end of a row or of the header make no difference. */
-    if (cells->count < header->names.filled_count || cells->filled_count > header->names.count) {
-        const uint64_t last_line = table->lines.place.lines_before;
-        table->lines.place = after_first;
-        if (last_line > line->number)
-            return takt_fail(error, TAKT_ERR_FORMAT,
-                             "has a quote that runs on to line %" PRIu64 ", in a row of %zu cells "
-                             "for %zu columns",
-                             last_line, cells->count, header->names.count);
-        return takt_fail(error, TAKT_ERR_FORMAT, "has %zu cell%s, and the table has %zu columns",
-                         cells->count, cells->count == 1 ? "" : "s", header->names.count);
-    }
     while (cells->count < header->names.count)
         cells->items[cells->count++] = takt_text_of("");
     for (size_t i = 0; i < cells->count && header->is_padded; i++)
