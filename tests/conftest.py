@@ -3,7 +3,7 @@ from grammars import Probe
 from huggingface_hub import snapshot_download
 from support import REAL_MODEL
 
-pytest_plugins = ["onnx_models", "serving"]
+pytest_plugins = ["onnx_models", "served_tasks", "serving"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -60,9 +60,10 @@ def error_of(response, status):
     return error
 
 
-def request_bytes(path, body):
+def request_bytes(path, body, key=None):
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
-    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}\r\n\r\n"
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}\r\n"
+    head += f"Authorization: Bearer {key}\r\n\r\n" if key else "\r\n"
     return head.encode() + content
 
 
@@ -87,10 +88,11 @@ def make_certificate(folder):
 
 
 class Server:
-    """Leaving its `with` block stops it, and checks that it ended cleanly."""
+    """Leaving its `with` block stops it, and checks that it ended cleanly. `model` may be None."""
 
     program = (TAKT,)
     stop_signal = signal.SIGTERM
+    announcement = r"ready at (\S+)\n"
 
     def __init__(self, model, *options, key=None, env=None, stdout=None, verify=True):
         self.folder = tempfile.TemporaryDirectory()
@@ -105,7 +107,7 @@ class Server:
                 [
                     *self.program,
                     "serve",
-                    model,
+                    *([model] if model else []),
                     "--port",
                     "0",
                     "--threads",
@@ -137,7 +139,7 @@ class Server:
 
     def announced_url(self):
         assert self.child.poll() is None, self.notes()
-        match = re.search(r"ready at (\S+)\n", self.notes())
+        match = re.search(self.announcement, self.notes())
         return match and match[1]
 
     def client(self):
@@ -182,7 +184,7 @@ class Server:
     def send(self, path, **body):
         """Sends a request, and leaves its reply unread on the socket that it returns."""
         connection = self.connect()
-        connection.sendall(request_bytes(path, body))
+        connection.sendall(request_bytes(path, body, self.key))
         return connection
 
     def metrics(self):

@@ -10,6 +10,7 @@ import time
 
 import psutil
 import pytest
+from served_tasks import ALARMS, CLASSIFY, task_options
 from serving import (
     CHAT,
     COMPLETIONS,
@@ -120,7 +121,9 @@ def test_the_server_connects_to_nothing(toy_folder, tmp_path):
     """Every way out needs a socket, and the listener's is the only one ever made."""
     spy = tmp_path / "spy.so"
     run("cc", "-shared", "-fPIC", "-o", spy, ROOT / "tests/socket_spy.c")
-    with Server(toy_folder, "--host", "localhost", env={"LD_PRELOAD": str(spy)}) as server:
+    options = ["--host", "localhost", *task_options(tmp_path, ALARMS)]
+    with Server(toy_folder, *options, env={"LD_PRELOAD": str(spy)}) as server:
+        assert not server.answer(CLASSIFY, input="x" * 8192)["sure"]
         server.answer(CHAT, messages=said("Hi"), max_tokens=5, stream=True)
         server.get("/metrics")
         server.get("/", headers={"Host": "other.example"})

@@ -28,6 +28,7 @@ add_executable(takt_cli
     progress.c
     remote.c
     serving.c
+    serving_rungs.c
     session.c
     tokens.c
     warm_up.c

@@ -10,13 +10,15 @@
 static const cli_option serve_option = {
     "serve", NULL, "Plan for 'takt serve', which the options below are for", CLI_FLAG};
 
-#define PART(field, label, meaning) {#field, offsetof(takt_plan, field), label, meaning}
+#define PART(field, label, meaning)        {#field, offsetof(cli_plan, model.field), label, meaning}
+#define SERVER_PART(field, label, meaning) {#field, offsetof(cli_plan, field), label, meaning, true}
 
 static const struct part {
     const char *field;
     size_t offset;
     const char *label;
     const char *meaning;
+    bool is_optional; /* Shown only if there is any. */
 } parts[] = {
     PART(weight_bytes, "weights", "packed, and mapped from the cache"),
     PART(kv_bytes, "KV", "keys and values, with the pool full"),
@@ -25,57 +27,77 @@ static const struct part {
     PART(request_bytes, "requests", "prompts, open requests and what is kept of replies"),
     PART(draft_bytes, "drafts", "a draft model, and its KV"),
     PART(format_bytes, "formats", "compiled schemas, and their index of the tokens"),
+    SERVER_PART(task_bytes, "tasks", "their rules, classifiers, ONNX models and jobs"),
+    SERVER_PART(encoder_bytes, "encoder", "ONNX Runtime, its model and its activations"),
     PART(runtime_bytes, "runtime", "thread stacks and the library's code"),
     PART(host_bytes, "program", "this program, its shared libraries and its buffers"),
     PART(first_load_bytes, "first load", "what packing needs beyond the rest"),
 };
 
-static uint64_t bytes_of(const takt_plan *plan, const struct part *part) {
+static uint64_t bytes_of(const cli_plan *plan, const struct part *part) {
     uint64_t bytes = 0;
     memcpy(&bytes, (const char *)plan + part->offset, sizeof bytes);
     return bytes;
 }
 
-static void print_json(const takt_plan *plan) {
-    printf("{\"total_bytes\": %" PRIu64, plan->total_bytes);
-    for (size_t i = 0; i < TAKT_COUNT(parts); i++)
-        printf(", \"%s\": %" PRIu64, parts[i].field, bytes_of(plan, &parts[i]));
-    printf(", \"kv_tokens\": %" PRIu64, plan->kv_tokens);
-    printf(", \"context_tokens\": %u, \"streams\": %u}\n", plan->context_tokens, plan->streams);
+uint64_t cli_plan_total_bytes(const cli_plan *plan) {
+    return plan->model.total_bytes + plan->task_bytes + plan->encoder_bytes;
 }
 
-void cli_print_plan(FILE *stream, const takt_plan *plan, const takt_runtime *runtime) {
+static bool has_model(const cli_plan *plan) {
+    return plan->model.streams > 0;
+}
+
+static void print_json(const cli_plan *plan) {
+    printf("{\"total_bytes\": %" PRIu64, cli_plan_total_bytes(plan));
+    for (const struct part *part = parts; part < parts + TAKT_COUNT(parts); part++)
+        if (bytes_of(plan, part) > 0 || !part->is_optional)
+            printf(", \"%s\": %" PRIu64, part->field, bytes_of(plan, part));
+    const takt_plan *model = &plan->model;
+    printf(", \"kv_tokens\": %" PRIu64, model->kv_tokens);
+    printf(", \"context_tokens\": %u, \"streams\": %u}\n", model->context_tokens, model->streams);
+}
+
+void cli_print_plan(FILE *stream, const cli_plan *plan, const takt_runtime *runtime) {
     fprintf(stream, "%-10s %9s\n", "", "MiB");
-    for (size_t i = 0; i < TAKT_COUNT(parts); i++)
-        fprintf(stream, "%-10s %9.1f   %s\n", parts[i].label, cli_mib(bytes_of(plan, &parts[i])),
-                parts[i].meaning);
-    fprintf(stream, "%-10s %9.1f   for %u stream%s of %u tokens, in a pool of %" PRIu64 "\n",
-            "total", cli_mib(plan->total_bytes), plan->streams, plan->streams == 1 ? "" : "s",
-            plan->context_tokens, plan->kv_tokens);
-    fprintf(stream, "%-10s %9.1f\n", "budget",
+    for (const struct part *part = parts; part < parts + TAKT_COUNT(parts); part++)
+        if (bytes_of(plan, part) > 0 || (has_model(plan) && !part->is_optional))
+            fprintf(stream, "%-10s %9.1f   %s\n", part->label, cli_mib(bytes_of(plan, part)),
+                    part->meaning);
+    fprintf(stream, "%-10s %9.1f", "total", cli_mib(cli_plan_total_bytes(plan)));
+    const takt_plan *model = &plan->model;
+    if (has_model(plan))
+        fprintf(stream, "   for %u stream%s of %u tokens, in a pool of %" PRIu64, model->streams,
+                model->streams == 1 ? "" : "s", model->context_tokens, model->kv_tokens);
+    fprintf(stream, "\n%-10s %9.1f\n", "budget",
             cli_mib(takt_runtime_get_info(runtime)->memory_bytes));
 }
 
-static takt_status print_plan(const cli_session *session, const cli_arguments *arguments,
-                              takt_error *error) {
-    takt_plan plan;
-    takt_plan_init(&plan, sizeof plan);
-    TAKT_TRY(
-        takt_model_plan(session->runtime, session->path.text, &session->options, &plan, error));
+static takt_status plan_model(const cli_session *session, takt_plan *plan, takt_error *error) {
+    takt_plan_init(plan, sizeof *plan);
+    return takt_model_plan(session->runtime, session->path.text, &session->options, plan, error);
+}
+
+static void print_plan(const cli_plan *plan, const cli_session *session,
+                       const cli_arguments *arguments) {
     if (cli_given(arguments, &cli_json_option))
-        print_json(&plan);
+        print_json(plan);
     else
-        cli_print_plan(stdout, &plan, session->runtime);
-    return TAKT_OK;
+        cli_print_plan(stdout, plan, session->runtime);
 }
 
 static takt_status plan_server(const cli_arguments *arguments, takt_error *error) {
     cli_serving serving;
+    takt_plan model;
     takt_status status = cli_serving_read(&serving, arguments, error);
     if (status == TAKT_OK)
         status = cli_serving_open(&serving, error);
-    if (status == TAKT_OK)
-        status = print_plan(&serving.session, arguments, error);
+    if (status == TAKT_OK && serving.has_model)
+        status = plan_model(&serving.session, &model, error);
+    if (status == TAKT_OK) {
+        const cli_plan plan = cli_serving_plan(&serving, serving.has_model ? &model : NULL);
+        print_plan(&plan, &serving.session, arguments);
+    }
     cli_serving_free(&serving);
     return status;
 }
@@ -86,19 +108,24 @@ static takt_status plan_command(const cli_arguments *arguments, takt_error *erro
         TAKT_TRY(cli_needs(arguments, server_only[i], &serve_option, error));
     if (cli_given(arguments, &serve_option))
         return plan_server(arguments, error);
+    if (!arguments->operands[0])
+        return cli_fail_usage(error, "plan needs a MODEL; see 'takt plan --help'");
 
     cli_session session;
+    cli_plan plan = {0};
     takt_status status = cli_session_open(&session, arguments, CLI_NEED_WEIGHTS, 0, error);
     session.options.streams = cli_count(arguments, &cli_streams_option, session.options.streams);
     if (status == TAKT_OK)
-        status = print_plan(&session, arguments, error);
+        status = plan_model(&session, &plan.model, error);
+    if (status == TAKT_OK)
+        print_plan(&plan, &session, arguments);
     cli_session_close(&session);
     return status;
 }
 
 const cli_command cli_plan_command = {
     .name = "plan",
-    .operands = {"MODEL"},
+    .operands = {"[MODEL]"},
     .summary = "Show where a model's memory would go",
     .description =
         "Plans the model's memory from its headers, without loading it. The total is the most "

@@ -5,7 +5,16 @@
 
 #include "takt.h"
 
+/* A language model's plan, and what a server has beside it. */
+typedef struct cli_plan {
+    takt_plan model;
+    uint64_t task_bytes;
+    uint64_t encoder_bytes;
+} cli_plan;
+
+uint64_t cli_plan_total_bytes(const cli_plan *plan);
+
 /* As a table, with the runtime's budget below it. */
-void cli_print_plan(FILE *stream, const takt_plan *plan, const takt_runtime *runtime);
+void cli_print_plan(FILE *stream, const cli_plan *plan, const takt_runtime *runtime);
 
 #endif

@@ -90,10 +90,9 @@ static takt_status read_access(server_options *options, const cli_arguments *arg
 }
 
 /* A hub name as it is, and of a path the last part. */
-static takt_text name_of_model(const cli_arguments *arguments) {
-    const char *model = arguments->operands[0];
-    if (cli_given(arguments, &model_name_option) || !takt_path_exists(model))
-        return takt_text_of(cli_string(arguments, &model_name_option, model));
+static takt_text shorten(const char *model) {
+    if (!model || !takt_path_exists(model))
+        return takt_text_of(model);
     size_t end = strlen(model);
     while (end > 1 && strchr(TAKT_SEPARATORS, model[end - 1]))
         end--;
@@ -103,7 +102,28 @@ static takt_text name_of_model(const cli_arguments *arguments) {
     return (takt_text){model + start, end - start};
 }
 
+/* --model-name is the language model's, or with none the encoder's. */
+static void name_models(cli_serving *serving) {
+    server_options *server = &serving->server;
+    server->model_name = shorten(server->model_name.bytes);
+    server->encoder_name = shorten(server->encoder_name.bytes);
+    const char *chosen = cli_string(&serving->config.arguments, &model_name_option, NULL);
+    if (chosen)
+        *(serving->has_model ? &server->model_name : &server->encoder_name) = takt_text_of(chosen);
+}
+
 /* ---- Serving ---- */
+
+static cli_plan plan_of(const cli_serving *serving) {
+    const takt_model *model = serving->session.model;
+    return cli_serving_plan(serving, model ? takt_model_get_info(model)->plan : NULL);
+}
+
+static void note_plan(const cli_serving *serving) {
+    const cli_plan plan = plan_of(serving);
+    if (!cli_given(&serving->config.arguments, &cli_quiet_option))
+        cli_print_plan(stderr, &plan, serving->session.runtime);
+}
 
 static takt_status prepare_model(cli_serving *serving, takt_error *error) {
     const cli_arguments *arguments = &serving->config.arguments;
@@ -113,13 +133,27 @@ static takt_status prepare_model(cli_serving *serving, takt_error *error) {
     options->ageing_ms = cli_count(arguments, &ageing_option, options->ageing_ms);
     TAKT_TRY(cli_session_load(session, arguments, error));
     cli_session_announce(session, arguments);
-    if (!cli_given(arguments, &cli_quiet_option))
-        cli_print_plan(stderr, takt_model_get_info(session->model)->plan, session->runtime);
+    note_plan(serving);
 
     const char *date = cli_string(arguments, &cli_date_option, NULL);
     TAKT_TRY(cli_warm_up(session->model, date, error));
     TAKT_TRY(cli_serving_pin(serving, error));
-    return cli_given(arguments, &cli_lock_memory_option) ? takt_os_lock_process(error) : TAKT_OK;
+    for (size_t i = 0; i < serving->server.task_count; i++) {
+        takt_task *task = serving->server.tasks[i];
+        if (takt_task_get_info(task)->rungs & 1U << TAKT_RUNG_MODEL)
+            TAKT_TRY(takt_task_set_model(task, session->model, error));
+    }
+    return TAKT_OK;
+}
+
+static void note_missing_model(const server_options *server) {
+    for (size_t i = 0; i < server->task_count; i++) {
+        const takt_task_info *info = takt_task_get_info(server->tasks[i]);
+        if (info->rungs & 1U << TAKT_RUNG_MODEL)
+            cli_note("%s goes without its model rung, since no language model was given%s%s",
+                     info->name, info->model ? "; it suggests " : "",
+                     info->model ? info->model : "");
+    }
 }
 
 static void note_tool_syntax(const server_tool_syntax *syntax) {
@@ -136,19 +170,32 @@ static takt_status serve(cli_serving *serving, takt_server **server, takt_error 
     const cli_session *session = &serving->session;
     TAKT_TRY(read_access(&serving->server, arguments, error));
     TAKT_TRY(cli_serving_open(serving, error));
+    name_models(serving);
     /* Before the load, so that a port in use is reported at once, and /health answers. */
     TAKT_TRY(server_start(&serving->server, session->runtime, server, error));
-    TAKT_TRY(prepare_model(serving, error));
+    const bool is_quiet = cli_given(arguments, &cli_quiet_option);
+    if (serving->has_model && serving->server.task_count > 0 && !is_quiet)
+        cli_note("answering tasks at %s while the model loads", server_url(*server));
+    if (serving->has_model)
+        TAKT_TRY(prepare_model(serving, error));
+    else
+        note_plan(serving);
+    if (cli_given(arguments, &cli_lock_memory_option))
+        TAKT_TRY(takt_os_lock_process(error));
 
+    const cli_plan plan = plan_of(serving);
     const server_offering offering = {
         .model = session->model,
-        .name = name_of_model(arguments),
         .date = cli_string(arguments, &cli_date_option, NULL),
         .places = session->options.streams + session->options.queue_requests,
+        .planned_bytes = cli_plan_total_bytes(&plan),
     };
     TAKT_TRY(server_offer(*server, &offering, error));
-    if (!cli_given(arguments, &cli_quiet_option)) {
-        note_tool_syntax(server_tool_syntax_of(*server));
+    if (!is_quiet) {
+        if (serving->has_model)
+            note_tool_syntax(server_tool_syntax_of(*server));
+        else
+            note_missing_model(&serving->server);
         cli_note("ready at %s", server_url(*server));
     }
     cli_wait_for_interrupt();
@@ -169,12 +216,13 @@ static takt_status serve_command(const cli_arguments *arguments, takt_error *err
 
 const cli_command cli_serve_command = {
     .name = "serve",
-    .operands = {"MODEL"},
+    .operands = {"[MODEL]"},
     .summary = "Answer OpenAI's HTTP API",
     .description =
         "Serves the model to any OpenAI client, whose base URL is then http://127.0.0.1:8080/v1.\n"
         "A browser finds a chat and live charts at the same address. Each request is logged on\n"
-        "stdout, as a line of JSON. Ctrl-C or SIGTERM stops the server.\n",
+        "stdout, as a line of JSON. Ctrl-C or SIGTERM stops the server.\n"
+        "With --task it also classifies and extracts, and then needs no MODEL.\n",
     .options = (const cli_option *const[]){&host_option,
                                            &port_option,
                                            &api_key_option,
@@ -196,7 +244,9 @@ const cli_command cli_serve_command = {
                                            CLI_MODEL_OPTIONS,
                                            &cli_quiet_option,
                                            NULL},
-    .examples = "  takt serve HuggingFaceTB/SmolLM2-360M-Instruct --memory 1GiB\n"
-                "  takt serve model.gguf --config line3.json --cpus 2-3 --step-ms 50\n",
+    .examples =
+        "  takt serve HuggingFaceTB/SmolLM2-360M-Instruct --memory 1GiB\n"
+        "  takt serve model.gguf --config line3.json --cpus 2-3 --step-ms 50\n"
+        "  takt serve --task alarms.json --remote https://llm.example/v1 --remote-model big\n",
     .run = serve_command,
 };

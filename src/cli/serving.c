@@ -13,6 +13,9 @@ enum {
     DEFAULT_BUFFER_BYTES = 8 * 1024 * 1024,
     PHRASE_BYTES = 2 * 1024 * 1024,
     MAX_POOL_TOKENS = INT32_MAX,
+    /* What a runtime keeps for itself, which only the plan of a language model tells. */
+    RUNTIME_BYTES = 2 * 1024 * 1024,
+    RUNTIME_THREAD_BYTES = 64 * 1024,
 };
 
 const cli_option cli_streams_option = {
@@ -62,6 +65,7 @@ takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, t
                                        takt_max(DEFAULT_BUFFER_BYTES, 4 * server->body_bytes));
     server->logs_prompts = cli_given(arguments, &cli_log_prompts_option);
     server->tls_certificate = cli_string(arguments, &cli_tls_cert_option, NULL);
+    TAKT_TRY(cli_rungs_read(server, arguments, error));
     return server_check_sizes(server, error);
 }
 
@@ -154,18 +158,90 @@ takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *a
     return TAKT_OK;
 }
 
+/* ---- All that is served ---- */
+
+/* MODEL may be an encoder, or left out. `encoder` stays empty if there is none. */
+static takt_status find_models(cli_serving *serving, takt_path *encoder, takt_error *error) {
+    const cli_arguments *arguments = &serving->config.arguments;
+    server_options *server = &serving->server;
+    const char *model_name = arguments->operands[0];
+    const char *encoder_name = cli_string(arguments, &cli_served_encoder_option, NULL);
+    if (!model_name && !encoder_name && server->task_count == 0)
+        return cli_fail_usage(error, "serve needs a MODEL or a --task; see 'takt serve --help'");
+    if (encoder_name)
+        TAKT_TRY(cli_locate_model(arguments, encoder_name, CLI_NEED_WEIGHTS, encoder, error));
+    server->encoder_name = takt_text_of(encoder_name);
+    if (!model_name)
+        return TAKT_OK;
+
+    cli_session *session = &serving->session;
+    TAKT_TRY(cli_session_find(session, arguments, model_name, CLI_NEED_WEIGHTS, error));
+    serving->has_model = !cli_is_encoder(session->path.text);
+    if (serving->has_model) {
+        server->model_name = takt_text_of(model_name);
+        return TAKT_OK;
+    }
+    if (encoder_name)
+        return cli_fail_usage(error, "%s is an encoder, and so cannot go with --encoder",
+                              model_name);
+    server->encoder_name = takt_text_of(model_name);
+    *encoder = session->path;
+    return TAKT_OK;
+}
+
+static takt_status refuse_model_options(const cli_serving *serving, takt_error *error) {
+    const cli_arguments *arguments = &serving->config.arguments;
+    if (serving->config.instruction_count > 0)
+        return cli_fail_usage(error, "instructions need a language model");
+    const cli_option *const options[] = {&cli_remote_chat_option, &cli_draft_model_option};
+    for (size_t i = 0; i < TAKT_COUNT(options); i++)
+        if (cli_given(arguments, options[i]))
+            return cli_fail_usage(error, "--%s needs a language model", options[i]->name);
+    return TAKT_OK;
+}
+
 takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
     const cli_arguments *arguments = &serving->config.arguments;
     cli_session *session = &serving->session;
-    TAKT_TRY(
-        cli_session_open_server(session, arguments, server_planned_bytes(&serving->server), error));
+    takt_path encoder = {""};
+    TAKT_TRY(cli_session_begin(session, arguments, error));
+    TAKT_TRY(find_models(serving, &encoder, error));
+    if (!serving->has_model)
+        TAKT_TRY(refuse_model_options(serving, error));
+    TAKT_TRY(cli_session_start(session, arguments, server_planned_bytes(&serving->server), error));
+    /* Before the model, whose pool takes what the budget has left. */
+    TAKT_TRY(cli_rungs_load(&serving->server, session->runtime,
+                            encoder.text[0] ? encoder.text : NULL, arguments, error));
+    if (!serving->has_model)
+        return TAKT_OK;
     session->options.streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
     session->options.queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
     TAKT_TRY(cli_serving_size_caches(session, arguments, error));
     return reserve_instructions(serving, error);
 }
 
+static takt_plan plan_without_model(const cli_session *session) {
+    takt_plan plan;
+    takt_plan_init(&plan, sizeof plan);
+    const size_t threads = takt_runtime_get_info(session->runtime)->threads;
+    plan.runtime_bytes = RUNTIME_BYTES + threads * RUNTIME_THREAD_BYTES;
+    plan.host_bytes = session->program_bytes;
+    plan.total_bytes = plan.runtime_bytes + plan.host_bytes;
+    return plan;
+}
+
+cli_plan cli_serving_plan(const cli_serving *serving, const takt_plan *model) {
+    const server_options *server = &serving->server;
+    cli_plan plan = {.model = model ? *model : plan_without_model(&serving->session)};
+    for (size_t i = 0; i < server->task_count; i++)
+        plan.task_bytes += takt_task_get_info(server->tasks[i])->memory_bytes;
+    if (server->encoder)
+        plan.encoder_bytes = takt_encoder_get_info(server->encoder)->memory_bytes;
+    return plan;
+}
+
 void cli_serving_free(cli_serving *serving) {
+    cli_rungs_free(&serving->server);
     cli_session_close(&serving->session);
     cli_config_free(&serving->config);
 }

@@ -176,7 +176,7 @@ static takt_status start_runtime(cli_session *session, const cli_arguments *argu
     options.threads = cli_count(arguments, &cli_threads_option, options.threads);
     options.isa = cli_string(arguments, &cli_isa_option, options.isa);
     options.memory_bytes = cli_integer(arguments, &cli_memory_option, options.memory_bytes);
-    options.host_bytes = program_bytes;
+    options.host_bytes = session->program_bytes = program_bytes;
     options.step_ms = cli_count(arguments, &cli_step_option, options.step_ms);
     options.lock_memory = cli_given(arguments, &cli_lock_memory_option);
     return takt_runtime_create(&options, &session->runtime, error);
@@ -192,13 +192,6 @@ takt_status cli_session_open(cli_session *session, const cli_arguments *argument
     TAKT_TRY(cli_session_begin(session, arguments, error));
     TAKT_TRY(cli_session_find(session, arguments, arguments->operands[0], need, error));
     return start_runtime(session, arguments, host_bytes(arguments, buffer_bytes), error);
-}
-
-takt_status cli_session_open_server(cli_session *session, const cli_arguments *arguments,
-                                    size_t server_bytes, takt_error *error) {
-    *session = (cli_session){0};
-    TAKT_TRY(place_process(arguments, error));
-    return cli_session_open_apart(session, arguments, server_bytes, error);
 }
 
 takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,

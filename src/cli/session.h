@@ -34,6 +34,7 @@ typedef struct cli_session {
     takt_path path;
     takt_path draft_path;
     takt_runtime *runtime;
+    size_t program_bytes; /* The program's share of the runtime's budget. */
     takt_model_options options;
     takt_model *model;
     double load_ms;
@@ -59,10 +60,8 @@ size_t cli_spare_bytes(const cli_arguments *arguments);
  * has yet to make resident, beside a context's text. Close the session either way. */
 takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,
                              size_t buffer_bytes, takt_error *error);
-/* The same, with `server_bytes` on top of the program's usual share. */
-takt_status cli_session_open_server(cli_session *session, const cli_arguments *arguments,
-                                    size_t server_bytes, takt_error *error);
-/* The same again, but --cpus and --priority hold only for the engine's threads. */
+/* The same, with `other_bytes` on top of the program's usual share, and --cpus and --priority hold
+ * only for the engine's threads. */
 takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
                                    size_t other_bytes, takt_error *error);
 

@@ -71,9 +71,10 @@ static bool ask(remote_question *question) {
     const takt_task_info *info = takt_task_get_info(question->task);
     if (question->is_private || info->is_private)
         return give_up(question, "not asked, the text is private");
-    if (takt_os_now_ns() >= question->deadline_ns)
+    /* A job's deadline is in whole milliseconds, so it may leave a part of one. */
+    if (takt_os_now_ns() + TAKT_NS_PER_MS >= question->deadline_ns)
         return question->refusal.outcome == REMOTE_BUSY ? give_up_refused(question)
-                                                        : give_up(question, "no time left");
+                                                        : give_up(question, "no time was left");
 
     const remote_request request = {info->labels ? REMOTE_LABEL : REMOTE_FIELDS,
                                     question->deadline_ns};

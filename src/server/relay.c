@@ -227,7 +227,7 @@ bool server_relay(server_call *call, const server_order *order) {
     const uint64_t deadline_ns = server_deadline_ns(call->exchange, order->options.deadline_ms);
     if (order->is_private || server_ms_until(deadline_ns) == 0) {
         add_note(&call->fault,
-                 order->is_private ? "not asked, the request is private" : "no time left");
+                 order->is_private ? "not asked, the request is private" : "no time was left");
         return false;
     }
     chat_relay *relay = server_pool_take(sizeof *relay);
