@@ -70,6 +70,7 @@ add_executable(takt_cli
     records/sink.c
     records/summary.c
     records/table.c
+    records/table_rows.c
     records/truth.c
     records/verdicts.c
     records/writer.c

@@ -118,8 +118,12 @@ static takt_status embed(embedding *e, takt_error *error) {
     const cli_arguments *arguments = e->arguments;
     TAKT_TRY(cli_read_pooling(arguments, &e->pooling, error));
     TAKT_TRY(cli_batch_open(&e->batch, arguments, CLI_LABELS_IGNORED, true, error));
-    TAKT_TRY(cli_session_open_server(&e->session, arguments, sizeof *e + cli_batch_bytes(&e->batch),
-                                     error));
+    TAKT_TRY(cli_session_begin(&e->session, arguments, error));
+    TAKT_TRY(
+        cli_session_find(&e->session, arguments, arguments->operands[0], CLI_NEED_WEIGHTS, error));
+    TAKT_TRY(
+        cli_session_start(&e->session, arguments, sizeof *e + cli_batch_bytes(&e->batch), error));
+
     uint32_t dimensions = 0;
     if (cli_is_encoder(e->session.path.text))
         TAKT_TRY(load_encoder(e, &dimensions, error));
