@@ -14,6 +14,7 @@ import pytest
 from huggingface_hub import snapshot_download
 from labelled_texts import alarms, write_rows
 from mock_hub import REPOSITORY, MockHub
+from records import ALARMS, csv_text, saved
 from serving import CHAT, MIB, Server, error_of, make_certificate, refusal_on, request_bytes, said
 from support import BUILD, ROOT, isas_here, run, takt, takt_json
 from test_fixtures import KNOWN_HASHES
@@ -313,3 +314,18 @@ def test_a_benchmark_made_on_windows_opens_on_linux(toy_folder, server, folder):
         [read] = takt_json("bench", "report", "--db", database)["runs"]
         assert read["cases"] == measured["cases"]
     assert page.read_text().startswith("<!DOCTYPE html>")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_tables_in_each_encoding_give_the_same_rows(encoding, folder):
+    task = saved(folder, "task.json", ALARMS)
+    rows = csv_text([["n", "Text"], [1, AWKWARD_TEXT], [2, "泄漏\n了"]], delimiter=";")
+    path = saved(folder, "表.csv", rows.encode(encoding) + b"\x81")
+    options = ("--encoding", encoding, "-o")
+    takt("classify", task, path, *options, folder / "linux.csv", status=1)
+
+    output = folder / "结果.csv"
+    inputs = (windows_path(task), windows_path(path))
+    done = windows_takt("classify", *inputs, *options, windows_path(output), status=1)
+    assert f"line 5 is not valid {encoding}" in done.stderr
+    assert output.read_bytes() == (folder / "linux.csv").read_bytes()

@@ -163,6 +163,6 @@ const cli_command cli_embed_command = {
         (const cli_option *const[]){CLI_BATCH_OPTIONS, CLI_ENCODER_OPTIONS, &cli_context_option,
                                     CLI_MODEL_OPTIONS, &cli_quiet_option, NULL},
     .examples = "  takt embed Xenova/all-MiniLM-L6-v2 --text \"pump leaking\"\n"
-                "  takt embed Qwen/Qwen3-Embedding-0.6B notes.csv -o vectors.jsonl\n",
+                "  takt embed model.gguf notes.csv --pooling mean -o vectors.jsonl\n",
     .run = embed_command,
 };
