@@ -14,9 +14,6 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-# Each is a method of the handler, but for the first, which never listens.
-FAULTS = ["refuse", "hang", "fail", "garble", "trickle", "hang_up", "redirect", "flood"]
-
 
 def token(text, probability):
     """`text` may be bytes that are only part of a character."""
@@ -127,7 +124,8 @@ class Listener(ThreadingHTTPServer):
 
 
 class MockRemote:
-    """A test may change `behaviour`, `reply` and `pieces` at any time."""
+    """`behaviour` is a method of the handler, or "refuse" for a port that never listens. A test
+    may change it, `reply` and `pieces` at any time."""
 
     def __init__(self, behaviour="answer", certificate=None):
         self.behaviour = behaviour

@@ -7,6 +7,8 @@ from support import ROOT, run
 
 CLASSIFY, EXTRACT, EMBEDDINGS = "/v1/classify", "/v1/extract", "/v1/embeddings"
 LONG_MS = 100_000
+# Loading a task or an encoder briefly takes more of the budget than keeping it does.
+LOADING_BYTES = 1 << 20
 
 # libcurl would send even loopback's requests to a proxy that the environment names.
 NO_PROXY = {"no_proxy": "*"}

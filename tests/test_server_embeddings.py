@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from onnx_models import probe
-from served_tasks import EMBEDDINGS
+from served_tasks import EMBEDDINGS, LOADING_BYTES
 from serving import CHAT, Server, error_of, said, wait_until
 from support import refusal, takt_json
 from toy_model import TOKENIZER, WIDTH
@@ -37,7 +37,6 @@ def test_each_pooling_matches_transformers(both, toy_folder):
     pools = {
         None: lambda rows: rows[-1],
         "last": lambda rows: rows[-1],
-        "first": lambda rows: rows[0],
         "mean": lambda rows: rows.mean(0),
     }
     for pooling, pool in pools.items():
@@ -51,11 +50,8 @@ def test_openais_client_gets_the_same_bits_in_base64(both):
     vectors = np.array([item.embedding for item in reply.data], np.float32)
     assert np.array_equal(vectors, embed(both, model="toy", input=TEXTS))
     tokens = sum(len(TOKENIZER.encode(text).ids) for text in TEXTS)
-    assert (reply.model, reply.usage.prompt_tokens, reply.usage.total_tokens) == (
-        "toy",
-        tokens,
-        tokens,
-    )
+    assert reply.model == "toy"
+    assert reply.usage.prompt_tokens == reply.usage.total_tokens == tokens
 
 
 def test_a_reply_meets_openais_schema(both, validate):
@@ -101,7 +97,7 @@ def test_wrong_requests_are_refused_by_name(both, body, status, param):
 
 
 def test_a_long_list_takes_turns_and_ends_with_its_client(slow_toy):
-    with Server(*slow_toy, "--buffers", "1600KiB") as server:
+    with Server(*slow_toy, "--buffers", "2MiB") as server:
         error = error_of(server.post(EMBEDDINGS, {"input": ["a"] * 2000}), 413)
         assert "--buffers" in error["message"]
         with server.send(EMBEDDINGS, input=[f"{i:<240}" for i in range(1000)]):
@@ -119,7 +115,7 @@ def test_the_encoder_answers_unless_the_language_model_is_named(both, tiny_encod
     _, *expected = probe(tiny_encoder, TEXTS[:2])
     reply = both.answer(EMBEDDINGS, model="text-embedding-3-small", input=TEXTS[:2])
     assert reply["model"] == tiny_encoder.name
-    assert reply["usage"]["prompt_tokens"] == sum(each["token_count"] for each in expected)
+    assert reply["usage"]["prompt_tokens"] == sum(each["tokens"] for each in expected)
     for item, each in zip(reply["data"], expected, strict=True):
         assert item["embedding"] == pytest.approx(each["values"], abs=1e-6)
 
@@ -139,6 +135,6 @@ def test_the_model_may_be_an_encoder(both, tiny_encoder, tiny_classifier):
 def test_the_plan_covers_the_encoder(tiny_encoder):
     plan = takt_json("plan", tiny_encoder, "--serve", "--threads", 1)
     assert plan["encoder_bytes"] > 0
-    with Server(tiny_encoder, "--memory", plan["total_bytes"]) as server:
+    with Server(tiny_encoder, "--memory", plan["total_bytes"] + LOADING_BYTES) as server:
         embed(server, input=[TEXTS[0]] * 2048)
         assert server.status_bytes("VmHWM") <= plan["total_bytes"]

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import random
+import threading
 import time
 
 import pytest
@@ -153,10 +154,10 @@ def test_overload_and_deadlines_are_reasons_only_if_they_are_chosen(slow_toy):
 
 @pytest.mark.full_speed
 def test_a_slow_reader_holds_the_endpoint_back_and_loses_nothing(served, mock):
-    count = 6000
+    is_ending = threading.Event()
+    numbers = itertools.takewhile(lambda _: not is_ending.is_set(), itertools.count())
     mock.behaviour, mock.sent_bytes = "stream", 0
-    events = (event(chunk(f"{i:4000}")) for i in range(count))
-    mock.pieces = itertools.chain(events, [DONE])
+    mock.pieces = itertools.chain((event(chunk(f"{i:4000}")) for i in numbers), [DONE])
     before = served.status_bytes("VmRSS")
 
     def is_held():
@@ -166,9 +167,10 @@ def test_a_slow_reader_holds_the_endpoint_back_and_loses_nothing(served, mock):
 
     response = served.post(CHAT, {"messages": TOO_LONG, "stream": True}, stream=True)
     wait_until(is_held)
-    assert mock.sent_bytes < count * 4000
     assert served.status_bytes("VmRSS") - before < 2 * MIB
 
+    is_ending.set()
     lines = response.content.split(b"\n\n")[:-2]
     chunks = (json.loads(line.removeprefix(b"data: ")) for line in lines)
-    assert [int(each["choices"][0]["delta"]["content"]) for each in chunks] == list(range(count))
+    found = [int(each["choices"][0]["delta"]["content"]) for each in chunks]
+    assert found == list(range(mock.sent_bytes // len(event(chunk(" " * 4000)))))

@@ -6,7 +6,7 @@ import re
 
 import jsonschema
 import pytest
-from served_tasks import ALARMS, CLASSIFY, EXTRACT, LONG_MS, ORDERS, gist, task_options
+from served_tasks import ALARMS, CLASSIFY, EXTRACT, LOADING_BYTES, LONG_MS, ORDERS, gist, task_options
 from serving import CHAT, COMPLETIONS, Server, error_of, reply_on, said, wait_until
 from support import refusal, takt, takt_json
 
@@ -230,7 +230,7 @@ def test_the_plan_covers_the_tasks(toy_folder, tasks, has_model):
     assert total == sum(size for name, size in plan.items() if name.endswith("_bytes"))
     assert "budget" in refusal(*planning, "--memory", total - 4096)
 
-    with Server(model, *options, "--memory", total) as server:
+    with Server(model, *options, "--memory", total + LOADING_BYTES) as server:
         assert server.metrics()["takt_memory_planned_bytes"] == total
         for path in CLASSIFY, EXTRACT:
             server.answer(path, input=["x" * 4000] * 64, deadline_ms=100)

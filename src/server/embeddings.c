@@ -115,7 +115,7 @@ static const server_field fields[] = {
 
     /* Ours. */
     {"pooling", server_read_word, IN_REQUEST(pooling),
-     .words = SERVER_WORDS("last", "mean", "first")},
+     .words = SERVER_WORDS("last", "mean")},
     {"priority", server_read_integer, IN_REQUEST(priority), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
     {"deadline_ms", server_read_count, IN_REQUEST(deadline_ms), 0, INT32_MAX},
     SERVER_CHECKED("private", server_read_flag),
@@ -157,9 +157,7 @@ static bool check_request(server_call *call, embedding_request *request) {
 static takt_pooling pooling_of(const server_call *call, const char *word) {
     if (!word)
         return call->exchange->server->options->pooling;
-    if (strcmp(word, "last") == 0)
-        return TAKT_POOLING_LAST;
-    return strcmp(word, "mean") == 0 ? TAKT_POOLING_MEAN : TAKT_POOLING_FIRST;
+    return strcmp(word, "last") == 0 ? TAKT_POOLING_LAST : TAKT_POOLING_MEAN;
 }
 
 static size_t size_of(const server_input *input) {
