@@ -22,6 +22,9 @@ static inline void put_tiny_tokenizer(takt_gguf_writer *writer) {
     takt_gguf_put_u32(writer, "tokenizer.ggml.bos_token_id", 1);
     takt_gguf_put_u32(writer, "tokenizer.ggml.eos_token_id", 2);
 
+    takt_gguf_put_string(writer, "tokenizer.chat_template",
+                         takt_text_of("{% for m in messages %}{{ m.content }}</s>{% endfor %}"));
+
     int32_t types[TINY_VOCABULARY] = {UNKNOWN, CONTROL, CONTROL};
     takt_gguf_put_array(writer, "tokenizer.ggml.tokens", TAKT_GGUF_STRING, TINY_VOCABULARY);
     for (size_t i = 0; i < TAKT_COUNT(specials); i++)
