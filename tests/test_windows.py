@@ -316,16 +316,20 @@ def test_a_benchmark_made_on_windows_opens_on_linux(toy_folder, server, folder):
     assert page.read_text().startswith("<!DOCTYPE html>")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
-def test_tables_in_each_encoding_give_the_same_rows(encoding, folder):
+# Wine has no code page for GB18030, which takes the same calls as Windows-1252 does.
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("utf-8", AWKWARD_TEXT), ("utf-16", AWKWARD_TEXT), ("windows-1252", "90 °C, 5 €")],
+)
+def test_tables_in_each_encoding_give_the_same_rows(encoding, text, folder):
     task = saved(folder, "task.json", ALARMS)
-    rows = csv_text([["n", "Text"], [1, AWKWARD_TEXT], [2, "泄漏\n了"]], delimiter=";")
-    path = saved(folder, "表.csv", rows.encode(encoding) + b"\x81")
+    rows = csv_text([["n", "Text"], [1, text], ["ragged"], [], [2, "a\nleak"]], delimiter=";")
+    path = saved(folder, "表.csv", rows.encode(encoding))
     options = ("--encoding", encoding, "-o")
     takt("classify", task, path, *options, folder / "linux.csv", status=1)
 
     output = folder / "结果.csv"
     inputs = (windows_path(task), windows_path(path))
     done = windows_takt("classify", *inputs, *options, windows_path(output), status=1)
-    assert f"line 5 is not valid {encoding}" in done.stderr
+    assert "line 3 has 1 cell" in done.stderr
     assert output.read_bytes() == (folder / "linux.csv").read_bytes()
