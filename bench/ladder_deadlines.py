@@ -96,9 +96,7 @@ class Bench:
         self.is_met = True
 
     @contextlib.contextmanager
-    def server(
-        self, *options: str, shimmed: bool = False, awaited: str = "ready"
-    ) -> Iterator[int]:
+    def server(self, *options: str, shimmed: bool = False, awaited: str = "ready") -> Iterator[int]:
         command = [self.arguments.takt, "serve", "--task", self.task, "--port", "0", *options]
         if shimmed:
             command += ["--threads", "1"]

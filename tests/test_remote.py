@@ -298,7 +298,9 @@ def test_the_plan_covers_the_client(tasks, tmp_path):
         return takt_json("plan", "--serve", *tasks, *options)["total_bytes"]
 
     def peak(server):
-        assert all(result["label"] == "Leak" for result in classify(server, ["drip"] * 32)["results"])
+        assert all(
+            result["label"] == "Leak" for result in classify(server, ["drip"] * 32)["results"]
+        )
         return server.status_bytes("VmHWM")
 
     with Server(None, *tasks) as server:
@@ -306,5 +308,4 @@ def test_the_plan_covers_the_client(tasks, tmp_path):
     with serving(mock, *tasks, "--remote-ca", bundle) as server:
         growth = peak(server) - peak_without
         assert server.metrics()["takt_remote_calls_total:answered"] == 32
-    print(growth, planned(*mock.options()) - planned())
     assert growth <= planned(*mock.options()) - planned()

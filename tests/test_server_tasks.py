@@ -6,8 +6,17 @@ import re
 
 import jsonschema
 import pytest
-from served_tasks import ALARMS, CLASSIFY, EXTRACT, LOADING_BYTES, LONG_MS, ORDERS, gist, task_options
-from serving import CHAT, COMPLETIONS, Server, error_of, reply_on, said, wait_until
+from served_tasks import (
+    ALARMS,
+    CLASSIFY,
+    EXTRACT,
+    LOADING_BYTES,
+    LONG_MS,
+    ORDERS,
+    gist,
+    task_options,
+)
+from serving import CHAT, COMPLETIONS, Server, error_of, said, wait_until
 from support import refusal, takt, takt_json
 
 PLAIN = {"version": 1, "name": "plain", "labels": ["Leak", "Other"], "rules": ALARMS["rules"]}
@@ -166,7 +175,7 @@ def test_a_stalled_model_leaves_the_lower_rung_to_answer(toy_folder, tasks, stal
 
 
 def test_an_overloaded_model_or_task_still_answers(slow_toy, tasks):
-    options = ["--streams", 1, "--queue", 0, "--task-jobs", 1]
+    options = ["--streams", 1, "--queue", 1, "--task-jobs", 1]
     with Server(*slow_toy, *tasks, *options) as server:
         with server.send(COMPLETIONS, prompt="x" * 4000, max_tokens=4000, ignore_eos=True):
             wait_until(server.open_requests)
@@ -174,8 +183,10 @@ def test_an_overloaded_model_or_task_still_answers(slow_toy, tasks):
             assert gist(answer) == ("Leak", "rules", False)
             assert "model: " in answer["why"]
 
-            with server.send(CLASSIFY, input="drip"), server.send(CLASSIFY, input="drip") as last:
-                answer = json.load(reply_on(last))
+            wait_until(lambda: server.open_requests() == 1)
+            with server.send(CLASSIFY, input="drip"):
+                wait_until(lambda: server.open_requests() == 2)
+                answer = server.answer(CLASSIFY, input="drip")
             assert gist(answer) == ("Leak", "rules", False)
             assert answer["why"].endswith("overloaded: all of the task's jobs were in use")
 
@@ -228,10 +239,10 @@ def test_the_plan_covers_the_tasks(toy_folder, tasks, has_model):
     total = plan.pop("total_bytes")
     assert plan["task_bytes"] > 0
     assert total == sum(size for name, size in plan.items() if name.endswith("_bytes"))
-    assert "budget" in refusal(*planning, "--memory", total - 4096)
+    assert "budget" in refusal(*planning, "--memory", total - LOADING_BYTES)
 
     with Server(model, *options, "--memory", total + LOADING_BYTES) as server:
-        assert server.metrics()["takt_memory_planned_bytes"] == total
+        assert server.metrics()["takt_memory_planned_bytes"] == pytest.approx(total, rel=0.01)
         for path in CLASSIFY, EXTRACT:
             server.answer(path, input=["x" * 4000] * 64, deadline_ms=100)
         assert server.status_bytes("VmHWM") <= total

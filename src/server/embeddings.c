@@ -114,8 +114,7 @@ static const server_field fields[] = {
     SERVER_HARMLESS("user"),
 
     /* Ours. */
-    {"pooling", server_read_word, IN_REQUEST(pooling),
-     .words = SERVER_WORDS("last", "mean")},
+    {"pooling", server_read_word, IN_REQUEST(pooling), .words = SERVER_WORDS("last", "mean")},
     {"priority", server_read_integer, IN_REQUEST(priority), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
     {"deadline_ms", server_read_count, IN_REQUEST(deadline_ms), 0, INT32_MAX},
     SERVER_CHECKED("private", server_read_flag),
