@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Reads public labelled texts from a data folder, and writes them as CSV files of text and label."""
+"""Reads public labelled texts, and writes them as CSV files of text and label."""
 
 import argparse
 import csv

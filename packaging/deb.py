@@ -1,4 +1,4 @@
-"""The Debian package, which carries takt with LIBLINEAR in it, and depends on the system's libraries."""
+"""The Debian package, which depends on the system's libraries, LIBLINEAR apart."""
 
 import gzip
 import re
