@@ -56,7 +56,7 @@ function(takt_list_bytes path result)
 endfunction()
 
 # scripts/check-layers says which folder may include which.
-set(folders base kernels classic formats text backend model engine onnx tasks)
+set(folders base kernels classic formats text backend model engine onnx tasks worker)
 if(TAKT_PROGRAM)
     list(APPEND folders remote server bench cli)
 endif()
@@ -71,6 +71,15 @@ add_library(takt::takt ALIAS takt)
 if(WIN32)
     takt_export_header(takt)
 endif()
+
+# To Ninja, "takt" is the program's file, so the library cannot be asked for by its name.
+add_custom_target(products)
+add_dependencies(products takt)
+foreach(program takt_cli takt_worker)
+    if(TARGET ${program})
+        add_dependencies(products ${program})
+    endif()
+endforeach()
 
 if(SKBUILD)
     # The Python package carries the library, as one plain file.

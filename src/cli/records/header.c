@@ -151,6 +151,14 @@ static size_t likeness(const search *s, size_t cell_count) {
     return names->filled_count + (has_text ? TAKT_MAX_COLUMNS : 0);
 }
 
+static void trim_names(cli_header *header) {
+    for (size_t i = 0; i < header->names.count; i++) {
+        const takt_text name = cli_trim(header->names.items[i]);
+        header->is_padded |= name.size != header->names.items[i].size;
+        header->names.items[i] = name;
+    }
+}
+
 /* `cell_count` is what the header must have, or 0 for any. */
 static takt_status find_names(search *s, size_t cell_count, takt_error *error) {
     cli_header *header = s->header;
@@ -205,6 +213,7 @@ static takt_status find_columns(search *s, takt_error *error) {
         s->lines->place = s->start;
     } else {
         TAKT_TRY(find_names(s, cell_count, error));
+        trim_names(header);
     }
     if (header->names.count == 1 && !knows_delimiter)
         header->delimiter = CLI_NO_DELIMITER;
@@ -220,4 +229,15 @@ takt_status cli_header_find(cli_header *header, cli_lines *lines, size_t most_li
     if (status != TAKT_OK)
         lines->place = start;
     return status;
+}
+
+bool cli_header_would_be(cli_header *header, cli_lines *lines, const cli_text_line *line) {
+    /* A quote that runs on would wait for the next line. */
+    if (!cli_has_paired_quotes(line->text))
+        return false;
+    search s = {.header = header, .lines = lines};
+    for (const char *delimiter = usual_delimiters; *delimiter; delimiter++)
+        if (try_split(&s, line, *delimiter) && likeness(&s, 0) > TAKT_MAX_COLUMNS + 1)
+            return true;
+    return false;
 }

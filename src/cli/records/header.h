@@ -21,6 +21,7 @@ typedef struct cli_header {
     bool has_separator; /* The file starts with Excel's "sep=" line. */
 
     cli_cells names;
+    bool is_padded; /* They had spaces around them, so the cells' are no data either. */
     uint64_t line;
     uint64_t title_lines; /* Those above it that are not blank. */
 } cli_header;
@@ -32,5 +33,8 @@ size_t cli_column_number(const cli_column *column);
  * leaves them where they were. */
 takt_status cli_header_find(cli_header *header, cli_lines *lines, size_t most_lines,
                             takt_error *error);
+
+/* For a line that was just read, when no header could be waited for. */
+bool cli_header_would_be(cli_header *header, cli_lines *lines, const cli_text_line *line);
 
 #endif
