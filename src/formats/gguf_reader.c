@@ -137,6 +137,8 @@ static takt_status refuse_other_file(const takt_file *file, takt_error *error) {
         hint = ": it looks like a web page";
     else if (takt_ends_with(file->path, ".safetensors") || takt_ends_with(file->path, ".json"))
         hint = ": for a Hugging Face model, give its folder";
+    else if (takt_ends_with(file->path, ".onnx"))
+        hint = ": an ONNX model can embed or be a task's rung, but not generate";
     return takt_fail(error, TAKT_ERR_FORMAT, "%s is not a GGUF file%s", file->path, hint);
 }
 
