@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import snapshot_download
+from onnx import TensorProto, helper, numpy_helper, save_model
 from support import BUILD, run
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-
-from onnx import TensorProto, helper, numpy_helper, save_model
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 PROBE = BUILD / "tests" / "encoder_probe"
