@@ -60,7 +60,7 @@ static async Task Explain(TaktModel model, string alarm, CancellationToken cance
         Priority = 1,
         Deadline = TimeSpan.FromSeconds(30),
     };
-    Answer kind = await model.GenerateAsync(About("What kind of fault is it?"), oneKind, cancellation);
+    Answer kind = await model.GenerateAsync(About("Which fault is it?"), oneKind, cancellation);
     bool isWhole = kind.Result.Finish == FinishReason.EndOfTurn;
     Console.WriteLine($"[{(isWhole ? kind.Text : "unknown")}] {alarm}");
 

@@ -75,7 +75,8 @@ async Task<Decoding> DecodeInC()
 
     JsonElement answer = JsonSerializer.Deserialize<JsonElement>(output);
     double decodeMs = answer.GetProperty("timings").GetProperty("decode_ms").GetDouble();
-    return new(answer.GetProperty("tokens").Deserialize<List<int>>()!, TimeSpan.FromMilliseconds(decodeMs));
+    List<int> decoded = answer.GetProperty("tokens").Deserialize<List<int>>()!;
+    return new(decoded, TimeSpan.FromMilliseconds(decodeMs));
 }
 
 async Task<Decoding> DecodeInCSharp(bool isolated, bool awaits)

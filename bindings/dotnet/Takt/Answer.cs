@@ -7,7 +7,10 @@ public sealed class Answer
     {
         Text = string.Concat(events.Where(each => !each.IsReasoning));
         Reasoning = string.Concat(events.Where(each => each.IsReasoning));
-        Tokens = [.. events.Where(each => each.Kind == EventKind.Token).Select(each => each.Token!.Value)];
+        Tokens = events
+            .Where(each => each.Kind == EventKind.Token)
+            .Select(each => each.Token!.Value)
+            .ToArray();
         Events = events;
         Result = events[events.Count - 1].Result!;
     }

@@ -15,10 +15,14 @@ public sealed unsafe class Chat : Prompt
     /// <summary>The messages, oldest first.</summary>
     public IList<ChatMessage> Messages { get; }
 
-    /// <summary>A JSON object of template variables, such as <c>{"enable_thinking": false}</c>.</summary>
+    /// <summary>
+    /// A JSON object of template variables, such as <c>{"enable_thinking": false}</c>.
+    /// </summary>
     public string? VariablesJson { get; set; }
 
-    /// <summary>Today, for templates that print it. takt never reads the clock for a prompt.</summary>
+    /// <summary>
+    /// Today, for templates that print it. takt never reads the clock for a prompt.
+    /// </summary>
     public DateTime? Date { get; set; }
 
     /// <summary>End with the opening of the assistant's turn. Default true.</summary>

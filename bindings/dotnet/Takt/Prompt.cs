@@ -2,7 +2,9 @@ using Takt.Native;
 
 namespace Takt;
 
-/// <summary>What a request starts from: a <see cref="Chat"/>, or text or tokens to continue.</summary>
+/// <summary>
+/// What a request starts from: a <see cref="Chat"/>, or text or tokens to continue.
+/// </summary>
 public abstract unsafe class Prompt
 {
     private protected Prompt()
@@ -29,7 +31,8 @@ public abstract unsafe class Prompt
             native->prompt_flags = (uint)flags;
         }
 
-        internal override int[] Tokenize(TaktTokenizer tokenizer) => tokenizer.Tokenize(text, flags);
+        internal override int[] Tokenize(TaktTokenizer tokenizer) =>
+            tokenizer.Tokenize(text, flags);
     }
 
     private sealed class TokenPrompt(int[] tokens) : Prompt

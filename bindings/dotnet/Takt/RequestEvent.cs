@@ -14,8 +14,8 @@ public sealed class RequestEvent
     public int? Token { get; internal set; }
 
     /// <summary>
-    /// The next piece of the answer, in whole characters. It may be empty: half a character, or what
-    /// may be the start of a stop string, waits for a later event, the end included.
+    /// The next piece of the answer, in whole characters. It may be empty: half a character, or
+    /// what may be the start of a stop string, waits for a later event, the end included.
     /// </summary>
     public string Text { get; internal set; } = "";
 

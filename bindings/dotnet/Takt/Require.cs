@@ -13,7 +13,9 @@ internal static class Require
         long value, [CallerArgumentExpression(nameof(value))] string name = "") =>
         value >= 0 ? value : throw new ArgumentOutOfRangeException(name, value, "It is negative.");
 
-    /// <summary>A worker keeps the current folder that it started with, and its host may not.</summary>
+    /// <summary>
+    /// A worker keeps the current folder that it started with, and its host may not.
+    /// </summary>
     public static string FullPath(
         string path, [CallerArgumentExpression(nameof(path))] string name = "")
     {

@@ -40,7 +40,9 @@ public sealed class TaktModel : IDisposable
     /// <exception cref="TaktBusyException">The streams and the queue are full.</exception>
     /// <exception cref="TaktDeadlineException">The first token would come too late.</exception>
     public TaktRequest Submit(
-        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+        Prompt prompt,
+        RequestOptions? options = null,
+        CancellationToken cancellationToken = default)
     {
         Stopwatch waited = BeginSubmit(cancellationToken);
         Session session = resource.Host.AwaitSession(options?.Deadline, cancellationToken);
@@ -50,7 +52,9 @@ public sealed class TaktModel : IDisposable
     /// <summary>Submits a request, and reads its whole answer.</summary>
     /// <inheritdoc cref="Submit"/>
     public Answer Generate(
-        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+        Prompt prompt,
+        RequestOptions? options = null,
+        CancellationToken cancellationToken = default)
     {
         using TaktRequest request = Submit(prompt, options, cancellationToken);
         return request.ReadToEnd();
@@ -58,7 +62,9 @@ public sealed class TaktModel : IDisposable
 
     /// <inheritdoc cref="Generate"/>
     public async Task<Answer> GenerateAsync(
-        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+        Prompt prompt,
+        RequestOptions? options = null,
+        CancellationToken cancellationToken = default)
     {
         using TaktRequest request =
             await SubmitAsync(prompt, options, cancellationToken).ConfigureAwait(false);
@@ -71,7 +77,9 @@ public sealed class TaktModel : IDisposable
     /// </summary>
     /// <inheritdoc cref="Submit"/>
     public IEnumerable<RequestEvent> Stream(
-        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default)
+        Prompt prompt,
+        RequestOptions? options = null,
+        CancellationToken cancellationToken = default)
     {
         using TaktRequest request = Submit(prompt, options, cancellationToken);
         while (request.Result == null)
@@ -84,7 +92,9 @@ public sealed class TaktModel : IDisposable
     /// </summary>
     /// <inheritdoc cref="Submit"/>
     public EventStream StreamAsync(
-        Prompt prompt, RequestOptions? options = null, CancellationToken cancellationToken = default) =>
+        Prompt prompt,
+        RequestOptions? options = null,
+        CancellationToken cancellationToken = default) =>
         new(token => SubmitAsync(prompt, options, token), cancellationToken);
 
     /// <summary>

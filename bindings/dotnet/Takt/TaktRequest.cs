@@ -5,8 +5,8 @@ using Takt.Native;
 namespace Takt;
 
 /// <summary>
-/// An answer under way. Read it as events or as text; threads that read at once take turns. It holds
-/// a place among the model's streams and queue until its end is read or it is disposed of.
+/// An answer under way. Read it as events or as text; threads that read at once take turns. It
+/// holds a place among the model's streams and queue until its end is read or it is disposed of.
 /// </summary>
 public sealed class TaktRequest : IDisposable
 {
@@ -34,7 +34,9 @@ public sealed class TaktRequest : IDisposable
     /// <summary>Whether the text of the last read was reasoning. No read mixes the two.</summary>
     public bool IsReasoning => buffer.IsReasoning;
 
-    /// <summary>Waits for the next event. After the end, gives the end again, with no text.</summary>
+    /// <summary>
+    /// Waits for the next event. After the end, gives the end again, with no text.
+    /// </summary>
     public RequestEvent Next() => Next(Timeout.InfiniteTimeSpan);
 
     /// <inheritdoc cref="Next()"/>
@@ -82,7 +84,7 @@ public sealed class TaktRequest : IDisposable
 
 #if NET
     /// <summary>Waits for more of the answer's text, and copies it. It allocates nothing.</summary>
-    /// <param name="destination">Any size but 0. What does not fit comes with the next read.</param>
+    /// <param name="destination">Not empty. What does not fit comes with the next read.</param>
     /// <returns>The number of chars, which is 0 only at the end.</returns>
     public unsafe int Read(Span<char> destination)
     {
@@ -98,7 +100,8 @@ public sealed class TaktRequest : IDisposable
     /// <returns>The number of chars, which is 0 only at the end.</returns>
     public unsafe int Read(char[] destination, int index, int count)
     {
-        if (Require.NotNegative(index) + Require.NotNegative(count) > Require.NotNull(destination).Length)
+        long end = Require.NotNegative(index) + Require.NotNegative(count);
+        if (end > Require.NotNull(destination).Length)
             throw new ArgumentException("The range goes past the array's end.", nameof(count));
         fixed (char* start = destination)
             return Read(start + index, count);

@@ -33,7 +33,7 @@ public sealed unsafe class TaktRuntime : IDisposable
     /// <summary>Plans a model from its headers, without loading it.</summary>
     /// <param name="path">A GGUF file, or a Hugging Face folder.</param>
     /// <param name="options">As for the load.</param>
-    /// <exception cref="TaktBudgetException">It does not fit. The exception has the plan.</exception>
+    /// <exception cref="TaktBudgetException">It does not fit. This has the plan.</exception>
     public MemoryPlan Plan(string path, ModelOptions? options = null)
     {
         using Call call = BeginCall(out _);
@@ -52,7 +52,9 @@ public sealed unsafe class TaktRuntime : IDisposable
         }
     }
 
-    /// <summary>Plans a model, and loads it if it fits, with all that its requests will use.</summary>
+    /// <summary>
+    /// Plans a model, and loads it if it fits, with all that its requests will use.
+    /// </summary>
     /// <param name="path">A GGUF file, or a Hugging Face folder.</param>
     /// <param name="options">Null for the defaults.</param>
     /// <param name="cancellationToken">Stops the packing that a model's first load does.</param>
@@ -96,7 +98,8 @@ public sealed unsafe class TaktRuntime : IDisposable
         call.PassString(Require.FullPath(outputPath), nameof(outputPath));
         var native = call.PassDefaults<takt_quantize_options>(Functions.QuantizeOptionsInit);
         call.SetString(ref native->weights, weights);
-        call.SetProgress(ref native->progress, ref native->progress_user, progress, cancellationToken);
+        call.SetProgress(
+            ref native->progress, ref native->progress_user, progress, cancellationToken);
         call.Check(Functions.Quantize);
     }
 
@@ -109,7 +112,9 @@ public sealed unsafe class TaktRuntime : IDisposable
         return call.ReadString(call.Run(Functions.StatusText));
     }
 
-    /// <summary>The threads, or the worker, end once its models and requests are gone too.</summary>
+    /// <summary>
+    /// The threads, or the worker, end once its models and requests are gone too.
+    /// </summary>
     public void Dispose()
     {
         isDisposed = true;

@@ -36,8 +36,8 @@ public sealed unsafe class TaktTokenizer : IDisposable
         Encoding.UTF8.GetString(Collect<byte>(Functions.ChatRender, Require.NotNull(chat).PassTo));
 
     /// <summary>
-    /// The UTF-8 that a token stands for, which may be part of a character; for a control token, its
-    /// spelling. Empty for an id outside the vocabulary.
+    /// The UTF-8 that a token stands for, which may be part of a character; for a control token,
+    /// its spelling. Empty for an id outside the vocabulary.
     /// </summary>
     public byte[] GetTokenBytes(int token)
     {
@@ -65,7 +65,8 @@ public sealed unsafe class TaktTokenizer : IDisposable
             return host.Own(current, *tokenizer, Functions.TokenizerFree);
         }
 
-        return new TaktTokenizer(new Resource(host, path, Open(session), Open), isPartOfModel: false);
+        var resource = new Resource(host, path, Open(session), Open);
+        return new TaktTokenizer(resource, isPartOfModel: false);
     }
 
     private static T[] ToArray<T>(T* items, int count) where T : unmanaged
@@ -91,7 +92,9 @@ public sealed unsafe class TaktTokenizer : IDisposable
         return call;
     }
 
-    /// <summary>Runs a function that fills a buffer and says how large the whole result is.</summary>
+    /// <summary>
+    /// Runs a function that fills a buffer and says how large the whole result is.
+    /// </summary>
     private T[] Collect<T>(Function function, Action<Call> passInput) where T : unmanaged
     {
         nuint capacity = FirstCapacity;

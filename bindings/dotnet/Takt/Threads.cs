@@ -1,6 +1,8 @@
 namespace Takt;
 
-/// <summary>Work that blocks for long has its own thread, and leaves the host's pool alone.</summary>
+/// <summary>
+/// Work that blocks for long has its own thread, and leaves the host's pool alone.
+/// </summary>
 internal static class Threads
 {
     public static void Start(string name, ThreadStart work) =>

@@ -9,7 +9,8 @@ public static class Answers
     public static async Task EveryWayOfReadingGivesTheSameText()
     {
         using TaktModel model = LoadToy();
-        var options = new RequestOptions { Format = Format.Regex("[a温😀]{40}"), Seed = 1, Temperature = 1 };
+        var options =
+            new RequestOptions { Format = Format.Regex("[a温😀]{40}"), Seed = 1, Temperature = 1 };
         string whole = model.Generate(Question, options).Text;
         That(Regex.IsMatch(whole, "^(a|温|😀){40}$"), whole);
 
@@ -77,7 +78,8 @@ public static class Answers
         Equal("{\"ok\":true}", Regex.Replace(Ask(Format.JsonSchema(Schema)), @"\s", ""));
         That(Regex.IsMatch(Ask(Format.Regex(@"P-\d\d")), @"^P-\d\d$"));
         Equal("泄\"漏\\\n", Ask(Format.Choices("泄\"漏\\\n")));
-        const string Calls = """{"calls": [{"start": "stop(", "schema": {"const": 7}}], "end": ")"}""";
+        const string Calls =
+            """{"calls": [{"start": "stop(", "schema": {"const": 7}}], "end": ")"}""";
         Equal("stop(7)", Ask(Format.Calls(Calls)).Replace(" ", ""));
 
         model.PrepareFormat(Format.Regex("a+"));
@@ -139,7 +141,8 @@ public static class Answers
     public static void AChatReachesItsTemplateWhole()
     {
         using TaktModel model = LoadToy();
-        var chat = new Chat(ChatMessage.System("a\0b"), new ChatMessage("user", "温", """{"name": "7"}"""))
+        var named = new ChatMessage("user", "温", """{"name": "7"}""");
+        var chat = new Chat(ChatMessage.System("a\0b"), named)
         {
             VariablesJson = """{"dated": true, "opening": "So"}""",
             Date = new DateTime(2031, 3, 4),
@@ -158,10 +161,12 @@ public static class Answers
         using TaktTokenizer tokenizer = runtime.LoadTokenizer(Toy);
         string[] texts = [.. Enumerable.Range(0, 300).Select(i => new string('é', i * 7) + i)];
         var chat = new Chat([.. texts.Select(ChatMessage.User)]) { AddGenerationPrompt = false };
-        string expected = "<s>" + string.Concat(texts.Select(text => $"<|turn|>user\n{text}<|end|>"));
+        string expected =
+            "<s>" + string.Concat(texts.Select(text => $"<|turn|>user\n{text}<|end|>"));
         Equal(expected, tokenizer.Render(chat));
 
-        byte[] spelt = [.. tokenizer.Tokenize(texts[299], TokenizeFlags.None).SelectMany(tokenizer.GetTokenBytes)];
+        int[] tokens = tokenizer.Tokenize(texts[299], TokenizeFlags.None);
+        byte[] spelt = [.. tokens.SelectMany(tokenizer.GetTokenBytes)];
         Equal(texts[299], Encoding.UTF8.GetString(spelt));
         Equal(0, tokenizer.GetTokenBytes(100_000).Length);
     }

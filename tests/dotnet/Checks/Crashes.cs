@@ -98,7 +98,8 @@ public static class Crashes
     public static void ACrashLoopEnds()
     {
         var reported = new BlockingCollection<TaktWorkerException>();
-        using TaktRuntime runtime = NewRuntime(new() { MaxRestarts = 2, WorkerFailed = reported.Add });
+        using TaktRuntime runtime =
+            NewRuntime(new() { MaxRestarts = 2, WorkerFailed = reported.Add });
         using TaktModel model = runtime.Load(Toy);
         for (int death = 0; death < 3; death++)
         {

@@ -1,3 +1,5 @@
+using System.Reflection;
+
 namespace Checks;
 
 /// <summary>Each failure is an exception of its own class, and the engine goes on.</summary>
@@ -9,11 +11,13 @@ public static class Failures
         ulong before = HashOfAnswer(model);
 
         Throws<TaktContextException>(() => model.Submit(Chat.Ask(new string('a', 600))), "512");
-        Throws<TaktArgumentException>(() => model.Submit(Question, new() { Temperature = float.NaN }));
+        Throws<TaktArgumentException>(
+            () => model.Submit(Question, new() { Temperature = float.NaN }));
         Throws<TaktTemplateException>(() => model.Submit(Chat.Ask("show")));
         var huge = Format.Regex(new string('a', 10_000));
         Throws<TaktLimitException>(() => model.Submit(Question, new() { Format = huge }));
-        Throws<TaktDeadlineException>(() => model.Submit(Question, new() { Deadline = TimeSpan.Zero }));
+        Throws<TaktDeadlineException>(
+            () => model.Submit(Question, new() { Deadline = TimeSpan.Zero }));
         using (model.Submit(Question, Sampled()))
             Equal(TaktStatus.Busy, Throws<TaktBusyException>(() => model.Submit(Question)).Status);
         Fails<TaktContextException>(model.GenerateAsync(LongPrompt));
@@ -25,7 +29,8 @@ public static class Failures
     public static void EmptyInputIsRefused()
     {
         using TaktModel model = LoadToy();
-        Throws<TaktArgumentException>(() => model.Submit(Prompt.Text("", TokenizeFlags.None)), "empty");
+        Throws<TaktArgumentException>(
+            () => model.Submit(Prompt.Text("", TokenizeFlags.None)), "empty");
         Throws<TaktArgumentException>(() => model.Submit(Prompt.Tokens([])), "empty");
         Throws<TaktException>(() => model.Submit(new Chat()));
         Throws<TaktException>(() => model.PrepareFormat(Format.Choices()));
@@ -57,10 +62,13 @@ public static class Failures
 
     public static void ABadRuntimeIsRefused()
     {
-        Throws<TaktArgumentException>(() => NewRuntime(new RuntimeOptions { Threads = 1000 }), "threads");
+        Throws<TaktArgumentException>(
+            () => NewRuntime(new RuntimeOptions { Threads = 1000 }), "threads");
         Throws<TaktException>(() => NewRuntime(new RuntimeOptions { Isa = "z80" }), "z80");
-        Throws<ArgumentOutOfRangeException>(() => NewRuntime(new RuntimeOptions { MemoryBytes = -1 }));
-        Throws<ArgumentOutOfRangeException>(() => NewRuntime(new() { WorkerTimeout = TimeSpan.Zero }));
+        Throws<ArgumentOutOfRangeException>(
+            () => NewRuntime(new RuntimeOptions { MemoryBytes = -1 }));
+        Throws<ArgumentOutOfRangeException>(
+            () => NewRuntime(new() { WorkerTimeout = TimeSpan.Zero }));
     }
 
     public static void TextIsCarriedWholeOrRefused()
@@ -73,7 +81,8 @@ public static class Failures
         Throws<ArgumentException>(() => model.Submit(Chat.Ask(Lone)), "Content");
         Throws<ArgumentException>(() => model.Submit(Question, new() { Stop = { Lone } }), "Stop");
         Throws<ArgumentException>(() => model.PrepareFormat(Format.Choices(Lone)));
-        Throws<ArgumentException>(() => model.Submit(new Chat(new ChatMessage("user\0", ""))), "NUL");
+        Throws<ArgumentException>(
+            () => model.Submit(new Chat(new ChatMessage("user\0", ""))), "NUL");
 
         using TaktRuntime runtime = NewRuntime();
         Throws<ArgumentException>(() => runtime.Load(Toy + "\0.gguf"), "NUL");
@@ -101,11 +110,11 @@ public static class Failures
 
     public static void EveryStatusHasItsClass()
     {
-        const System.Reflection.BindingFlags Internal =
-            System.Reflection.BindingFlags.NonPublic | System.Reflection.BindingFlags.Static;
+        const BindingFlags Internal = BindingFlags.NonPublic | BindingFlags.Static;
+        MethodInfo of = typeof(TaktException).GetMethod("Of", Internal)!;
         foreach (TaktStatus status in Enum.GetValues(typeof(TaktStatus)).Cast<TaktStatus>().Skip(1))
         {
-            var made = (TaktException)typeof(TaktException).GetMethod("Of", Internal)!.Invoke(null, [status, ""])!;
+            var made = (TaktException)of.Invoke(null, [status, ""])!;
             Equal(($"Takt{status}Exception", status), (made.GetType().Name, made.Status));
         }
     }

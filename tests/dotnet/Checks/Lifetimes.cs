@@ -12,13 +12,11 @@ public static class Lifetimes
         TaktRequest request = model.Submit(Question, Sampled(300));
         request.Next();
 
-        foreach (IDisposable each in new IDisposable[] { runtime, runtime, model.Tokenizer, model, model })
-            each.Dispose();
+        DisposeOf(runtime, runtime, model.Tokenizer, model, model);
         Equal(expected, request.ReadToEndAsync().Result.Result.LogitsHash);
         Equal(2, tokenizer.Tokenize("a").Length);
 
-        foreach (IDisposable each in new IDisposable[] { request, request, tokenizer, tokenizer })
-            each.Dispose();
+        DisposeOf(request, request, tokenizer, tokenizer);
         request.Cancel();
         Throws<ObjectDisposedException>(() => runtime.Load(Toy));
         Throws<ObjectDisposedException>(() => model.Submit(Question));
@@ -36,8 +34,7 @@ public static class Lifetimes
         TaktRequest awaiting = model.Submit(LongPrompt);
         Task[] reads = [OnThread(() => blocking.Read(new char[8], 0, 8)), awaiting.NextAsync()];
         Thread.Sleep(50);
-        foreach (IDisposable each in new IDisposable[] { runtime, model, blocking, awaiting })
-            each.Dispose();
+        DisposeOf(runtime, model, blocking, awaiting);
         foreach (Task read in reads)
             Fails<ObjectDisposedException>(read);
     }
@@ -57,7 +54,8 @@ public static class Lifetimes
                 Repeat(() => model.GetStats()),
             ];
             Thread.Sleep(round % 3);
-            Parallel.Invoke(request.Dispose, request.Dispose, request.Cancel, model.Dispose, model.Dispose);
+            Parallel.Invoke(
+                request.Dispose, request.Dispose, request.Cancel, model.Dispose, model.Dispose);
             foreach (Task user in users)
                 Fails<ObjectDisposedException>(user);
         }
@@ -69,7 +67,8 @@ public static class Lifetimes
         ulong expected = kept.Generate(Question, Sampled(200)).Result.LogitsHash;
 
         // Only the request keeps this model and its runtime alive.
-        using TaktRequest request = OnThread(() => NewRuntime().Load(Toy).Submit(Question, Sampled(200))).Result;
+        using TaktRequest request =
+            OnThread(() => NewRuntime().Load(Toy).Submit(Question, Sampled(200))).Result;
         Task<Answer> beside = kept.GenerateAsync(Question, Sampled(200));
         for (int events = 0; request.Next().Kind != EventKind.End; events++)
         {
@@ -99,7 +98,8 @@ public static class Lifetimes
         int? worker = OnThread(() =>
         {
             TaktRuntime runtime = NewRuntime(new RuntimeOptions { Threads = 2 });
-            runtime.Load(Toy, new ModelOptions { TouchKv = true }).Submit(Question, Sampled()).NextAsync().Wait();
+            TaktModel model = runtime.Load(Toy, new ModelOptions { TouchKv = true });
+            model.Submit(Question, Sampled()).NextAsync().Wait();
             return runtime.WorkerProcessId;
         }).Result;
         Eventually(() =>
@@ -155,6 +155,12 @@ public static class Lifetimes
         Console.WriteLine(
             $"In {cycles} cycles: {managedGrowth} bytes of heap, {residentGrowth} resident, "
             + $"{Usage.Threads - threads} threads, {Usage.Handles - handles} handles");
+    }
+
+    private static void DisposeOf(params IDisposable[] objects)
+    {
+        foreach (IDisposable each in objects)
+            each.Dispose();
     }
 
     private static Task<bool> Repeat(Action action) => OnThread<bool>(() =>

@@ -45,13 +45,15 @@ public static class Packing
     public static void ATokenOrAnExceptionStopsTheWork()
     {
         using TaktRuntime runtime = NewRuntime(new RuntimeOptions { CacheFolder = "" });
-        var throwing = new ModelOptions { Progress = new Listener(_ => throw new TimeoutException()) };
+        var throwing =
+            new ModelOptions { Progress = new Listener(_ => throw new TimeoutException()) };
         Throws<TimeoutException>(() => runtime.Load(Toy, throwing));
 
         using var source = new CancellationTokenSource();
         string output = Path.Combine(Scratch, "toy.gguf");
+        var cancelling = new Listener(_ => source.Cancel());
         var stopped = Throws<OperationCanceledException>(
-            () => runtime.Quantize(Toy, output, "q4_0", new Listener(_ => source.Cancel()), source.Token));
+            () => runtime.Quantize(Toy, output, "q4_0", cancelling, source.Token));
         That(stopped.InnerException is TaktCancelledException);
         Equal(0, Directory.GetFiles(Scratch).Length);
 

@@ -10,8 +10,10 @@ public static class Reports
     {
         using TaktRuntime runtime = NewRuntime(new RuntimeOptions { Threads = 2 });
         using TaktModel model = await runtime.LoadAsync(Path.Combine(Models, "real"));
-        var options = new RequestOptions { MaxTokens = 16, Temperature = 0.8f, Seed = 1, HashLogits = true };
-        await foreach (RequestEvent each in model.StreamAsync(Chat.Ask("Why is pump 7 at 84 °C?"), options))
+        var options =
+            new RequestOptions { MaxTokens = 16, Temperature = 0.8f, Seed = 1, HashLogits = true };
+        var question = Chat.Ask("Why is pump 7 at 84 °C?");
+        await foreach (RequestEvent each in model.StreamAsync(question, options))
         {
             Console.Write(each.Text);
             if (each.Result != null)
@@ -66,10 +68,7 @@ public static class Reports
         foreach (Type type in typeof(TaktRuntime).Assembly.GetTypes())
         {
             foreach (MethodInfo import in type.GetMethods(Imports).Where(IsFromHeader))
-            {
-                IEnumerable<string> parameters = import.GetParameters().Select(each => each.ParameterType.Name);
-                Console.WriteLine($"{import.ReturnType.Name} {import.Name}({string.Join(", ", parameters)})");
-            }
+                PrintImport(import);
             if (IsFromHeader(type))
                 PrintMembers(type);
             if (type.IsEnum && type.Namespace == "Takt")
@@ -80,13 +79,21 @@ public static class Reports
     private static bool IsFromHeader(MemberInfo member) =>
         member.Name.StartsWith("takt_", StringComparison.Ordinal);
 
+    private static void PrintImport(MethodInfo import)
+    {
+        IEnumerable<string> types = import.GetParameters().Select(each => each.ParameterType.Name);
+        Console.WriteLine($"{import.ReturnType.Name} {import.Name}({string.Join(", ", types)})");
+    }
+
     private static void PrintMembers(Type type)
     {
         foreach (FieldInfo field in type.GetFields())
         {
-            Type stored = field.FieldType.IsEnum ? Enum.GetUnderlyingType(field.FieldType) : field.FieldType;
+            Type stored =
+                field.FieldType.IsEnum ? Enum.GetUnderlyingType(field.FieldType) : field.FieldType;
             IntPtr offset = Marshal.OffsetOf(type, field.Name);
-            Console.WriteLine($"{type.Name}.{field.Name} at {offset}, {Marshal.SizeOf(stored)} bytes");
+            int size = Marshal.SizeOf(stored);
+            Console.WriteLine($"{type.Name}.{field.Name} at {offset}, {size} bytes");
         }
     }
 

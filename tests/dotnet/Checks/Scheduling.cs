@@ -5,7 +5,8 @@ public static class Scheduling
 {
     public static async Task ThreadsShareAModel()
     {
-        using TaktModel model = LoadToy(new ModelOptions { ContextTokens = 512, Streams = 4, QueueRequests = 20 });
+        var options = new ModelOptions { ContextTokens = 512, Streams = 4, QueueRequests = 20 };
+        using TaktModel model = LoadToy(options);
         Task<Answer> Ask(int seed) => seed % 2 == 0
             ? OnThread(() => model.Generate(Question, Sampled(40, (ulong)seed)))
             : model.GenerateAsync(Question, Sampled(40, (ulong)seed));
@@ -24,8 +25,9 @@ public static class Scheduling
         using TaktRequest ahead = model.Submit(LongPrompt, new RequestOptions { Priority = 1 });
         int threadsBefore = Usage.Threads;
 
-        Task<Answer>[] waiting =
-            [.. Enumerable.Range(0, Streams).Select(_ => model.GenerateAsync(Question, Sampled(2)))];
+        Task<Answer>[] waiting = Enumerable.Range(0, Streams)
+            .Select(_ => model.GenerateAsync(Question, Sampled(2)))
+            .ToArray();
         Thread.Sleep(100);
         That(waiting.All(task => !task.IsCompleted));
         ThreadPool.GetMaxThreads(out int most, out _);

@@ -20,7 +20,9 @@ internal static class Setup
 
     public static Chat Question => Chat.Ask("Is the guard closed? 温度");
 
-    /// <summary>Keeps the model of <see cref="LoadSlow"/> from its first token for many seconds.</summary>
+    /// <summary>
+    /// Keeps the model of <see cref="LoadSlow"/> from its first token for many seconds.
+    /// </summary>
     public static Prompt LongPrompt => Prompt.Text(new string('a', 8000));
 
     public static TaktRuntime NewRuntime(RuntimeOptions? options = null)
@@ -45,9 +47,12 @@ internal static class Setup
     }
 
     public static TaktModel LoadSlow(TaktRuntime runtime, int queue = 0) => runtime.Load(
-        Path.Combine(Models, "slow"), new ModelOptions { ContextTokens = 8192, QueueRequests = queue });
+        Path.Combine(Models, "slow"),
+        new ModelOptions { ContextTokens = 8192, QueueRequests = queue });
 
-    /// <summary>With no limit it is soon paused for its reader, and so stays in mid-answer.</summary>
+    /// <summary>
+    /// With no limit it is soon paused for its reader, and so stays in mid-answer.
+    /// </summary>
     public static RequestOptions Sampled(int? tokens = null, ulong seed = 5) => new()
     {
         MaxTokens = tokens,

@@ -17,8 +17,9 @@ internal static class Usage
 
     public static long ResidentBytes(int? processId = null)
     {
-        using Process process =
-            processId == null ? Process.GetCurrentProcess() : Process.GetProcessById(processId.Value);
+        using Process process = processId == null
+            ? Process.GetCurrentProcess()
+            : Process.GetProcessById(processId.Value);
         return process.WorkingSet64;
     }
 

@@ -3,7 +3,8 @@ using Takt;
 
 using var runtime = new TaktRuntime();
 using var model = runtime.Load(args[0]);
-var options = new RequestOptions { MaxTokens = 16, Temperature = 0.8f, Seed = 1, HashLogits = true };
+var options =
+    new RequestOptions { MaxTokens = 16, Temperature = 0.8f, Seed = 1, HashLogits = true };
 await foreach (var each in model.StreamAsync(Chat.Ask(args[1]), options))
 {
     Console.Write(each.Text);

@@ -3,7 +3,9 @@ using Takt.Native;
 
 namespace Takt.Hosting;
 
-/// <summary>Loads a model, and remembers what it takes to load the same one into a new worker.</summary>
+/// <summary>
+/// Loads a model, and remembers what it takes to load the same one into a new worker.
+/// </summary>
 internal sealed class ModelLoader(Host host, string path, ModelOptions options)
 {
     private readonly ConcurrentQueue<int[]> pins = new();

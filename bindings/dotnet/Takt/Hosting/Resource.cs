@@ -2,7 +2,9 @@ using Takt.Native;
 
 namespace Takt.Hosting;
 
-/// <summary>A model or a tokenizer: an object that is loaded again when its worker is replaced.</summary>
+/// <summary>
+/// A model or a tokenizer: an object that is loaded again when its worker is replaced.
+/// </summary>
 internal sealed class Resource : IDisposable
 {
     private readonly object gate = new();
@@ -105,7 +107,8 @@ internal sealed class Resource : IDisposable
     {
         try
         {
-            string[] files = Directory.Exists(path) ? Directory.GetFiles(path, "*.safetensors") : [path];
+            string[] files =
+                Directory.Exists(path) ? Directory.GetFiles(path, "*.safetensors") : [path];
             IEnumerable<string> stamps = files
                 .OrderBy(name => name, StringComparer.Ordinal)
                 .Select(name => new FileInfo(name))

@@ -64,7 +64,7 @@ internal sealed class Session : IDisposable
         if (version < NativeFiles.Version)
         {
             throw new TaktInstallationException(
-                $"the native library is takt {version}, and this package needs {NativeFiles.Version}");
+                $"the library is takt {version}, and this package needs {NativeFiles.Version}");
         }
         return version;
     }

@@ -45,7 +45,8 @@ internal sealed unsafe class FramePipes(Stream toWorker, Stream fromWorker)
         Fill(readBuffer, sizeof(Frame));
         fixed (byte* start = readBuffer)
             frame = *(Frame*)start;
-        if (frame.Size > Wire.MaxFrameBytes || frame.Kind is < FrameKind.Hello or > FrameKind.Heartbeat)
+        bool isKnown = frame.Kind is >= FrameKind.Hello and <= FrameKind.Heartbeat;
+        if (!isKnown || frame.Size > Wire.MaxFrameBytes)
             throw new InvalidDataException();
 
         payload = frame.Size <= KeptBytes ? readBuffer : new byte[frame.Size];

@@ -52,7 +52,7 @@ internal sealed class Supervisor(Host host, RuntimeOptions options)
             }
         }
 
-        string verdict = $"{reason}; it is not started again, after {attemptsInARow} restarts in a row";
+        string verdict = $"{reason}; given up after {attemptsInARow} restarts in a row";
         dead.EndLine(verdict);
         if (!host.IsClosed)
             Report(new TaktWorkerException(verdict, isFinal: true));

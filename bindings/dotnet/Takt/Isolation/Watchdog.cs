@@ -12,7 +12,8 @@ internal sealed class Watchdog(TimeSpan timeout)
     private int silentLooks;
 
     /// <summary>Between looks, and between the worker's heartbeats.</summary>
-    public uint IntervalMs { get; } = (uint)Math.Ceiling(timeout.TotalMilliseconds / LooksPerTimeout);
+    public uint IntervalMs { get; } =
+        (uint)Math.Ceiling(timeout.TotalMilliseconds / LooksPerTimeout);
 
     public void Feed() => Volatile.Write(ref silentLooks, 0);
 

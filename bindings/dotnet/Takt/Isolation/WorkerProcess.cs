@@ -33,7 +33,7 @@ internal sealed class WorkerProcess
         }
         catch (Win32Exception cause)
         {
-            throw new TaktInstallationException($"{path} cannot be started: {cause.Message}", cause);
+            throw new TaktInstallationException($"{path} will not start: {cause.Message}", cause);
         }
         Id = process.Id;
         Pipes = new FramePipes(process.StandardInput.BaseStream, process.StandardOutput.BaseStream);

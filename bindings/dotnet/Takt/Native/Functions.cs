@@ -131,7 +131,8 @@ internal static partial class Functions
 
     [LibraryImport(Library)]
     private static partial uint takt_tokenize(
-        IntPtr tokenizer, takt_text text, uint flags, IntPtr tokens, nuint capacity, IntPtr count, IntPtr error);
+        IntPtr tokenizer, takt_text text, uint flags, IntPtr tokens, nuint capacity, IntPtr count,
+        IntPtr error);
     public static readonly Function Tokenize = new(
         nameof(takt_tokenize), a => takt_tokenize(a[0], a[1], a[2], a[3], a[4], a[5], a[6]));
 

@@ -23,14 +23,17 @@ internal static class NativeFiles
     private static string Find(string name)
     {
         string[] folders = Folders(Platform()).Distinct().ToArray();
-        string path = folders.Select(folder => Path.Combine(folder, name)).FirstOrDefault(File.Exists)
+        string path = folders.Select(each => Path.Combine(each, name)).FirstOrDefault(File.Exists)
             ?? throw new TaktInstallationException(
                 $"{name} is missing: it is in none of {string.Join(", ", folders)}");
 
         string ours = RuntimeInformation.ProcessArchitecture == Architecture.X64 ? "x64" : "Arm64";
         string theirs = ProcessorOf(path);
         if (theirs != ours)
-            throw new TaktInstallationException($"{path} is {theirs} code, but this process is {ours}");
+        {
+            throw new TaktInstallationException(
+                $"{path} is {theirs} code, but this process is {ours}");
+        }
         return path;
     }
 

@@ -3,8 +3,9 @@ using System.Runtime.InteropServices;
 namespace Takt.Native;
 
 /// <summary>
-/// A handle whose release may wait, for a step or for a worker. The host's finalizer thread is never
-/// made to: all its other objects would wait too, and Mono learns there that a child has ended.
+/// A handle whose release may wait, for a step or for a worker. The host's finalizer thread is
+/// never made to: all its other objects would wait too, and Mono learns there that a child has
+/// ended.
 /// </summary>
 internal abstract class OwningHandle() : SafeHandle(IntPtr.Zero, ownsHandle: true)
 {
