@@ -31,5 +31,7 @@ internal static class Program
                 await task;
             Console.Error.WriteLine($"passed {check.Name}");
         }
+        // On a return from Main, Mono sometimes waits most of a minute for an idle pool thread.
+        Environment.Exit(0);
     }
 }
