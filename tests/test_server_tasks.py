@@ -176,22 +176,23 @@ def test_a_stalled_model_leaves_the_lower_rung_to_answer(toy_folder, tasks, stal
 
 def test_an_overloaded_model_or_task_still_answers(slow_toy, tasks):
     options = ["--streams", 1, "--queue", 1, "--task-jobs", 1]
-    with Server(*slow_toy, *tasks, *options) as server:
-        with server.send(COMPLETIONS, prompt="x" * 4000, max_tokens=4000, ignore_eos=True):
-            wait_until(server.open_requests)
-            answer = server.answer(CLASSIFY, input="drip", deadline_ms=100)
-            assert gist(answer) == ("Leak", "rules", False)
-            assert "model: " in answer["why"]
+    with (
+        Server(*slow_toy, *tasks, *options) as server,
+        server.send(COMPLETIONS, prompt="x" * 4000, max_tokens=4000, ignore_eos=True),
+    ):
+        wait_until(server.open_requests)
+        with server.send(CLASSIFY, input="drip"):
+            wait_until(lambda: server.open_requests() == 2)
+            answer = server.answer(CLASSIFY, input="drip")
+        assert gist(answer) == ("Leak", "rules", False)
+        assert answer["why"].endswith("overloaded: all of the task's jobs were in use")
 
-            wait_until(lambda: server.open_requests() == 1)
-            with server.send(CLASSIFY, input="drip"):
-                wait_until(lambda: server.open_requests() == 2)
-                answer = server.answer(CLASSIFY, input="drip")
-            assert gist(answer) == ("Leak", "rules", False)
-            assert answer["why"].endswith("overloaded: all of the task's jobs were in use")
-
-        # A client that leaves gives its job back.
-        wait_until(lambda: server.answer(CLASSIFY, input="drip")["rung"] == "model")
+        # The client that left has given its job back.
+        wait_until(lambda: server.open_requests() == 1)
+        answer = server.answer(CLASSIFY, input="drip", deadline_ms=100)
+        assert gist(answer) == ("Leak", "rules", False)
+        assert "deadline" in answer["why"]
+        assert "overloaded" not in answer["why"]
 
 
 # ---- Drift ----

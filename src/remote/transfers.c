@@ -90,7 +90,7 @@ static void collect(remote_client *client) {
     for (CURLMsg *message; (message = curl_multi_info_read(client->transfers, &left));) {
         char *owner = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
-        remote_call *call = (remote_call *)(void *)owner;
+        remote_call *call = (remote_call *)owner;
         const remote_result result = conclude(call, message->data.result);
         give_back(call, &result);
     }
