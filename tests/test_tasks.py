@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import random
 import re
 import time
@@ -14,7 +15,7 @@ import transformers
 from jsonschema import Draft202012Validator
 from oracle import expected_logits, make_model, save_model
 from support import BUILD, ROOT, run
-from toy_model import END, TOKENIZER
+from toy_model import END, TEMPLATE, TOKENIZER, write_scripted_model
 
 # A sanitized library cannot be loaded into an ordinary Python. test_ladder.c runs under them.
 pytestmark = pytest.mark.full_speed
@@ -66,6 +67,7 @@ def model(runtime, reference, tmp_path_factory):
         ("öl", "kölsch", False),
         ("earth  fault", "earth\r\n\tfault", True),
         ("漏油", "泵漏油了", True),
+        ("καπνος", "ΚΑΠΝΟΣ", True),
         ("p-7", "P-71", False),
         ("c++", "c++11", True),
     ],
@@ -104,6 +106,39 @@ def test_the_first_rule_decides_and_says_why(takt, runtime):
 def test_a_pattern_that_would_take_for_ever_is_given_up(runtime, pattern):
     task = runtime.load_task(LABELS | {"rules": [{"pattern": pattern, "label": "leak"}]})
     assert "given up at rule 1" in task.run("a" * 8000 + "!b").why
+
+
+def test_plain_patterns_get_through_the_longest_text(runtime):
+    rules = [{"pattern": r"(?i)[a-z]+-\d+", "label": "heat"}] * 5
+    task = runtime.load_task(LABELS | {"rules": [*rules, {"keywords": ["leak"], "label": "leak"}]})
+    assert task.run("the pump runs - " * 500 + "leak").label == "leak"
+
+
+def test_rules_stop_at_the_deadline(runtime):
+    rules = [{"keywords": ["0" * size for size in range(1, 200)], "label": "leak"}]
+    task = runtime.load_task(LABELS | {"rules": rules}, text_bytes=1 << 20)
+    verdict = task.run("0" * (1 << 20), deadline_ms=1)
+    assert (verdict.why, verdict.met_deadline) == (
+        "rules: given up at rule 1: no time was left",
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "value"),
+    [
+        ({"type": ["string", "integer"]}, "A12", "A12"),
+        ({"type": "string"}, "007", "007"),
+        ({"type": "number"}, "-00.10", -0.1),
+        ({"type": "number"}, "1766701234.123456", 1766701234.123456),
+        ({"enum": [1, 5]}, "+5", 5),
+        ({"anyOf": [{"type": "null"}, {"$ref": "#/$defs/count"}]}, "-05", -5),
+    ],
+)
+def test_a_group_becomes_the_value_that_its_property_takes(runtime, schema, text, value):
+    whole = {"type": "object", "properties": {"x": schema}, "$defs": {"count": {"type": "integer"}}}
+    task = runtime.load_task(FIELDS | {"schema": whole, "rules": [{"pattern": "(?<x>.+)"}]})
+    assert task.run(text).fields == {"x": value}
 
 
 def test_rules_fill_fields_and_the_default_fills_the_rest(runtime):
@@ -196,6 +231,21 @@ def test_fields_are_those_of_a_request_under_the_schema(takt, runtime, model):
     *events, end = model.submit(messages, **options)
     assert verdict.fields == json.loads("".join(event.text for event in [*events, end]))
     assert verdict.confidence == pytest.approx(math.exp(min(event.logprob for event in events)))
+
+
+def test_a_model_that_always_thinks_is_refused(takt, runtime, tmp_path):
+    folder = write_scripted_model(tmp_path, [], ["<think>"], TEMPLATE + "<think>")
+    with pytest.raises(takt.Error, match="think before every answer"):
+        runtime.load_task(LABELS | ASKING, runtime.load(folder))
+
+
+def test_the_rungs_thread_keeps_to_the_runtimes_cpus(takt):
+    before = set(os.listdir("/proc/self/task"))
+    cpu = min(os.sched_getaffinity(0))
+    with takt.Runtime(threads=1, cpus=str(cpu)).load_task(LABELS | ASKING):
+        time.sleep(0.05)  # A thread that has been joined may still be listed for a moment.
+        started = set(os.listdir("/proc/self/task")) - before
+        assert [os.sched_getaffinity(int(thread)) for thread in started] == [{cpu}] * 2
 
 
 # ---- The ladder ----

@@ -90,7 +90,8 @@ enum {
     TAKT_MAX_RULES = 1000,
     TAKT_MAX_KEYWORDS = 5000,
     TAKT_MAX_RULE_GROUPS = 32,
-    TAKT_MAX_RULE_STEPS = 100000, /* Of all a task's patterns on one text: a few ms. */
+    TAKT_MAX_RULE_STEPS = 100000,      /* Of all a task's patterns on one text: a few ms. */
+    TAKT_MAX_RULE_STEPS_PER_BYTE = 64, /* On top of those. */
     TAKT_MAX_JOBS = 4096,
     TAKT_MAX_RECORD_BYTES = 1024 * 1024,
     TAKT_MAX_FIELDS_BYTES = 8192,

@@ -15,6 +15,9 @@ takt_status takt_request_submit_among(takt_model *model, const takt_request_opti
                                       takt_candidates candidates, takt_request **out,
                                       takt_error *error);
 
+/* False if a request of this priority would get TAKT_ERR_BUSY now. */
+bool takt_model_has_place(takt_model *model, int32_t priority);
+
 /* After an end with TAKT_FINISH_MAX_TOKENS: each candidate's probability among them. */
 static inline const takt_candidate_weight *takt_candidate_weights(const takt_request *request) {
     return request->candidates;

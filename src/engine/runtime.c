@@ -97,13 +97,15 @@ void takt_runtime_wake(takt_runtime *runtime) {
 
 void takt_runtime_set_alarm(takt_runtime *runtime, takt_alarm *alarm, uint64_t at_ns) {
     takt_mutex_lock(&runtime->mutex);
-    takt_alarm **link = &runtime->alarms;
-    while (*link && *link != alarm)
-        link = &(*link)->next;
-    if (*link)
-        *link = alarm->next;
+    if (alarm->link)
+        *alarm->link = alarm->next;
+    if (alarm->link && alarm->next)
+        alarm->next->link = alarm->link;
+    *alarm = (takt_alarm){0};
     if (at_ns != TAKT_NEVER) {
-        *alarm = (takt_alarm){runtime->alarms, at_ns};
+        *alarm = (takt_alarm){runtime->alarms, &runtime->alarms, at_ns};
+        if (alarm->next)
+            alarm->next->link = &alarm->next;
         runtime->alarms = alarm;
         takt_condition_wake_all(&runtime->has_news);
     }
@@ -156,6 +158,34 @@ static takt_status set_cache_folder(takt_path *folder, const char *chosen, takt_
 
 takt_status takt_runtime_place_thread(const takt_runtime *runtime, takt_error *error) {
     return takt_thread_place(runtime->cpus, runtime->cpu_priority, error);
+}
+
+typedef struct thread_order {
+    const takt_runtime *runtime;
+    takt_thread *thread;
+    void *(*run)(void *);
+    void *argument;
+    takt_error *error;
+    takt_status status;
+} thread_order;
+
+static void *place_and_start(void *argument) {
+    thread_order *order = argument;
+    takt_float_modes_reset();
+    order->status = takt_runtime_place_thread(order->runtime, order->error);
+    if (order->status == TAKT_OK)
+        order->status = takt_thread_start(order->thread, order->run, order->argument, order->error);
+    return NULL;
+}
+
+/* Through a thread in between, so that a failure is the caller's to report. */
+takt_status takt_runtime_start_thread(const takt_runtime *runtime, takt_thread *thread,
+                                      void *(*run)(void *), void *argument, takt_error *error) {
+    thread_order order = {runtime, thread, run, argument, error};
+    takt_thread starter;
+    TAKT_TRY(takt_thread_start(&starter, place_and_start, &order, error));
+    takt_thread_join(starter);
+    return order.status;
 }
 
 static takt_status start_here(takt_runtime *runtime, const takt_runtime_options *options,

@@ -9,6 +9,7 @@
 /* A time that counts as news when it comes, whatever any thread is doing then. */
 typedef struct takt_alarm {
     struct takt_alarm *next;
+    struct takt_alarm **link; /* What points to it. NULL while it is not set. */
     uint64_t at_ns;
 } takt_alarm;
 
@@ -54,6 +55,10 @@ void takt_runtime_set_alarm(takt_runtime *runtime, takt_alarm *alarm, uint64_t a
 
 /* Gives the calling thread, and those that it starts, the runtime's CPUs and priority. */
 takt_status takt_runtime_place_thread(const takt_runtime *runtime, takt_error *error);
+
+/* Starts a thread that has them, and the default floating-point modes. */
+takt_status takt_runtime_start_thread(const takt_runtime *runtime, takt_thread *thread,
+                                      void *(*run)(void *), void *argument, takt_error *error);
 
 void takt_runtime_add_model(takt_runtime *runtime, takt_model *model);
 /* Returns once the engine thread has let go of the model. */

@@ -60,10 +60,21 @@ static bool would_start_at_once(const takt_model *model, int32_t priority) {
     return overtakes && ahead < model->plan.streams;
 }
 
+static bool admits(const takt_model *model, int32_t priority) {
+    return model->open_count < model->plan.streams + model->queue_requests ||
+           would_start_at_once(model, priority);
+}
+
+bool takt_model_has_place(takt_model *model, int32_t priority) {
+    takt_mutex_lock(&model->runtime->mutex);
+    const bool has_place = admits(model, priority);
+    takt_mutex_unlock(&model->runtime->mutex);
+    return has_place;
+}
+
 static takt_status find_place(takt_model *model, int32_t priority, takt_request **place,
                               takt_error *error) {
-    const size_t queue = model->queue_requests;
-    if (model->open_count < model->plan.streams + queue || would_start_at_once(model, priority)) {
+    if (admits(model, priority)) {
         for (size_t i = 0; i < model->place_count; i++) {
             *place = &model->places[i];
             if ((*place)->shared.state == TAKT_REQUEST_FREE && (*place)->shared.step_rows == 0)
@@ -72,7 +83,7 @@ static takt_status find_place(takt_model *model, int32_t priority, takt_request 
     }
     return takt_fail(error, TAKT_ERR_BUSY,
                      "every stream is taken (the model has %u), and the queue of %zu is full",
-                     model->plan.streams, queue);
+                     model->plan.streams, model->queue_requests);
 }
 
 static void keep_options(takt_request *request, const takt_request_options *options) {

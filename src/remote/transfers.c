@@ -38,6 +38,8 @@ static void describe(CURL *transfer, remote_call *call) {
     curl_easy_setopt(transfer, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     /* With a folder of certificates too, each connection would load its own copy of the file. */
     curl_easy_setopt(transfer, CURLOPT_CAPATH, NULL);
+    /* Windows would refuse a private authority that publishes no revocation list. */
+    curl_easy_setopt(transfer, CURLOPT_SSL_OPTIONS, (long)CURLSSLOPT_REVOKE_BEST_EFFORT);
     if (client->options.ca_file)
         curl_easy_setopt(transfer, CURLOPT_CAINFO, client->options.ca_file);
 }

@@ -25,4 +25,7 @@ takt_status takt_schema_check_open(takt_schema_check *check, json_t *schema, tak
  */
 bool takt_fields_write(takt_schema_check *check, json_t *object, takt_fields *fields);
 
+/* A new value for a property: a number if it takes one and the text is one, and else a string. */
+json_t *takt_field_of_text(const takt_schema_check *check, const char *name, takt_text text);
+
 #endif

@@ -5,6 +5,8 @@
 #include "tasks/ladder.h"
 #include "text/utf8.h"
 
+enum { LEAST_RULES_MS = 5 };
+
 void takt_job_options_init(takt_job_options *options, size_t struct_size, const takt_task *task) {
     const takt_job_options defaults = {.deadline_ms =
                                            task ? task->info.deadline_ms : TAKT_UNLIMITED};
@@ -67,7 +69,11 @@ static void run_fast_rungs(takt_job *job) {
     takt_mutex_lock(&fast->mutex);
     takt_finding finding = {0};
     if (fast->rules) {
-        takt_rules_apply(fast->rules, job->options.text, &finding);
+        /* They always have a moment, which is ample for a short text. */
+        const uint64_t least_ns = takt_time_after(takt_os_now_ns(), LEAST_RULES_MS);
+        const uint64_t ends_ns = takt_max(job->deadline_ns, least_ns);
+        takt_rules_apply(fast->rules, job->options.text, ends_ns, &finding);
+        job->verdict.met_deadline = takt_os_now_ns() < ends_ns;
         takt_ladder_weigh(job, TAKT_RUNG_RULES, &finding);
     }
     /* Even if the rules are sure: drift is measured on every text, as it was in training. */

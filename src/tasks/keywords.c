@@ -13,6 +13,12 @@ static int32_t narrow(int32_t character) {
     return is_wide ? character - 0xFF01 + '!' : character;
 }
 
+static int32_t fold_character(int32_t character) {
+    enum { FINAL_SIGMA = 0x3C2, SIGMA = 0x3C3 };
+    const int32_t lower = utf8proc_tolower(narrow(character));
+    return lower == FINAL_SIGMA ? SIGMA : lower;
+}
+
 void takt_fold(takt_text text, char *folded) {
     char *next = folded;
     bool owes_space = false;
@@ -26,7 +32,7 @@ void takt_fold(takt_text text, char *folded) {
         if (owes_space)
             *next++ = ' ';
         owes_space = false;
-        next += utf8proc_encode_char(utf8proc_tolower(narrow(character)), (uint8_t *)next);
+        next += utf8proc_encode_char(fold_character(character), (uint8_t *)next);
     }
     *next = '\0';
 }

@@ -140,7 +140,7 @@ static void keep_time(takt_job *job, uint64_t now_ns) {
     if (job->state != TAKT_JOB_CLIMBING || now_ns < job->rung_ends_ns)
         return;
     const bool is_deadline = job->rung_ends_ns == job->deadline_ns;
-    job->verdict.met_deadline = !is_deadline;
+    job->verdict.met_deadline &= !is_deadline;
     pass_over(job, job->rung, is_deadline ? "no answer by the deadline" : "no answer in its time");
     takt_ladder_climb(job);
 }

@@ -103,10 +103,12 @@ static bool ask(model_rung *rung, attempt *a) {
         drop(rung, a);
         return true;
     }
+    const bool would_wait = rung->open_requests > 0 || rung->reading || a->request_count > 0;
+    if (would_wait && !takt_model_has_place(rung->asker->model, job.priority))
+        return false;
     takt_error error;
     const takt_status status = takt_ask(rung->asker, &job, a->fork, &a->request, &error);
-    if (status == TAKT_ERR_BUSY &&
-        (rung->open_requests > 0 || rung->reading || a->request_count > 0))
+    if (would_wait && status == TAKT_ERR_BUSY)
         return false;
     if (status == TAKT_ERR_DEADLINE && a->request_count == 0)
         read_prefix_again(rung, &job);
@@ -258,7 +260,6 @@ static bool wait_for_work(takt_task *task, bool is_idle, uint64_t *seen, uint32_
 
 static void *run(void *argument) {
     model_rung *rung = argument;
-    takt_float_modes_reset();
     uint64_t seen = 0;
     bool is_idle = true;
     bool all_have_places = true;
@@ -355,7 +356,7 @@ takt_status takt_model_rung_open(takt_task *task, takt_error *error) {
     takt_mutex_init(&rung->setting_mutex);
     takt_mutex_init(&rung->mutex);
     task->model = rung;
-    TAKT_TRY(takt_thread_start(&rung->thread, run, rung, error));
+    TAKT_TRY(takt_runtime_start_thread(task->runtime, &rung->thread, run, rung, error));
     rung->has_thread = true;
     return TAKT_OK;
 }

@@ -61,10 +61,6 @@ static void classify(onnx_rung *rung, takt_text text, takt_finding *finding) {
 static void *run(void *argument) {
     onnx_rung *rung = argument;
     takt_task *task = rung->task;
-    takt_float_modes_reset();
-    takt_finding misplaced = {0};
-    const bool is_placed = takt_runtime_place_thread(task->runtime, &misplaced.note) == TAKT_OK;
-
     takt_mutex_lock(&task->mutex);
     while (!task->is_stopping) {
         const takt_ticket ticket = takt_ladder_take(task, TAKT_RUNG_ONNX);
@@ -74,9 +70,8 @@ static void *run(void *argument) {
         }
         const takt_text text = takt_ticket_text(ticket, rung->text_room);
         takt_mutex_unlock(&task->mutex);
-        takt_finding finding = misplaced;
-        if (is_placed)
-            classify(rung, text, &finding);
+        takt_finding finding = {0};
+        classify(rung, text, &finding);
         takt_mutex_lock(&task->mutex);
         takt_ladder_deliver(ticket, &finding);
     }
@@ -175,7 +170,7 @@ takt_status takt_onnx_rung_open(takt_task *task, const char *library, takt_error
         return takt_fail_memory(error, LOADING);
     TAKT_TRY(info->labels ? map_labels(rung, info->labels, error) : embed_labels(rung, error));
 
-    TAKT_TRY(takt_thread_start(&rung->thread, run, rung, error));
+    TAKT_TRY(takt_runtime_start_thread(task->runtime, &rung->thread, run, rung, error));
     rung->has_thread = true;
     return TAKT_OK;
 }

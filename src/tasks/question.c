@@ -80,9 +80,24 @@ takt_status takt_ask(takt_asker *asker, const takt_job_options *job, size_t fork
     return takt_request_submit_among(asker->model, &options, turns, out, error);
 }
 
+/* Its labels would be weighed as the first word of its thoughts. */
+static takt_status refuse_thinker(takt_asker *asker, takt_error *error) {
+    takt_request_options options;
+    const takt_job_options blank = {.text = takt_text_of("")};
+    TAKT_TRY(compose(asker, &blank, (takt_label_path){0}, &options, error));
+    options.separate_reasoning = true;
+    const takt_bpe *bpe = asker->model->tokenizer.bpe;
+    if (takt_answer_after(bpe, options.tokens, options.token_count, &options).part ==
+        TAKT_PART_REASONING)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "its chat template makes it think before every answer");
+    return TAKT_OK;
+}
+
 takt_status takt_asker_prepare(takt_asker *asker, takt_model *model, takt_error *error) {
     const takt_spec *spec = &asker->task->spec;
     asker->model = model;
+    TAKT_TRY(refuse_thinker(asker, error));
     if (spec->labels)
         TAKT_TRY(takt_label_tree_build(&asker->tree, spec, takt_model_tokenizer(model), error));
     else

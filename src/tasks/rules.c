@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/os.h"
 #include "tasks/keywords.h"
 #include "text/splitter.h"
 
@@ -11,6 +12,7 @@ enum {
     /* For backtracking. PCRE2 takes it from malloc, and holds twice as much while it grows. */
     FRAMES_KIB = 128,
     BYTES_PER_STEP = 16,
+    STEPS_BETWEEN_CLOCKS = 1024,
 };
 
 typedef struct rule {
@@ -34,12 +36,18 @@ struct takt_rules {
     takt_text text;
     takt_text folded;
     char *folded_room;
+    uint64_t deadline_ns;
     size_t steps;
+    size_t next_clock_step;
     size_t position;
     takt_fields fields;
 };
 
 /* ---- Patterns ---- */
+
+static bool is_late(const takt_rules *rules) {
+    return takt_os_now_ns() >= rules->deadline_ns;
+}
 
 /* PCRE2's own limit starts again at each place in the text, so it does not bound the time. */
 static int count_step(pcre2_callout_block *block, void *user) {
@@ -48,7 +56,12 @@ static int count_step(pcre2_callout_block *block, void *user) {
     const size_t moved = takt_max(here, rules->position) - takt_min(here, rules->position);
     rules->position = here;
     rules->steps += 1 + moved / BYTES_PER_STEP;
-    return rules->steps > TAKT_MAX_RULE_STEPS ? PCRE2_ERROR_MATCHLIMIT : 0;
+    if (rules->steps > TAKT_MAX_RULE_STEPS + TAKT_MAX_RULE_STEPS_PER_BYTE * rules->text.size)
+        return PCRE2_ERROR_MATCHLIMIT;
+    if (rules->steps < rules->next_clock_step)
+        return 0;
+    rules->next_clock_step = rules->steps + STEPS_BETWEEN_CLOCKS;
+    return is_late(rules) ? PCRE2_ERROR_CALLOUT : 0;
 }
 
 typedef struct named_group {
@@ -212,7 +225,13 @@ void takt_rules_close(takt_rules *rules) {
 
 /* ---- Applying ---- */
 
-typedef enum outcome { MISSED, MATCHED, GAVE_UP } outcome;
+typedef enum outcome { MISSED, MATCHED, OUT_OF_STEPS, OUT_OF_ROOM, OUT_OF_TIME } outcome;
+
+static const char *const hindrances[] = {
+    [OUT_OF_STEPS] = "the patterns take too many steps",
+    [OUT_OF_ROOM] = "its pattern has too much to backtrack over",
+    [OUT_OF_TIME] = "no time was left",
+};
 
 static takt_text group_text(const takt_rules *rules, size_t number) {
     const size_t *ends = pcre2_get_ovector_pointer(rules->match) + 2 * number;
@@ -226,20 +245,30 @@ static outcome try_rule(takt_rules *rules, const rule *tried, takt_text *found) 
         *found = takt_text_of(tried->keywords[i]);
         if (takt_has_keyword(rules->folded, tried->keywords[i]))
             return MATCHED;
+        if (is_late(rules))
+            return OUT_OF_TIME;
     }
     if (!tried->pattern)
         return MISSED;
     rules->position = 0;
     const int result = pcre2_match(tried->pattern, (PCRE2_SPTR)rules->text.bytes, rules->text.size,
                                    0, PCRE2_NO_UTF_CHECK, rules->match, rules->matching);
-    if (result < 0)
-        return result == PCRE2_ERROR_NOMATCH ? MISSED : GAVE_UP;
-    *found = group_text(rules, 0);
-    return MATCHED;
+    if (result >= 0) {
+        *found = group_text(rules, 0);
+        return MATCHED;
+    }
+    if (is_late(rules))
+        return OUT_OF_TIME;
+    if (result == PCRE2_ERROR_NOMATCH)
+        return MISSED;
+    return result == PCRE2_ERROR_MATCHLIMIT ? OUT_OF_STEPS : OUT_OF_ROOM;
 }
 
-static void note_giving_up(takt_finding *finding, size_t index) {
-    takt_finding_note(finding, "given up at rule %zu, which takes too many steps", index + 1);
+/* After what the finding says already. */
+static void note_giving_up(takt_finding *finding, size_t index, outcome result) {
+    const char *so_far = finding->note.message;
+    takt_finding_note(finding, "%s%sgiven up at rule %zu: %s", so_far, *so_far ? ", then " : "",
+                      index + 1, hindrances[result]);
 }
 
 static void find_label(takt_rules *rules, takt_finding *finding) {
@@ -248,8 +277,8 @@ static void find_label(takt_rules *rules, takt_finding *finding) {
         const outcome result = try_rule(rules, &rules->items[i], &found);
         if (result == MISSED)
             continue;
-        if (result == GAVE_UP) {
-            note_giving_up(finding, i);
+        if (result != MATCHED) {
+            note_giving_up(finding, i, result);
             return;
         }
         *finding = (takt_finding){true, rules->items[i].label, NULL, rules->items[i].confidence};
@@ -260,56 +289,19 @@ static void find_label(takt_rules *rules, takt_finding *finding) {
     takt_finding_note(finding, "no match");
 }
 
-static bool allows_type(const json_t *schema, const char *type) {
-    const json_t *types = json_object_get(schema, "type");
-    const json_t *branches = json_object_get(schema, "anyOf");
-    bool allows = takt_text_is(takt_text_of(json_string_value(types)), type);
-    for (size_t i = 0; i < json_array_size(types); i++)
-        allows |= takt_text_is(takt_text_of(json_string_value(json_array_get(types, i))), type);
-    for (size_t i = 0; i < json_array_size(branches); i++)
-        allows |= allows_type(json_array_get(branches, i), type);
-    return allows;
-}
-
-/* NULL if the property is a number and the text is not. */
-static json_t *value_of(const json_t *property, takt_text text) {
-    if (!allows_type(property, "integer") && !allows_type(property, "number"))
-        return json_stringn(text.bytes, text.size);
-    while (text.size > 1 && text.bytes[0] == '0' && text.bytes[1] != '.')
-        text = (takt_text){text.bytes + 1, text.size - 1};
-    json_t *number = json_loadb(text.bytes, takt_min(text.size, 64), JSON_DECODE_ANY, NULL);
-    if (json_is_number(number) && text.size <= 64)
-        return number;
-    json_decref(number);
-    return NULL;
-}
-
 static void fill_in(const takt_rules *rules, const rule *matched, json_t *object) {
     named_group group;
     for (size_t i = 0; find_group(matched->pattern, i, &group); i++) {
         const takt_text text = group_text(rules, group.number);
         if (text.size > 0 && !json_object_get(object, group.name))
-            json_object_set_new(object, group.name, value_of(property_of(rules, group.name), text));
+            json_object_set_new(object, group.name,
+                                takt_field_of_text(&rules->spec->check, group.name, text));
     }
     json_object_update_missing(object, matched->fields);
 }
 
-static void find_fields(takt_rules *rules, json_t *object, takt_finding *finding) {
-    float confidence = 1;
-    for (size_t i = 0; i < rules->count; i++) {
-        takt_text found = {0};
-        const outcome result = try_rule(rules, &rules->items[i], &found);
-        if (result == GAVE_UP) {
-            note_giving_up(finding, i);
-            return;
-        }
-        const size_t filled_before = json_object_size(object);
-        if (result == MATCHED)
-            fill_in(rules, &rules->items[i], object);
-        if (json_object_size(object) > filled_before)
-            confidence = fminf(confidence, rules->items[i].confidence);
-    }
-
+static void report_fields(takt_rules *rules, json_t *object, float confidence,
+                          takt_finding *finding) {
     takt_schema_check *check = &rules->spec->check;
     const size_t filled = json_object_size(object);
     const size_t wanted = json_object_size(json_object_get(check->schema, "properties"));
@@ -326,16 +318,37 @@ static void find_fields(takt_rules *rules, json_t *object, takt_finding *finding
     }
 }
 
-void takt_rules_apply(takt_rules *rules, takt_text text, takt_finding *finding) {
+static void find_fields(takt_rules *rules, takt_finding *finding) {
+    json_t *object = json_object();
+    float confidence = 1;
+    outcome result = MISSED;
+    size_t tried = 0;
+    while (tried < rules->count && result <= MATCHED) {
+        const rule *next = &rules->items[tried++];
+        const size_t filled_before = json_object_size(object);
+        takt_text found = {0};
+        result = try_rule(rules, next, &found);
+        if (result == MATCHED)
+            fill_in(rules, next, object);
+        if (json_object_size(object) > filled_before)
+            confidence = fminf(confidence, next->confidence);
+    }
+    report_fields(rules, object, confidence, finding);
+    if (result > MATCHED)
+        note_giving_up(finding, tried - 1, result);
+    json_decref(object);
+}
+
+void takt_rules_apply(takt_rules *rules, takt_text text, uint64_t deadline_ns,
+                      takt_finding *finding) {
     takt_fold(text, rules->folded_room);
     rules->text = text;
     rules->folded = takt_text_of(rules->folded_room);
     rules->steps = 0;
-    if (rules->spec->labels) {
+    rules->next_clock_step = STEPS_BETWEEN_CLOCKS;
+    rules->deadline_ns = deadline_ns;
+    if (rules->spec->labels)
         find_label(rules, finding);
-        return;
-    }
-    json_t *object = json_object();
-    find_fields(rules, object, finding);
-    json_decref(object);
+    else
+        find_fields(rules, finding);
 }

@@ -16,6 +16,7 @@ takt_status takt_rules_open(takt_spec *spec, size_t text_bytes, takt_arena *aren
 void takt_rules_close(takt_rules *rules);
 
 /* The text is valid UTF-8. The finding's fields are valid until the next call. */
-void takt_rules_apply(takt_rules *rules, takt_text text, takt_finding *finding);
+void takt_rules_apply(takt_rules *rules, takt_text text, uint64_t deadline_ns,
+                      takt_finding *finding);
 
 #endif

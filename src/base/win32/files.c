@@ -102,11 +102,16 @@ takt_status takt_new_file_resume(takt_new_file *file, const char *path, const ch
                                  size_t *size, takt_error *error) {
     TAKT_TRY(takt_path_format(&file->path, error, "%s", path));
     TAKT_TRY(takt_path_format(&file->partial_path, error, "%s%s", path, suffix));
-    takt_file existing = {0};
-    if (takt_path_exists(path) && takt_file_open(&existing, path, NULL) != TAKT_OK)
+    if (takt_path_is_folder(path))
+        return takt_fail(error, TAKT_ERR_IO, "cannot write %s: it is not a regular file", path);
+    /* A file that Excel has open cannot be replaced, which is better known before the work. */
+    HANDLE existing = takt_win32_open(path, DELETE);
+    if (existing != INVALID_HANDLE_VALUE)
+        CloseHandle(existing);
+    else if (takt_path_exists(path))
         return takt_fail(error, TAKT_ERR_IO,
-                         "cannot write %s: it is not a regular file, or it is in use", path);
-    takt_file_close(&existing);
+                         "cannot replace %s: another program has it open, or it is protected",
+                         path);
 
     takt_wide_path partial;
     if (!takt_win32_path(&partial, file->partial_path.text))

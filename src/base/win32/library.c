@@ -44,9 +44,14 @@ static HMODULE load(const char *library) {
 
 takt_status takt_library_find(const char *library, const char *name, takt_function *function,
                               takt_error *error) {
+    /* A damaged library would otherwise put up a dialog, and wait for someone to close it. */
+    DWORD host_mode = 0;
+    SetThreadErrorMode(SEM_FAILCRITICALERRORS, &host_mode);
     HMODULE module = load(library);
-    if (!module)
-        return takt_win32_fail(error, TAKT_ERR_IO, "load", library);
+    const takt_status status =
+        module ? TAKT_OK : takt_win32_fail(error, TAKT_ERR_IO, "load", library);
+    SetThreadErrorMode(host_mode, NULL);
+    TAKT_TRY(status);
     *function = (takt_function)GetProcAddress(module, name);
     if (!*function)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s has no function %s", library, name);

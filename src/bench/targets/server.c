@@ -131,6 +131,8 @@ CURL *bench_server_transfer(const bench_server *server, const char *path) {
     curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
     /* A proxy from the environment would be measured too. */
     curl_easy_setopt(transfer, CURLOPT_PROXY, "");
+    /* Windows would refuse a private authority that publishes no revocation list. */
+    curl_easy_setopt(transfer, CURLOPT_SSL_OPTIONS, (long)CURLSSLOPT_REVOKE_BEST_EFFORT);
     if (server->options.ca_file)
         curl_easy_setopt(transfer, CURLOPT_CAINFO, server->options.ca_file);
     return transfer;

@@ -128,6 +128,8 @@ takt_status hub_client_open(hub_client *client, takt_error *error) {
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    /* Windows would refuse a private authority that publishes no revocation list. */
+    curl_easy_setopt(curl, CURLOPT_SSL_OPTIONS, (long)CURLSSLOPT_REVOKE_BEST_EFFORT);
     if (hub_certificates())
         curl_easy_setopt(curl, CURLOPT_CAINFO, hub_certificates());
     return TAKT_OK;

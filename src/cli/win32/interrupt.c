@@ -1,4 +1,4 @@
-/* Ctrl-Break, a closing console and a shutdown stand for SIGTERM. */
+/* Ctrl-Break and a closing console stand for SIGTERM. */
 #include "cli/interrupt.h"
 
 #include "base/win32/win32.h"
@@ -14,8 +14,6 @@ static HANDLE arrival;
 
 /* Runs on a thread of its own. FALSE ends the process. */
 static BOOL WINAPI note_event(DWORD event) {
-    if (event == CTRL_LOGOFF_EVENT)
-        return TRUE;
     if (atomic_exchange(event == CTRL_C_EVENT ? &got_ctrl_c : &got_terminate, true)) {
         cli_console_restore();
         return FALSE;
@@ -24,8 +22,8 @@ static BOOL WINAPI note_event(DWORD event) {
     /* A console ends its own read at Ctrl-C, and by now the next one may have begun. */
     if (event != CTRL_C_EVENT || !cli_is_terminal(stdin))
         CancelIoEx(GetStdHandle(STD_INPUT_HANDLE), NULL);
-    /* After these two, Windows ends the process as soon as the handler returns. */
-    if (event == CTRL_CLOSE_EVENT || event == CTRL_SHUTDOWN_EVENT)
+    /* After this one, Windows ends the process as soon as the handler returns. */
+    if (event == CTRL_CLOSE_EVENT)
         Sleep(INFINITE);
     return TRUE;
 }

@@ -34,13 +34,27 @@ static takt_status read_arguments(int *argc, char ***argv, takt_error *error) {
     return TAKT_OK;
 }
 
+/* Otherwise every timed wait, and so every deadline, is rounded up to 16 ms. */
+static void ask_for_fine_timers(void) {
+    timeBeginPeriod(1);
+    /* Windows 11 may ignore that while our window is hidden. Earlier ones refuse this, harmlessly.
+     */
+    enum { POWER_THROTTLING = 4, IGNORE_TIMER_RESOLUTION = 4 };
+    struct {
+        ULONG version;
+        ULONG chosen;
+        ULONG enabled;
+    } throttling = {1, IGNORE_TIMER_RESOLUTION, 0};
+    SetProcessInformation(GetCurrentProcess(), (PROCESS_INFORMATION_CLASS)POWER_THROTTLING,
+                          &throttling, sizeof throttling);
+}
+
 takt_status cli_system_start(int *argc, char ***argv, takt_error *error) {
     _setmode(_fileno(stdin), _O_BINARY);
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
     cli_console_start();
-    /* Otherwise every timed wait, and so every deadline, is rounded up to 16 ms. */
-    timeBeginPeriod(1);
+    ask_for_fine_timers();
     return read_arguments(argc, argv, error);
 }
 
