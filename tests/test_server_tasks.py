@@ -181,7 +181,7 @@ def test_an_overloaded_model_or_task_still_answers(slow_toy, tasks):
         server.send(COMPLETIONS, prompt="x" * 4000, max_tokens=4000, ignore_eos=True),
     ):
         wait_until(server.open_requests)
-        with server.send(CLASSIFY, input="drip"):
+        with server.send(CLASSIFY, input="drip", deadline_ms=2**31 - 1):
             wait_until(lambda: server.open_requests() == 2)
             answer = server.answer(CLASSIFY, input="drip")
         assert gist(answer) == ("Leak", "rules", False)
