@@ -1,6 +1,5 @@
 #include "base/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <utf8proc.h>
 
@@ -37,19 +36,23 @@ static void make_printable(char *message) {
     }
 }
 
-void takt_error_set(takt_error *error, takt_status status, const char *format, ...) {
+void takt_error_vset(takt_error *error, takt_status status, const char *format, va_list arguments) {
     if (!error)
         return;
     /* Formatted aside, since an argument may be the message that is being replaced. */
     char message[sizeof error->message] = {0};
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
 
     make_printable(message);
     memcpy(error->message, message, sizeof message);
     error->status = status;
+}
+
+void takt_error_set(takt_error *error, takt_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    takt_error_vset(error, status, format, arguments);
+    va_end(arguments);
 }
 
 void takt_append_name(char *list, size_t capacity, const char *name) {

@@ -1,12 +1,16 @@
 #ifndef TAKT_BASE_ERROR_H
 #define TAKT_BASE_ERROR_H
 
+#include <stdarg.h>
+
 #include "base/common.h"
 
 /* Fills `error`, which may be NULL. Whatever the arguments hold, the message is one line of valid
  * UTF-8 with no control characters, so names from files are safe to put in it. */
 void takt_error_set(takt_error *error, takt_status status, const char *format, ...)
     TAKT_PRINTF(3, 4);
+void takt_error_vset(takt_error *error, takt_status status, const char *format, va_list arguments)
+    TAKT_PRINTF(3, 0);
 
 /* Sets the error and evaluates to its status. A macro, so that analysers see the value. */
 #define takt_fail(error, status, ...)                                                              \

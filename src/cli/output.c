@@ -27,10 +27,9 @@ void cli_note(const char *format, ...) {
     takt_error line;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line.message, sizeof line.message, format, arguments);
-    va_end(arguments);
     /* Notes quote paths, and this makes them as safe to print as errors are. */
-    takt_error_set(&line, TAKT_OK, "%s", line.message);
+    takt_error_vset(&line, TAKT_OK, format, arguments);
+    va_end(arguments);
     cli_print_aside("takt: %s\n", line.message);
 }
 

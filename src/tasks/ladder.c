@@ -20,10 +20,9 @@ static void explain(takt_job *job, const char *format, ...) {
     takt_error part;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(part.message, sizeof part.message, format, arguments);
+    /* This makes it as safe to print as errors are. */
+    takt_error_vset(&part, TAKT_OK, format, arguments);
     va_end(arguments);
-    /* As safe to print as errors are. */
-    takt_error_set(&part, TAKT_OK, "%s", part.message);
 
     const size_t used = strlen(job->why);
     const takt_text fitting = {part.message,

@@ -20,7 +20,7 @@ void takt_members_set_error(const takt_members *members, takt_status status, con
     takt_error cause;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause.message, sizeof cause.message, format, arguments);
+    takt_error_vset(&cause, status, format, arguments);
     va_end(arguments);
     takt_error_set(members->error, status, "%s: %s", members->place, cause.message);
 }
