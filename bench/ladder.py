@@ -120,7 +120,7 @@ def order_task(cases: Sequence[Case]) -> dict[str, Any]:
 def score(verdict: "takt.Verdict", truth: Any) -> float:
     if verdict.fields is None:
         return float(verdict.label == truth)
-    return statistics.mean(verdict.fields[name] == value for name, value in truth.items())
+    return statistics.fmean(verdict.fields[name] == value for name, value in truth.items())
 
 
 def measure(title: str, task: "takt.Task", cases: Sequence[Case]) -> str:

@@ -1,4 +1,7 @@
+import contextlib
 import importlib
+import os
+import signal
 
 import pytest
 from grammars import Probe
@@ -15,6 +18,21 @@ def packed_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TAKT_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quiet_machine(request):
+    """The benchmark's tests compare two clocks, so .ci/run's background work stops for them."""
+    group = os.environ.get("TAKT_BACKGROUND_GROUP")
+
+    def send(number):
+        if group and request.module.__name__.startswith("test_bench_"):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(int(group), number)
+
+    send(signal.SIGSTOP)
+    yield
+    send(signal.SIGCONT)
 
 
 @pytest.fixture(scope="session")
