@@ -162,6 +162,12 @@ class MockRemote:
             self.http.shutdown()
         self.http.server_close()
 
+    def afresh(self, content):
+        self.behaviour = "answer"
+        self.reply = completion(content)
+        self.requests.clear()
+        return self
+
     def options(self):
         return ["--remote", self.url, "--remote-model", "big"]
 

@@ -48,11 +48,7 @@ def served(pair):
 
 @pytest.fixture
 def mock(pair):
-    mock = pair[1]
-    mock.behaviour = "answer"
-    mock.reply = completion('{"label": "Overheating"}')
-    mock.requests.clear()
-    return mock
+    return pair[1].afresh('{"label": "Overheating"}')
 
 
 def classify(server, text="drip", **body):

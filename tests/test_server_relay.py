@@ -34,11 +34,7 @@ def served(pair):
 
 @pytest.fixture
 def mock(pair):
-    mock = pair[1]
-    mock.behaviour = "answer"
-    mock.reply = completion("From afar.")
-    mock.requests.clear()
-    return mock
+    return pair[1].afresh("From afar.")
 
 
 def report(reason, *left_out):
@@ -97,6 +93,8 @@ def test_nothing_else_leaves(served, mock):
         assert error["message"].endswith("remote: not asked, the request is private")
     error_of(served.post(CHAT, {"messages": TOO_LONG, "private": "true"}), 400)
     error_of(served.post(CHAT, {"messages": TOO_LONG, "privat": True}), 400)
+    twice = f'{{"private": true, "messages": {json.dumps(TOO_LONG)}, "private": false}}'
+    assert "duplicate" in error_of(served.request("POST", CHAT, data=twice), 400)["message"]
     error_of(served.post(COMPLETIONS, {"prompt": "x" * 600}), 400)
     assert "rung" not in served.answer(CHAT, messages=said("Hi"), max_tokens=2)["takt"]
 

@@ -78,6 +78,8 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(form, task, tmp_p
     [
         ('text,n\n6" pipe,1\n', [], ['6" pipe', "1"]),
         ('text,n\n"Leak" was shown,1\n', [], ['"Leak" was shown', "1"]),
+        ('text,n\n"Leak" and "drip",1\n', [], ['"Leak" and "drip"', "1"]),
+        ("n,text\n1,a,\n", ["--text-column", 2], ["1", "a"]),
         ('n,text\n1, "a, b"\n', [], ["1", "a, b"]),
         ("text\none; column, only\n", [], ["one; column, only"]),
         ('"wrapped\nname",text\n1,a\n', [], ["1", "a"]),
@@ -97,6 +99,7 @@ def test_odd_rows(content, options, cells, task, tmp_path):
         ("\ufeff" + CLEAN, ["--encoding", "gb18030"], "starts with UTF-8's byte order mark"),
         ("描述\n泵\n".encode("gb18030"), [], "line 1 is not valid utf-8; see --encoding"),
         ("Alarms\nid,note\n1,a\n", [], "no column 'text' among 'id', 'note'; see --text-column"),
+        ("id,note\n1,a\n2,text\n3,b\n", [], "no column 'text' among 'id', 'note'"),
         (CLEAN, ["--label-column", "truth"], "no column 'truth'"),
         (CLEAN, ["--no-header", "--text-column", 4], "no column '4' among '1', '2', '3'"),
         ("text,text\na,b\n", [], "columns 1 and 2"),
@@ -124,6 +127,13 @@ def test_with_no_name_to_go_by_the_form_is_told_by_the_start(content, texts, tas
     from_file = classified(task, saved(tmp_path, "rows.txt", content))
     assert [answer.get("text", answer.get("Text")) for answer in from_file] == texts
     assert classified(task, stdin=content) == from_file
+
+
+def test_a_plain_line_that_looks_like_a_header_loses_none_above_it(task, tmp_path):
+    lines = ["pump leak", "no label, text, or tag", "fan noise"]
+    path = saved(tmp_path, "rows.txt", "\n".join(lines))
+    assert "line 2" in refusal("classify", task, path)
+    assert [answer["text"] for answer in classified(task, path, "--format", "lines")] == lines
 
 
 def test_a_title_on_a_pipe_needs_the_format(task):

@@ -110,8 +110,8 @@ takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *
     return status;
 }
 
-takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, takt_budget *budget,
-                            takt_error *error) {
+takt_status takt_json_parse_with(takt_json *json, takt_text text, size_t flags, const char *name,
+                                 takt_budget *budget, takt_error *error) {
     *json = (takt_json){0};
     if (text.size >= 3 && memcmp(text.bytes, "\xEF\xBB\xBF", 3) == 0)
         text = (takt_text){text.bytes + 3, text.size - 3};
@@ -122,7 +122,8 @@ takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, t
         return takt_fail_memory(error, name);
 
     json_error_t fault;
-    json_t *root = json_loadb(text.bytes, text.size, JSON_ALLOW_NUL | JSON_DECODE_ANY, &fault);
+    json_t *root =
+        json_loadb(text.bytes, text.size, JSON_ALLOW_NUL | JSON_DECODE_ANY | flags, &fault);
     *json = (takt_json){.root = root, .budget = budget, .charged_bytes = bytes};
     if (json_is_object(root))
         return TAKT_OK;
@@ -132,6 +133,11 @@ takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, t
         return takt_fail(error, TAKT_ERR_FORMAT, "%s is not a JSON object", name);
     return takt_fail(error, TAKT_ERR_FORMAT, "%s is not valid JSON in UTF-8: %s, on line %d", name,
                      fault.text, fault.line);
+}
+
+takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, takt_budget *budget,
+                            takt_error *error) {
+    return takt_json_parse_with(json, text, 0, name, budget, error);
 }
 
 takt_status takt_json_load(takt_json *json, const char *path, takt_budget *budget,

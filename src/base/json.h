@@ -37,6 +37,9 @@ typedef struct takt_json {
  * TAKT_ERR_FORMAT. */
 takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, takt_budget *budget,
                             takt_error *error);
+/* The same, with more of jansson's flags. */
+takt_status takt_json_parse_with(takt_json *json, takt_text text, size_t flags, const char *name,
+                                 takt_budget *budget, takt_error *error);
 takt_status takt_json_load(takt_json *json, const char *path, takt_budget *budget,
                            takt_error *error);
 /* Loads FOLDER/NAME. With no such file the root is NULL, in which jansson finds no members. */

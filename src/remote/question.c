@@ -111,15 +111,6 @@ uint64_t remote_question_due_ns(const remote_question *question) {
     return question->call ? remote_call_due_ns(question->call) : question->deadline_ns;
 }
 
-void remote_question_wait(remote_question *question) {
-    for (uint64_t seen = 0; !remote_question_advance(question);) {
-        const uint64_t due_ns = remote_question_due_ns(question);
-        const uint64_t wait_ns = due_ns - takt_min(due_ns, takt_os_now_ns());
-        const size_t wait_ms = takt_min(wait_ns / TAKT_NS_PER_MS + 1, TAKT_UNLIMITED);
-        takt_runtime_wait(question->client->runtime, &seen, (uint32_t)wait_ms);
-    }
-}
-
 void remote_question_cancel(remote_question *question) {
     remote_call_free(question->call);
     question->call = NULL;

@@ -24,10 +24,6 @@ typedef struct remote_question {
 bool remote_question_advance(remote_question *question);
 uint64_t remote_question_due_ns(const remote_question *question);
 
-/* Advances it until it is settled. Other open questions keep their calls meanwhile, so of several,
- * wait for the one that was first advanced. */
-void remote_question_wait(remote_question *question);
-
 /* For one that may not be settled yet. Does nothing to a question that is zeroed. */
 void remote_question_cancel(remote_question *question);
 

@@ -43,7 +43,10 @@ static bool parse_body(server_call *call, server_writer *body, takt_json *json) 
         return server_fail(&call->fault, SERVER_INVALID_JSON, NULL,
                            "the body is nested more than %d deep", SERVER_MAX_JSON_DEPTH);
     takt_error error;
-    const takt_status status = takt_json_parse(json, text, "the body", call->arena.budget, &error);
+    /* A second "private" must not undo the first. */
+    const size_t flags = call->exchange->server->remote ? JSON_REJECT_DUPLICATES : 0;
+    const takt_status status =
+        takt_json_parse_with(json, text, flags, "the body", call->arena.budget, &error);
     takt_arena_release(&call->arena);
     if (status == TAKT_ERR_BUDGET)
         return server_fail(&call->fault, SERVER_TOO_LARGE, NULL,

@@ -285,7 +285,8 @@ static takt_status parse(takt_spec *spec, const char *path, const char *json, ta
         status = takt_fail(error, TAKT_ERR_LIMIT, "%s nests more than %d levels", path,
                            TAKT_MAX_GRAMMAR_SOURCE_DEPTH);
     if (status == TAKT_OK)
-        status = takt_json_parse(&spec->document, text, path, budget, error);
+        status = takt_json_parse_with(&spec->document, text, JSON_REJECT_DUPLICATES, path, budget,
+                                      error);
     takt_arena_release(&file);
     return status;
 }

@@ -73,13 +73,42 @@ bool cli_has_paired_quotes(takt_text text) {
     return is_paired;
 }
 
+static size_t skip_spaces(takt_text text, size_t at) {
+    while (at < text.size && text.bytes[at] == ' ')
+        at++;
+    return at;
+}
+
+/* The place after the quote that closes the one at `at`, or past the end if none does. */
+static size_t skip_quoted(takt_text text, size_t at) {
+    while (at < text.size && text.bytes[at] == '"') {
+        const char *closing = memchr(text.bytes + at + 1, '"', text.size - at - 1);
+        at = closing ? (size_t)(closing - text.bytes) + 1 : text.size + 1;
+    }
+    return at;
+}
+
+/* True if some cell only begins with a quotation, whose quotes are then part of its text. */
+static bool begins_with_quotation(takt_text text, char delimiter) {
+    for (size_t at = 0; at < text.size; at++) {
+        const size_t start = skip_spaces(text, at);
+        at = skip_spaces(text, skip_quoted(text, start));
+        if (at > start && at < text.size && text.bytes[at] != delimiter)
+            return true;
+        while (at < text.size && text.bytes[at] != delimiter)
+            at++;
+    }
+    return false;
+}
+
 takt_status cli_cells_split(cli_cells *cells, cli_lines *lines, const cli_text_line *first,
                             char delimiter, takt_error *error) {
     const cli_lines_place after_first = lines->place;
     cli_line_fault fault = parse(cells, lines, *first, delimiter, AS_STANDARD);
     if (!cells->is_whole) {
         lines->place = after_first;
-        fault = parse(cells, lines, *first, delimiter, AS_TYPED);
+        const quoting way = begins_with_quotation(first->text, delimiter) ? AS_TEXT : AS_TYPED;
+        fault = parse(cells, lines, *first, delimiter, way);
     }
     if (!cells->is_whole && cli_has_paired_quotes(first->text))
         fault = parse(cells, lines, *first, delimiter, AS_TEXT);

@@ -50,27 +50,30 @@ static void take_separator_line(search *s) {
 /* ---- With no name to look for, the delimiter is the one that splits most lines alike ---- */
 
 typedef struct shape {
-    size_t cell_count;
+    size_t cell_count;   /* 0 stands for any. */
+    size_t filled_count; /* The most of those, leaving out empty ones at the end. */
     size_t line_count;
 } shape;
 
 static shape commonest_shape(search *s, char delimiter) {
     uint8_t lines_with[TAKT_MAX_COLUMNS + 1] = {0};
-    shape best = {.cell_count = 1};
+    uint16_t most_filled[TAKT_MAX_COLUMNS + 1] = {0};
+    shape best = {.cell_count = 1, .filled_count = 1};
     cli_text_line line;
     s->lines->place = s->start;
     for (size_t i = 0; i < s->most_lines && next_filled_line(s->lines, &line); i++) {
         if (cli_cells_split(&s->header->names, s->lines, &line, delimiter, NULL) != TAKT_OK)
             continue;
         const size_t count = s->header->names.count;
+        most_filled[count] = (uint16_t)takt_max(most_filled[count], s->header->names.filled_count);
         if (++lines_with[count] > best.line_count)
-            best = (shape){count, lines_with[count]};
+            best = (shape){count, most_filled[count], lines_with[count]};
     }
     return best;
 }
 
-static takt_status find_shape(search *s, size_t *cell_count, takt_error *error) {
-    shape best = {.cell_count = 1};
+static takt_status find_shape(search *s, shape *rows, takt_error *error) {
+    shape best = {.cell_count = 1, .filled_count = 1};
     for (const char *delimiter = s->delimiters; *delimiter; delimiter++) {
         const shape found = commonest_shape(s, *delimiter);
         if (found.cell_count == 1)
@@ -85,7 +88,7 @@ static takt_status find_shape(search *s, size_t *cell_count, takt_error *error) 
             s->header->delimiter = *delimiter;
         }
     }
-    *cell_count = best.cell_count;
+    *rows = best;
     return TAKT_OK;
 }
 
@@ -143,10 +146,12 @@ static takt_status place_column(const search *s, cli_column *column, takt_error 
 
 /* How much the names that were just split look like the header. Above all they have the text's
  * column; of those that lack it, the widest is the best to quote in a message. */
-static size_t likeness(const search *s, size_t cell_count) {
+static size_t likeness(const search *s, shape rows) {
     const cli_cells *names = &s->header->names;
-    const bool fits = cell_count == 0 || (names->count == cell_count &&
-                                          names->filled_count >= takt_min(cell_count, 2));
+    const bool fits =
+        rows.cell_count == 0 ||
+        (names->count >= rows.filled_count && names->filled_count <= rows.cell_count &&
+         names->filled_count >= takt_min(rows.filled_count, 2));
     const bool has_text = fits && find_column(&s->header->text, names) != CLI_NO_COLUMN;
     return names->filled_count + (has_text ? TAKT_MAX_COLUMNS : 0);
 }
@@ -159,24 +164,36 @@ static void trim_names(cli_header *header) {
     }
 }
 
-/* `cell_count` is what the header must have, or 0 for any. */
-static takt_status find_names(search *s, size_t cell_count, takt_error *error) {
+/* A line that is straight below one of its own shape is a row, even if a cell of it says "text". */
+static bool continues_table(search *s, const cli_text_line *above, const cli_text_line *line,
+                            char delimiter) {
+    if (above->number == 0 || above->number + 1 != line->number || !try_split(s, above, delimiter))
+        return false;
+    const size_t filled_above = s->header->names.filled_count;
+    return filled_above > 1 && try_split(s, line, delimiter) &&
+           s->header->names.filled_count == filled_above;
+}
+
+static takt_status find_names(search *s, shape rows, takt_error *error) {
     cli_header *header = s->header;
-    cli_text_line line;
+    cli_text_line line = {0};
     cli_text_line best_line = {0};
     cli_text_line spoilt_line = {0};
     cli_lines_place best_place = s->start;
     size_t best = 0;
     s->lines->place = s->start;
     for (size_t i = 0; i < s->most_lines && best <= TAKT_MAX_COLUMNS; i++) {
+        const cli_text_line above = line;
         if (!next_filled_line(s->lines, &line))
             break;
         if (spoilt_line.fault == CLI_LINE_SOUND)
             spoilt_line = line;
         for (const char *delimiter = s->delimiters; *delimiter; delimiter++) {
-            if (!try_split(s, &line, *delimiter) || likeness(s, cell_count) <= best)
+            if (rows.cell_count == 0 && continues_table(s, &above, &line, *delimiter))
                 continue;
-            best = likeness(s, cell_count);
+            if (!try_split(s, &line, *delimiter) || likeness(s, rows) <= best)
+                continue;
+            best = likeness(s, rows);
             best_line = line;
             best_place = s->lines->place;
             header->delimiter = *delimiter;
@@ -205,14 +222,14 @@ static takt_status find_columns(search *s, takt_error *error) {
     else
         memcpy(s->delimiters, usual_delimiters, sizeof usual_delimiters);
 
-    size_t cell_count = 0;
+    shape rows = {0};
     if (header->is_absent || cli_column_number(&header->text) != CLI_NO_COLUMN)
-        TAKT_TRY(find_shape(s, &cell_count, error));
+        TAKT_TRY(find_shape(s, &rows, error));
     if (header->is_absent) {
-        number_columns(&header->names, cell_count);
+        number_columns(&header->names, rows.cell_count);
         s->lines->place = s->start;
     } else {
-        TAKT_TRY(find_names(s, cell_count, error));
+        TAKT_TRY(find_names(s, rows, error));
         trim_names(header);
     }
     if (header->names.count == 1 && !knows_delimiter)
@@ -237,7 +254,7 @@ bool cli_header_would_be(cli_header *header, cli_lines *lines, const cli_text_li
         return false;
     search s = {.header = header, .lines = lines};
     for (const char *delimiter = usual_delimiters; *delimiter; delimiter++)
-        if (try_split(&s, line, *delimiter) && likeness(&s, 0) > TAKT_MAX_COLUMNS + 1)
+        if (try_split(&s, line, *delimiter) && likeness(&s, (shape){0}) > TAKT_MAX_COLUMNS + 1)
             return true;
     return false;
 }

@@ -112,8 +112,13 @@ static takt_status open_unnamed_form(cli_table *table, const cli_arguments *argu
     const cli_lines_place start = table->lines.place;
     const size_t most_lines = table->lines.is_live ? 1 : TAKT_MAX_TITLE_LINES + 1;
     const takt_status status = open_csv(table, most_lines, error);
-    if (status == TAKT_OK && (header->title_lines == 0 || header->names.count > 1))
+    if (status == TAKT_OK && header->title_lines == 0)
         return TAKT_OK;
+    if (status == TAKT_OK && header->names.count > 1)
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "line %" PRIu64 " of %s may be a header below a title, or a text; give "
+                         "--format csv or --format lines",
+                         header->line, table->info.name);
     if (status != TAKT_OK && (header->has_separator || header->text.index != CLI_NO_COLUMN))
         return status;
     table->lines.place = start;
