@@ -11,8 +11,8 @@ bool cli_interrupted(void);
 /* If there was a Ctrl-C, forgets it, awaits the next one and returns true. SIGTERM stands. */
 bool cli_take_ctrl_c(void);
 
-/* Sleeps until there is an interrupt. */
-void cli_wait_for_interrupt(void);
+/* Sleeps for so long, or until an interrupt comes. One that came just before may not wake it. */
+void cli_sleep(uint32_t ms);
 /* If there was either signal, forgets it and returns true: for a command that is meant to end so.
  */
 bool cli_take_interrupt(void);

@@ -198,7 +198,8 @@ static takt_status serve(cli_serving *serving, takt_server **server, takt_error 
             note_missing_model(&serving->server);
         cli_note("ready at %s", server_url(*server));
     }
-    cli_wait_for_interrupt();
+    while (!cli_interrupted())
+        cli_sleep(100);
     return TAKT_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/interrupt.h"
 
+#include <poll.h>
 #include <signal.h>
 
 static volatile sig_atomic_t got_ctrl_c;
@@ -38,17 +39,8 @@ bool cli_take_ctrl_c(void) {
     return true;
 }
 
-void cli_wait_for_interrupt(void) {
-    /* Held back, so that none can come between the check and the sleep. */
-    sigset_t interrupts;
-    sigset_t before;
-    sigemptyset(&interrupts);
-    sigaddset(&interrupts, SIGINT);
-    sigaddset(&interrupts, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &interrupts, &before);
-    while (!cli_interrupted())
-        sigsuspend(&before);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+void cli_sleep(uint32_t ms) {
+    poll(NULL, 0, (int)ms);
 }
 
 bool cli_take_interrupt(void) {

@@ -41,9 +41,8 @@ bool cli_take_ctrl_c(void) {
     return atomic_exchange(&got_ctrl_c, false);
 }
 
-void cli_wait_for_interrupt(void) {
-    while (!cli_interrupted())
-        WaitForSingleObject(arrival, INFINITE);
+void cli_sleep(uint32_t ms) {
+    WaitForSingleObject(arrival, ms);
 }
 
 bool cli_take_interrupt(void) {
