@@ -39,6 +39,7 @@ add_executable(takt_cli
     ${port}/encoding.c
     ${port}/interrupt.c
     ${port}/line_editor.c
+    ${port}/service.c
     ${port}/system.c
 
     bench/consistency.c
