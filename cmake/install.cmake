@@ -41,7 +41,7 @@ endfunction()
 # Laid out as in the repository, so that the links between the pages work.
 function(takt_install_documents)
     install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
-    install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
+    install(DIRECTORY docs deploy DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
     install(FILES examples/answer.c examples/classify.c examples/CMakeLists.txt
             DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples ${ARGN})
     install(DIRECTORY examples/tasks DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples ${ARGN})

@@ -12,4 +12,7 @@ endfunction()
 takt_package_layout(portable lib site-functions)
 if(CMAKE_LIBRARY_ARCHITECTURE)
     takt_package_layout(debian lib/${CMAKE_LIBRARY_ARCHITECTURE} vendor-completions)
+    # Only here is the program where the unit expects it. Nothing enables the unit.
+    install(FILES deploy/takt.service DESTINATION lib/systemd/system
+            COMPONENT debian EXCLUDE_FROM_ALL)
 endif()
