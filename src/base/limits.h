@@ -113,6 +113,9 @@ enum {
     TAKT_MAX_ENCODER_TOKENS = 32768,
     TAKT_MAX_PROVIDER_OPTIONS = 64,
 
+    /* A Windows service. */
+    TAKT_MAX_SERVICE_LOG_BYTES = 64 * 1024 * 1024,
+
     /* Benchmarks. */
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */
     TAKT_MAX_WORKLOAD_LINES = 100000,               /* Blank ones do not count. */

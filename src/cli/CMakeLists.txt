@@ -83,7 +83,7 @@ target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_remote takt_be
 add_subdirectory(train)
 
 if(WIN32)
-    target_sources(takt_cli PRIVATE win32/console.c)
+    target_sources(takt_cli PRIVATE win32/console.c win32/service_log.c)
 else()
     pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
     target_link_libraries(takt_cli PRIVATE PkgConfig::LIBEDIT)

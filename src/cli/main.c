@@ -6,6 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/manual.h"
 #include "cli/output.h"
+#include "cli/service.h"
 #include "cli/system.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_WRONG_USAGE = 2 };
@@ -88,19 +89,28 @@ static takt_status dispatch(int argc, char **argv, takt_error *error) {
     return TAKT_OK;
 }
 
-int main(int argc, char **argv) {
-    cli_catch_interrupts();
+static int report_failure(takt_status status, const takt_error *error) {
+    cli_note("%s", error->message);
+    return status == TAKT_ERR_ARGUMENT ? EXIT_WRONG_USAGE : EXIT_FAILED;
+}
+
+static int run_program(int argc, char **argv) {
     takt_error error = {0};
-    takt_status status = cli_system_start(&argc, &argv, &error);
-    if (status == TAKT_OK)
-        status = dispatch(argc, argv, &error);
+    takt_status status = dispatch(argc, argv, &error);
     if (status == TAKT_OK)
         status = cli_flush(&error);
     /* An interrupt is the cause of whatever else went wrong. */
     if (cli_interrupted())
         status = cli_fail_interrupted(&error);
+    return status == TAKT_OK ? EXIT_DONE : report_failure(status, &error);
+}
+
+int main(int argc, char **argv) {
+    cli_catch_interrupts();
+    takt_error error = {0};
+    int exit_status = EXIT_DONE;
+    takt_status status = cli_system_start(&argc, &argv, &error);
     if (status == TAKT_OK)
-        return EXIT_DONE;
-    cli_note("%s", error.message);
-    return status == TAKT_ERR_ARGUMENT ? EXIT_WRONG_USAGE : EXIT_FAILED;
+        status = cli_service_host(run_program, argc, argv, &exit_status, &error);
+    return status == TAKT_OK ? exit_status : report_failure(status, &error);
 }

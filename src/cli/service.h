@@ -5,6 +5,12 @@
 
 #include "base/error.h"
 
+typedef int (*cli_program)(int argc, char **argv);
+
+/* Runs the program, inside whatever the manager needs around it. Fails only if it could not. */
+takt_status cli_service_host(cli_program program, int argc, char **argv, int *exit_status,
+                             takt_error *error);
+
 /* Start-up is over. `status` is one line for people. It may be called again, with another. */
 void cli_service_started(const char *status);
 

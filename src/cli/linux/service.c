@@ -57,6 +57,13 @@ static uint64_t read_number(const char *text) {
     return strtoull(text, NULL, 10);
 }
 
+takt_status cli_service_host(cli_program program, int argc, char **argv, int *exit_status,
+                             takt_error *error) {
+    (void)error;
+    *exit_status = program(argc, argv);
+    return TAKT_OK;
+}
+
 void cli_service_started(const char *status) {
     /* As an error's message it is one line, and so cannot add a field of its own. */
     takt_error line;

@@ -1,4 +1,4 @@
-/* Ctrl-Break and a closing console stand for SIGTERM. */
+/* Ctrl-Break, a closing console and the stop of a service stand for SIGTERM. */
 #include "cli/interrupt.h"
 
 #include "base/win32/win32.h"
@@ -7,6 +7,7 @@
 
 #include "cli/system.h"
 #include "cli/win32/console.h"
+#include "cli/win32/terminate.h"
 
 static atomic_bool got_ctrl_c;
 static atomic_bool got_terminate;
@@ -26,6 +27,11 @@ static BOOL WINAPI note_event(DWORD event) {
     if (event == CTRL_CLOSE_EVENT)
         Sleep(INFINITE);
     return TRUE;
+}
+
+void cli_raise_terminate(void) {
+    got_terminate = true;
+    SetEvent(arrival);
 }
 
 void cli_catch_interrupts(void) {
