@@ -230,6 +230,8 @@ ENUM_PREFIXES = {
     "FormatKind": "TAKT_FORMAT_",
     "FinishReason": "TAKT_FINISH_",
     "EventKind": "TAKT_EVENT_",
+    "Pooling": "TAKT_POOLING_",
+    "Rung": "TAKT_RUNG_",
 }
 IMPORT_TYPES = {
     "void": "Void",
@@ -238,6 +240,8 @@ IMPORT_TYPES = {
     "uint32_t": "UInt32",
     "takt_status": "UInt32",
     "takt_format": "UInt32",
+    "takt_rung": "UInt32",
+    "float": "Single",
     "takt_token": "Int32",
     "takt_text": "takt_text",
 }

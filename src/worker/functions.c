@@ -8,12 +8,30 @@
 #define SIZE(at)    (call->block->arguments[at].size)
 #define NUMBER(at)  (call->block->arguments[at].number)
 #define INTEGER(at) (call->block->arguments[at].integer)
+#define REAL(at)    (call->block->arguments[at].real)
 #define TEXT(at)    (call->block->arguments[at].text)
 #define RESULT      (call->block->result)
 
 static void attach_string(takt_call *call, const char *string) {
     if (string)
         takt_wire_attach(call, string, strlen(string) + 1);
+}
+
+static void attach_strings(takt_call *call, const char *const *strings, size_t count) {
+    if (!strings)
+        return;
+    takt_wire_attach(call, (const void *)strings, count * sizeof *strings);
+    for (size_t i = 0; i < count; i++)
+        attach_string(call, strings[i]);
+}
+
+static void attach_verdict(takt_call *call, const takt_verdict *verdict) {
+    if (!verdict)
+        return;
+    takt_wire_attach(call, verdict, sizeof *verdict);
+    attach_string(call, verdict->label);
+    attach_string(call, verdict->fields);
+    attach_string(call, verdict->why);
 }
 
 static void run_version(takt_call *call) {
@@ -164,7 +182,11 @@ static void run_request_next(takt_call *call) {
     takt_wire_attach(call, event, sizeof *event);
     takt_wire_attach(call, event->text.bytes, event->text.size);
     takt_wire_attach(call, event->top, event->top_count * sizeof *event->top);
-    takt_wire_attach(call, event->result, sizeof *event->result);
+    const takt_result *result = event->result;
+    if (!result)
+        return;
+    takt_wire_attach(call, result, sizeof *result);
+    takt_wire_attach(call, result->embedding, result->dimensions * sizeof *result->embedding);
 }
 
 static void run_request_cancel(takt_call *call) {
@@ -173,6 +195,107 @@ static void run_request_cancel(takt_call *call) {
 
 static void run_request_free(takt_call *call) {
     takt_request_free(POINTER(0));
+}
+
+static void run_encoder_options_init(takt_call *call) {
+    takt_encoder_options_init(POINTER(0), SIZE(1));
+}
+
+static void run_encoder_load(takt_call *call) {
+    RESULT.number = takt_encoder_load(POINTER(0), POINTER(1), POINTER(2), POINTER(3), POINTER(4));
+}
+
+static void run_encoder_free(takt_call *call) {
+    takt_encoder_free(POINTER(0));
+}
+
+static void run_encoder_get_info(takt_call *call) {
+    const takt_encoder_info *info = takt_encoder_get_info(POINTER(0));
+    RESULT.constant = info;
+    takt_wire_attach(call, info, sizeof *info);
+    attach_string(call, info->provider);
+    attach_string(call, info->runtime_version);
+    attach_strings(call, info->labels, info->dimensions);
+}
+
+static void run_encoder_run(takt_call *call) {
+    RESULT.number =
+        takt_encoder_run(POINTER(0), TEXT(1), POINTER(2), SIZE(3), POINTER(4), POINTER(5));
+}
+
+static void run_rung_name(takt_call *call) {
+    RESULT.constant = takt_rung_name(NUMBER(0));
+    attach_string(call, RESULT.constant);
+}
+
+static void run_task_options_init(takt_call *call) {
+    takt_task_options_init(POINTER(0), SIZE(1));
+}
+
+static void run_task_load(takt_call *call) {
+    RESULT.number = takt_task_load(POINTER(0), POINTER(1), POINTER(2), POINTER(3), POINTER(4));
+}
+
+static void run_task_free(takt_call *call) {
+    takt_task_free(POINTER(0));
+}
+
+static void run_task_set_model(takt_call *call) {
+    RESULT.number = takt_task_set_model(POINTER(0), POINTER(1), POINTER(2));
+}
+
+static void run_task_get_info(takt_call *call) {
+    const takt_task_info *info = takt_task_get_info(POINTER(0));
+    RESULT.constant = info;
+    takt_wire_attach(call, info, sizeof *info);
+    attach_string(call, info->name);
+    attach_strings(call, info->labels, info->label_count);
+    attach_string(call, info->schema);
+    attach_string(call, info->model);
+    /* The host takes the first copy of an address, and these texts may be labels with no NUL. */
+    takt_wire_attach(call, info->messages, info->message_count * sizeof *info->messages);
+    for (size_t i = 0; i < info->message_count; i++) {
+        const takt_message *message = &info->messages[i];
+        attach_string(call, message->role);
+        attach_string(call, message->members_json);
+        takt_wire_attach(call, message->content.bytes, message->content.size);
+    }
+}
+
+static void run_task_stats_init(takt_call *call) {
+    takt_task_stats_init(POINTER(0), SIZE(1));
+}
+
+static void run_task_get_stats(takt_call *call) {
+    RESULT.number = takt_task_get_stats(POINTER(0), POINTER(1), POINTER(2));
+}
+
+static void run_job_options_init(takt_call *call) {
+    takt_job_options_init(POINTER(0), SIZE(1), POINTER(2));
+}
+
+static void run_job_submit(takt_call *call) {
+    RESULT.number = takt_job_submit(POINTER(0), POINTER(1), POINTER(2), POINTER(3));
+}
+
+static void run_job_wait(takt_call *call) {
+    const takt_verdict **verdict = POINTER(2);
+    RESULT.number = takt_job_wait(POINTER(0), NUMBER(1), verdict, POINTER(3));
+    attach_verdict(call, *verdict);
+}
+
+static void run_task_run(takt_call *call) {
+    const takt_verdict **verdict = POINTER(3);
+    RESULT.number = takt_task_run(POINTER(0), TEXT(1), POINTER(2), verdict, POINTER(4));
+    attach_verdict(call, *verdict);
+}
+
+static void run_job_offer(takt_call *call) {
+    RESULT.number = takt_job_offer(POINTER(0), TEXT(1), REAL(2), POINTER(3), POINTER(4));
+}
+
+static void run_job_free(takt_call *call) {
+    takt_job_free(POINTER(0));
 }
 
 static void run_progress_answer(takt_call *call) {
@@ -217,6 +340,25 @@ static const struct {
     {"takt_request_next", run_request_next},
     {"takt_request_cancel", run_request_cancel},
     {"takt_request_free", run_request_free},
+    {"takt_encoder_options_init", run_encoder_options_init},
+    {"takt_encoder_load", run_encoder_load},
+    {"takt_encoder_free", run_encoder_free},
+    {"takt_encoder_get_info", run_encoder_get_info},
+    {"takt_encoder_run", run_encoder_run},
+    {"takt_rung_name", run_rung_name},
+    {"takt_task_options_init", run_task_options_init},
+    {"takt_task_load", run_task_load},
+    {"takt_task_free", run_task_free},
+    {"takt_task_set_model", run_task_set_model},
+    {"takt_task_get_info", run_task_get_info},
+    {"takt_task_stats_init", run_task_stats_init},
+    {"takt_task_get_stats", run_task_get_stats},
+    {"takt_job_options_init", run_job_options_init},
+    {"takt_job_submit", run_job_submit},
+    {"takt_job_wait", run_job_wait},
+    {"takt_task_run", run_task_run},
+    {"takt_job_offer", run_job_offer},
+    {"takt_job_free", run_job_free},
     {"takt_progress_answer", run_progress_answer},
 };
 

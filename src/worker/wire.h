@@ -55,6 +55,7 @@ typedef union takt_value {
     uint64_t size;
     uint32_t number;
     int32_t integer;
+    float real;
     void *pointer;
     const void *constant;
     takt_text text;

@@ -26,6 +26,11 @@ public sealed class ChatMessage(string role, string content, string? membersJson
     /// <summary>What the model said.</summary>
     public static ChatMessage Assistant(string content) => new("assistant", content);
 
+    internal static ChatMessage Read(takt_message native, Call call) => new(
+        call.ReadString(native.role),
+        call.ReadText(native.content),
+        call.ReadOptionalString(native.members_json));
+
     internal unsafe void WriteTo(takt_message* native, Call call)
     {
         call.SetString(ref native->role, Role);

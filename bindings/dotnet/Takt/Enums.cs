@@ -146,6 +146,49 @@ public enum EventKind
     End = 3,
 }
 
+/// <summary>Which of a text's hidden states make its embedding.</summary>
+public enum Pooling
+{
+    /// <summary>No embedding is wanted.</summary>
+    None = 0,
+
+    /// <summary>
+    /// As the model's files say. If they do not: a language model's last, and an encoder's mean.
+    /// </summary>
+    Model = 1,
+
+    /// <summary>The last token's.</summary>
+    Last = 2,
+
+    /// <summary>The mean of all the tokens'.</summary>
+    Mean = 3,
+
+    /// <summary>The first token's.</summary>
+    First = 4,
+}
+
+/// <summary>The ways in which a task answers, cheapest first.</summary>
+public enum Rung
+{
+    /// <summary>No rung had an answer, so the task's default stands.</summary>
+    None = 0,
+
+    /// <summary>Keywords and patterns.</summary>
+    Rules = 1,
+
+    /// <summary>A classifier from <c>takt train</c>.</summary>
+    Classifier = 2,
+
+    /// <summary>An ONNX classifier or encoder.</summary>
+    Onnx = 3,
+
+    /// <summary>The language model of <see cref="TaktTask.SetModel"/>.</summary>
+    Model = 4,
+
+    /// <summary>The caller's own: see <see cref="TaktJob.Offer"/>.</summary>
+    Remote = 5,
+}
+
 /// <summary>Callers choose one through <see cref="Format"/>.</summary>
 internal enum FormatKind
 {

@@ -19,6 +19,7 @@ public sealed unsafe class ModelInfo
         HeadWeights = (long)native.head_weights;
         StepWeightBytes = (long)native.step_weight_bytes;
         KvTokenBytes = (long)native.kv_token_bytes;
+        Dimensions = (int)native.dimensions;
         Plan = new MemoryPlan(*call.View<takt_plan>(native.plan));
     }
 
@@ -57,6 +58,9 @@ public sealed unsafe class ModelInfo
 
     /// <summary>Bytes that a step reads for each token of a context.</summary>
     public long KvTokenBytes { get; }
+
+    /// <summary>The number of values in an embedding.</summary>
+    public int Dimensions { get; }
 
     /// <summary>Where its memory goes.</summary>
     public MemoryPlan Plan { get; }

@@ -89,8 +89,7 @@ public sealed class ModelOptions
     internal ModelOptions Snapshot()
     {
         var copy = (ModelOptions)MemberwiseClone();
-        if (DraftModel != null)
-            copy.DraftModel = Require.FullPath(DraftModel);
+        copy.DraftModel = Require.FullPathOrNull(DraftModel);
         return copy;
     }
 

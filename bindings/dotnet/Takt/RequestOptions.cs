@@ -94,6 +94,11 @@ public sealed class RequestOptions
     /// </summary>
     public int? DraftDepth { get; set; }
 
+    /// <summary>
+    /// Embed the prompt, and generate nothing: see <see cref="RequestResult.Embedding"/>.
+    /// </summary>
+    public Pooling Pooling { get; set; }
+
     internal bool Pin { get; set; }
 
     internal unsafe void WriteTo(takt_request_options* native, Call call)
@@ -131,6 +136,7 @@ public sealed class RequestOptions
         native->reuse_reply = ReuseReply.ToByte();
         native->pin = Pin.ToByte();
         Members.SetDraftDepth(ref native->draft_depth, DraftDepth);
+        native->pooling = Pooling;
     }
 
     // A list is copied first: one that grew after it was counted would overrun native memory.

@@ -5,7 +5,7 @@ namespace Takt;
 /// <summary>How a request ended, and what it took.</summary>
 public sealed class RequestResult
 {
-    internal RequestResult(in takt_result native)
+    internal RequestResult(in takt_result native, Call call)
     {
         Finish = native.finish;
         PromptTokens = (int)native.prompt_tokens;
@@ -22,6 +22,7 @@ public sealed class RequestResult
         ReusedReply = native.reused_reply != 0;
         DraftedTokens = (int)native.drafted_tokens;
         AcceptedTokens = (int)native.accepted_tokens;
+        Embedding = call.ReadArray<float>(native.embedding, native.dimensions);
     }
 
     /// <summary>
@@ -72,4 +73,10 @@ public sealed class RequestResult
 
     /// <summary>Of those, the right ones.</summary>
     public int AcceptedTokens { get; }
+
+    /// <summary>
+    /// With <see cref="RequestOptions.Pooling"/>, unless the request was cut short: a vector of
+    /// length 1. Otherwise null.
+    /// </summary>
+    public float[]? Embedding { get; }
 }

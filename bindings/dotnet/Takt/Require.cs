@@ -24,4 +24,8 @@ internal static class Require
         Native.Utf8.SizeOf(path, name);
         return Path.GetFullPath(path);
     }
+
+    public static string? FullPathOrNull(
+        string? path, [CallerArgumentExpression(nameof(path))] string name = "") =>
+        path == null ? null : FullPath(path, name);
 }

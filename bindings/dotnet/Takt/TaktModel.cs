@@ -29,6 +29,8 @@ public sealed class TaktModel : IDisposable
     /// </summary>
     public TaktTokenizer Tokenizer { get; }
 
+    internal Resource Resource => resource;
+
     /// <summary>Checks a request, tokenizes its prompt and hands it to the engine.</summary>
     /// <param name="prompt">A <see cref="Chat"/>, or text or tokens to continue.</param>
     /// <param name="options">Null for the model's defaults.</param>
@@ -98,6 +100,27 @@ public sealed class TaktModel : IDisposable
         new(token => SubmitAsync(prompt, options, token), cancellationToken);
 
     /// <summary>
+    /// A text's embedding: <see cref="ModelInfo.Dimensions"/> values, a vector of length 1. For a
+    /// priority or a deadline, make a request with <see cref="RequestOptions.Pooling"/>.
+    /// </summary>
+    /// <exception cref="TaktContextException">The text is too long.</exception>
+    /// <exception cref="TaktBusyException">The streams and the queue are full.</exception>
+    public float[] Embed(
+        string text,
+        Pooling pooling = Pooling.Model,
+        CancellationToken cancellationToken = default) =>
+        Generate(Prompt.Text(text), Pooled(pooling), cancellationToken).Result.Embedding!;
+
+    /// <inheritdoc cref="Embed"/>
+    public async Task<float[]> EmbedAsync(
+        string text, Pooling pooling = Pooling.Model, CancellationToken cancellationToken = default)
+    {
+        Answer answer = await GenerateAsync(Prompt.Text(text), Pooled(pooling), cancellationToken)
+            .ConfigureAwait(false);
+        return answer.Result.Embedding!;
+    }
+
+    /// <summary>
     /// Computes a prompt and keeps it, for every request that starts the same way, as long as the
     /// model. It takes room from <see cref="ModelOptions.PinnedTokens"/>.
     /// </summary>
@@ -140,8 +163,14 @@ public sealed class TaktModel : IDisposable
         return new MachineRates(*rates);
     }
 
-    /// <summary>Open requests go on, and the memory is given back after the last of them.</summary>
+    /// <summary>
+    /// Open requests, and tasks that have it, go on. The memory is given back after the last.
+    /// </summary>
     public void Dispose() => resource.Dispose();
+
+    private static RequestOptions Pooled(Pooling pooling) => pooling != Pooling.None
+        ? new RequestOptions { Pooling = pooling }
+        : throw new ArgumentOutOfRangeException(nameof(pooling), pooling, "It gives no embedding.");
 
     private async Task<TaktRequest> SubmitAsync(
         Prompt prompt, RequestOptions? options, CancellationToken cancellation)

@@ -148,8 +148,7 @@ public sealed class TaktRequest : IDisposable
         var native = call.PassDefaults<takt_request_options>(Functions.RequestOptionsInit, model);
         prompt.WriteTo(native, call);
         options.WriteTo(native, call);
-        if (native->deadline_ms != Members.Unlimited)
-            native->deadline_ms -= (uint)Math.Min(waited.TotalMilliseconds, native->deadline_ms);
+        Members.Spend(ref native->deadline_ms, waited);
 
         IntPtr* request = call.PassNew<IntPtr>();
         call.Check(Functions.RequestSubmit);

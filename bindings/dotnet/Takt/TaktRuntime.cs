@@ -80,6 +80,28 @@ public sealed unsafe class TaktRuntime : IDisposable
         return TaktTokenizer.Load(host, session, Require.FullPath(path));
     }
 
+    /// <summary>Loads a task, with all that its jobs will use.</summary>
+    /// <param name="path">A task file, or a classifier from <c>takt train</c>.</param>
+    /// <param name="options">Null for the defaults.</param>
+    /// <exception cref="TaktBudgetException">It does not fit.</exception>
+    public TaktTask LoadTask(string path, TaskOptions? options = null)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        options = (options ?? new TaskOptions()).Snapshot();
+        return new TaktTask(new TaskLoader(host, session, Require.FullPath(path), options));
+    }
+
+    /// <summary>Loads an ONNX text encoder or classifier, which ONNX Runtime runs.</summary>
+    /// <param name="path">A folder with tokenizer.json and an ONNX file, or that file.</param>
+    /// <param name="options">Null for the defaults.</param>
+    /// <exception cref="TaktBudgetException">It does not fit.</exception>
+    public TaktEncoder LoadEncoder(string path, EncoderOptions? options = null)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        options = (options ?? new EncoderOptions()).Snapshot();
+        return new TaktEncoder(host, session, Require.FullPath(path), options);
+    }
+
     /// <summary>Writes a model as one standard GGUF file, within the budget.</summary>
     /// <param name="path">A GGUF file, or a Hugging Face folder.</param>
     /// <param name="outputPath">It appears, or is replaced, only when the file is whole.</param>
@@ -104,21 +126,26 @@ public sealed unsafe class TaktRuntime : IDisposable
     }
 
     /// <summary>The library's few words on a status, such as "over the memory budget".</summary>
-    public string Describe(TaktStatus status)
-    {
-        using Call keepsHostOpen = BeginCall(out Session session);
-        using var call = Call.On(session.Engine);
-        call.Pass((uint)status);
-        return call.ReadString(call.Run(Functions.StatusText));
-    }
+    public string Describe(TaktStatus status) => WordsFor((uint)status, Functions.StatusText);
+
+    /// <summary>A rung's name in task files and in <see cref="Verdict.Why"/>.</summary>
+    public string NameOf(Rung rung) => WordsFor((uint)rung, Functions.RungName);
 
     /// <summary>
-    /// The threads, or the worker, end once its models and requests are gone too.
+    /// The threads, or the worker, end once all that was loaded into it is gone too.
     /// </summary>
     public void Dispose()
     {
         isDisposed = true;
         share.Dispose();
+    }
+
+    private string WordsFor(uint value, Function function)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        using var call = Call.On(session.Engine);
+        call.Pass(value);
+        return call.ReadString(call.Run(function));
     }
 
     /// <summary>Starts a call on the C runtime. The host stays open until the call's end.</summary>

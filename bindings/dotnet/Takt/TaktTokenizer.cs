@@ -44,7 +44,7 @@ public sealed unsafe class TaktTokenizer : IDisposable
         using Call call = BeginCall();
         call.Pass(token);
         takt_text text = call.Run(Functions.TokenText);
-        return ToArray(call.View<byte>(text.bytes, (long)text.size), (int)text.size);
+        return call.ReadArray<byte>(text.bytes, (long)text.size) ?? [];
     }
 
     /// <summary>Does nothing to a model's own tokenizer, which goes with the model.</summary>
@@ -67,14 +67,6 @@ public sealed unsafe class TaktTokenizer : IDisposable
 
         var resource = new Resource(host, path, Open(session), Open);
         return new TaktTokenizer(resource, isPartOfModel: false);
-    }
-
-    private static T[] ToArray<T>(T* items, int count) where T : unmanaged
-    {
-        var array = new T[count];
-        for (int i = 0; i < count; i++)
-            array[i] = items[i];
-        return array;
     }
 
     private Call BeginCall()
@@ -107,7 +99,7 @@ public sealed unsafe class TaktTokenizer : IDisposable
             nuint* count = call.PassNew<nuint>();
             call.Check(function);
             if (*count <= capacity)
-                return ToArray(items, (int)*count);
+                return Call.ToArray(items, (long)*count);
             capacity = *count;
         }
     }

@@ -31,7 +31,7 @@ internal sealed unsafe class EventBuffer
         CopyText(call.View<byte>(latest.text.bytes, (long)latest.text.size), (int)latest.text.size);
         CopyTop(call.View<takt_logprob>(latest.top, latest.top_count), (int)latest.top_count);
         if (latest.kind == EventKind.End)
-            end = new RequestResult(*call.View<takt_result>(latest.result));
+            end = new RequestResult(*call.View<takt_result>(latest.result), call);
     }
 
     public int TakeText(char* destination, int capacity)

@@ -76,7 +76,7 @@ internal sealed class Host
     {
         lock (gate)
         {
-            resources.RemoveAll(each => !each.TryGetTarget(out Resource? old) || old.IsDisposed);
+            resources.RemoveAll(each => !each.TryGetTarget(out Resource? old) || old.IsFreed);
             resources.Add(new WeakReference<Resource>(resource));
         }
     }
@@ -101,7 +101,8 @@ internal sealed class Host
         return session;
     }
 
-    private static int TimeLeftMs(TimeSpan? deadline, Stopwatch waited)
+    /// <summary>What is left of a time limit, for a wait.</summary>
+    public static int TimeLeftMs(TimeSpan? deadline, Stopwatch waited)
     {
         if (deadline == null || deadline == Timeout.InfiniteTimeSpan)
             return Timeout.Infinite;

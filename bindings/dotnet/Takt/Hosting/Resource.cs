@@ -3,30 +3,42 @@ using Takt.Native;
 namespace Takt.Hosting;
 
 /// <summary>
-/// A model or a tokenizer: an object that is loaded again when its worker is replaced.
+/// A model, a tokenizer, an encoder or a task: an object that is loaded again when its worker is
+/// replaced. It is freed once its owner has disposed of it, and every loan has ended.
 /// </summary>
 internal sealed class Resource : IDisposable
 {
-    private readonly object gate = new();
     private readonly string path;
+    private readonly string[] sources;
     private readonly string stamp;
     private readonly Func<Session, NativeHandle> reload;
     private volatile NativeHandle handle;
     private volatile bool isDisposed;
+    private volatile int loans;
 
-    public Resource(Host host, string path, NativeHandle loaded, Func<Session, NativeHandle> reload)
+    /// <summary>The sources, by default the path, must be the same at a reload.</summary>
+    public Resource(
+        Host host,
+        string path,
+        NativeHandle loaded,
+        Func<Session, NativeHandle> reload,
+        IEnumerable<string?>? sources = null)
     {
         Host = host;
         this.path = path;
+        this.sources = sources?.OfType<string>().ToArray() ?? [path];
         this.reload = reload;
         handle = loaded;
-        stamp = StampOf(path);
+        stamp = Stamp();
         host.Register(this);
     }
 
     public Host Host { get; }
 
-    public bool IsDisposed => isDisposed;
+    /// <summary>Held during a reload. Hold it to change what the next reload will do.</summary>
+    public object Gate { get; } = new();
+
+    public bool IsFreed => isDisposed && loans == 0;
 
     /// <summary>The object in the live session, after any restart that is under way.</summary>
     public NativeHandle Current
@@ -42,21 +54,16 @@ internal sealed class Resource : IDisposable
     public NativeHandle In(Session session)
     {
         ThrowIfDisposed();
-        NativeHandle known = handle;
-        if (known.Engine == session.Engine)
-            return known;
+        return Restore(session);
+    }
 
-        lock (gate)
+    public Loan Lend()
+    {
+        lock (Gate)
         {
             ThrowIfDisposed();
-            session.Engine.ThrowIfDead();
-            if (handle.Engine != session.Engine)
-            {
-                NativeHandle old = handle;
-                handle = Reload(session);
-                old.Dispose();
-            }
-            return handle;
+            loans++;
+            return new Loan(this);
         }
     }
 
@@ -64,7 +71,7 @@ internal sealed class Resource : IDisposable
     {
         try
         {
-            In(session);
+            Restore(session);
         }
         catch (Exception cause) when (cause is TaktException or ObjectDisposedException)
         {
@@ -81,8 +88,42 @@ internal sealed class Resource : IDisposable
     public void Dispose()
     {
         isDisposed = true;
-        lock (gate)
-            handle.Dispose();
+        lock (Gate)
+        {
+            if (IsFreed)
+                handle.Dispose();
+        }
+    }
+
+    private void EndLoan()
+    {
+        lock (Gate)
+        {
+            loans--;
+            if (IsFreed)
+                handle.Dispose();
+        }
+    }
+
+    private NativeHandle Restore(Session session)
+    {
+        NativeHandle known = handle;
+        if (known.Engine == session.Engine)
+            return known;
+
+        lock (Gate)
+        {
+            if (IsFreed)
+                throw new ObjectDisposedException(path);
+            session.Engine.ThrowIfDead();
+            if (handle.Engine != session.Engine)
+            {
+                NativeHandle old = handle;
+                handle = Reload(session);
+                old.Dispose();
+            }
+            return handle;
+        }
     }
 
     private NativeHandle Reload(Session session)
@@ -90,7 +131,7 @@ internal sealed class Resource : IDisposable
         try
         {
             // Other weights under the same object would be a change that nobody asked for.
-            if (StampOf(path) != stamp)
+            if (Stamp() != stamp)
                 throw new TaktIOException("it has been changed or removed");
             return reload(session);
         }
@@ -102,16 +143,16 @@ internal sealed class Resource : IDisposable
         }
     }
 
-    /// <summary>The sizes and times of a file, or of a folder's weights.</summary>
-    private static string StampOf(string path)
+    /// <summary>The size and time of each source, or of a folder's weights.</summary>
+    private string Stamp()
     {
         try
         {
-            string[] files =
-                Directory.Exists(path) ? Directory.GetFiles(path, "*.safetensors") : [path];
-            IEnumerable<string> stamps = files
+            IEnumerable<string> stamps = sources
+                .SelectMany(FilesOf)
                 .OrderBy(name => name, StringComparer.Ordinal)
                 .Select(name => new FileInfo(name))
+                .Where(file => file.Exists)
                 .Select(file => $"{file.Name} {file.Length} {file.LastWriteTimeUtc.Ticks}");
             return string.Join("\n", stamps);
         }
@@ -119,5 +160,16 @@ internal sealed class Resource : IDisposable
         {
             return "";
         }
+    }
+
+    private static string[] FilesOf(string source) =>
+        Directory.Exists(source) ? Directory.GetFiles(source, "*.safetensors") : [source];
+
+    /// <summary>Keeps a resource, through restarts, whatever its owner does.</summary>
+    internal sealed class Loan(Resource resource) : OwningHandle
+    {
+        public NativeHandle In(Session session) => resource.Restore(session);
+
+        protected override void Release() => resource.EndLoan();
     }
 }

@@ -1,5 +1,6 @@
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Text;
 
 namespace Takt.Native;
 
@@ -119,6 +120,11 @@ internal sealed unsafe class Call : IDisposable
         string text, [CallerArgumentExpression(nameof(text))] string name = "") =>
         SetString(ref NextArgument().Pointer, Require.NotNull(text, name), name);
 
+    /// <summary>Passes NULL for null.</summary>
+    public void PassOptionalString(
+        string? text, [CallerArgumentExpression(nameof(text))] string name = "") =>
+        SetString(ref NextArgument().Pointer, text, name);
+
     public void PassText(string text, [CallerArgumentExpression(nameof(text))] string name = "") =>
         SetText(ref NextArgument().Text, text, name);
 
@@ -182,8 +188,28 @@ internal sealed unsafe class Call : IDisposable
     public T* View<T>(IntPtr address, long count = 1) where T : unmanaged =>
         count == 0 ? null : (T*)Engine.View(this, address, count * sizeof(T));
 
-    public string ReadString(IntPtr address) =>
-        address == IntPtr.Zero ? "" : Utf8.Decode(View<byte>(address));
+    public string ReadString(IntPtr address) => ReadOptionalString(address) ?? "";
+
+    public string? ReadOptionalString(IntPtr address) =>
+        address == IntPtr.Zero ? null : Utf8.Decode(View<byte>(address));
+
+    public string ReadText(takt_text text) =>
+        Encoding.UTF8.GetString(ReadArray<byte>(text.bytes, (long)text.size) ?? []);
+
+    /// <summary>A copy of the library's items. Null for NULL.</summary>
+    public T[]? ReadArray<T>(IntPtr address, long count) where T : unmanaged =>
+        address == IntPtr.Zero ? null : ToArray(View<T>(address, count), count);
+
+    public string[]? ReadStrings(IntPtr address, long count) =>
+        ReadArray<IntPtr>(address, count)?.Select(ReadString).ToArray();
+
+    public static T[] ToArray<T>(T* items, long count) where T : unmanaged
+    {
+        var array = new T[count];
+        for (long i = 0; i < count; i++)
+            array[i] = items[i];
+        return array;
+    }
 
     public void Dispose()
     {

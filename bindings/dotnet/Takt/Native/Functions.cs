@@ -191,4 +191,108 @@ internal static partial class Functions
     private static partial void takt_request_free(IntPtr request);
     public static readonly Function RequestFree = new(
         nameof(takt_request_free), a => takt_request_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_encoder_options_init(IntPtr options, nuint structSize);
+    public static readonly Function EncoderOptionsInit = new(
+        nameof(takt_encoder_options_init), a => takt_encoder_options_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_encoder_load(
+        IntPtr runtime, IntPtr path, IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function EncoderLoad = new(
+        nameof(takt_encoder_load), a => takt_encoder_load(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_encoder_free(IntPtr encoder);
+    public static readonly Function EncoderFree = new(
+        nameof(takt_encoder_free), a => takt_encoder_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_encoder_get_info(IntPtr encoder);
+    public static readonly Function EncoderGetInfo = new(
+        nameof(takt_encoder_get_info), a => takt_encoder_get_info(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_encoder_run(
+        IntPtr encoder, takt_text text, IntPtr values, nuint capacity, IntPtr tokenCount,
+        IntPtr error);
+    public static readonly Function EncoderRun = new(
+        nameof(takt_encoder_run), a => takt_encoder_run(a[0], a[1], a[2], a[3], a[4], a[5]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_rung_name(uint rung);
+    public static readonly Function RungName = new(
+        nameof(takt_rung_name), a => takt_rung_name(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_task_options_init(IntPtr options, nuint structSize);
+    public static readonly Function TaskOptionsInit = new(
+        nameof(takt_task_options_init), a => takt_task_options_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_task_load(
+        IntPtr runtime, IntPtr path, IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function TaskLoad = new(
+        nameof(takt_task_load), a => takt_task_load(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_task_free(IntPtr task);
+    public static readonly Function TaskFree = new(
+        nameof(takt_task_free), a => takt_task_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_task_set_model(IntPtr task, IntPtr model, IntPtr error);
+    public static readonly Function TaskSetModel = new(
+        nameof(takt_task_set_model), a => takt_task_set_model(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_task_get_info(IntPtr task);
+    public static readonly Function TaskGetInfo = new(
+        nameof(takt_task_get_info), a => takt_task_get_info(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_task_stats_init(IntPtr stats, nuint structSize);
+    public static readonly Function TaskStatsInit = new(
+        nameof(takt_task_stats_init), a => takt_task_stats_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_task_get_stats(IntPtr task, IntPtr stats, IntPtr error);
+    public static readonly Function TaskGetStats = new(
+        nameof(takt_task_get_stats), a => takt_task_get_stats(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_job_options_init(
+        IntPtr options, nuint structSize, IntPtr task);
+    public static readonly Function JobOptionsInit = new(
+        nameof(takt_job_options_init), a => takt_job_options_init(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_job_submit(
+        IntPtr task, IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function JobSubmit = new(
+        nameof(takt_job_submit), a => takt_job_submit(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_job_wait(
+        IntPtr job, uint timeoutMs, IntPtr verdict, IntPtr error);
+    public static readonly Function JobWait = new(
+        nameof(takt_job_wait), a => takt_job_wait(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_task_run(
+        IntPtr task, takt_text text, IntPtr job, IntPtr verdict, IntPtr error);
+    public static readonly Function TaskRun = new(
+        nameof(takt_task_run), a => takt_task_run(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_job_offer(
+        IntPtr job, takt_text answer, float confidence, IntPtr note, IntPtr error);
+    public static readonly Function JobOffer = new(
+        nameof(takt_job_offer), a => takt_job_offer(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_job_free(IntPtr job);
+    public static readonly Function JobFree = new(
+        nameof(takt_job_free), a => takt_job_free(a[0]));
 }

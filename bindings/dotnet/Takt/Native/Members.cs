@@ -47,6 +47,13 @@ internal static class Members
             Set(ref member, value, name);
     }
 
+    /// <summary>Takes from a deadline the time that passed before the submission.</summary>
+    public static void Spend(ref uint deadlineMs, TimeSpan waited)
+    {
+        if (deadlineMs != Unlimited)
+            deadlineMs -= (uint)Math.Min(waited.TotalMilliseconds, deadlineMs);
+    }
+
     /// <summary>Rounded up, since 0 has a meaning of its own.</summary>
     public static uint Milliseconds(TimeSpan time, string name)
     {

@@ -94,6 +94,7 @@ internal struct takt_model_info
     public ulong head_weights;
     public ulong step_weight_bytes;
     public ulong kv_token_bytes;
+    public uint dimensions;
 }
 
 internal struct takt_stats
@@ -197,6 +198,7 @@ internal struct takt_request_options
     public takt_text format_source;
     public FormatKind format;
     public uint draft_depth;
+    public Pooling pooling;
 }
 
 internal struct takt_result
@@ -216,6 +218,8 @@ internal struct takt_result
     public byte reused_reply;
     public uint drafted_tokens;
     public uint accepted_tokens;
+    public IntPtr embedding;
+    public uint dimensions;
 }
 
 internal struct takt_logprob
@@ -234,4 +238,90 @@ internal struct takt_event
     public IntPtr top;
     public IntPtr result;
     public byte is_reasoning;
+}
+
+internal struct takt_encoder_options
+{
+    public uint struct_size;
+    public uint max_tokens;
+    public IntPtr provider;
+    public IntPtr provider_options_json;
+    public IntPtr library;
+    public Pooling pooling;
+    public uint threads;
+}
+
+internal struct takt_encoder_info
+{
+    public IntPtr provider;
+    public IntPtr runtime_version;
+    public IntPtr labels;
+    public uint dimensions;
+    public uint max_tokens;
+    public ulong memory_bytes;
+}
+
+internal struct takt_task_options
+{
+    public uint struct_size;
+    public uint jobs;
+    public IntPtr json;
+    public IntPtr classifier;
+    public IntPtr onnx_library;
+    public uint rungs;
+    public uint text_bytes;
+}
+
+internal struct takt_task_info
+{
+    public IntPtr name;
+    public IntPtr labels;
+    public uint label_count;
+    public uint rungs;
+    public IntPtr schema;
+    public IntPtr model;
+    public IntPtr messages;
+    public uint message_count;
+    public uint deadline_ms;
+    public uint text_bytes;
+    public byte is_private;
+    public ulong memory_bytes;
+}
+
+internal struct takt_drift
+{
+    public double distance;
+    public double p_value;
+}
+
+internal unsafe struct takt_task_stats
+{
+    public uint struct_size;
+    public uint open_jobs;
+    public fixed ulong answers[RungSet.Count];
+    public ulong unsure_answers;
+    public ulong deadlines;
+    public takt_drift length_drift;
+    public takt_drift confidence_drift;
+}
+
+internal struct takt_job_options
+{
+    public uint struct_size;
+    public uint deadline_ms;
+    public takt_text text;
+    public ulong cache_scope;
+    public int priority;
+}
+
+internal struct takt_verdict
+{
+    public IntPtr label;
+    public IntPtr fields;
+    public Rung rung;
+    public float confidence;
+    public byte is_sure;
+    public byte met_deadline;
+    public IntPtr why;
+    public double elapsed_ms;
 }
