@@ -1,17 +1,23 @@
-"""The .NET package, installed from a folder feed, on .NET 8 and on Mono. `make test-ports` runs
-these. The checks of its behaviour are C#, in tests/dotnet/Checks."""
+"""The .NET package, installed from a folder feed, on .NET 8, on Mono and under Wine.
+`make test-ports` runs these. The checks of its behaviour are C#, in tests/dotnet/Checks."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+import tempfile
 import zipfile
 from pathlib import Path
 
 import abi
+import numpy as np
 import psutil
 import pytest
 import toy_model
+import wine
+from labelled_texts import alarms, write_rows
+from onnx_models import TINY_LABELS, probe
 from support import BUILD, ROOT, run, takt, takt_json
 
 pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
@@ -21,6 +27,17 @@ PLATFORMS = ["net8.0", "mono"]
 MODES = ["local", "isolated"]
 NATIVE = Path("runtimes/linux-x64/native")
 REAL_QUESTION = "Why is pump 7 at 84 °C?"
+ALARMS = {
+    "version": 1,
+    "labels": ["Leak", "Noise", "过热"],
+    "default": "Noise",
+    "rules": [{"keywords": ["oil"], "label": "Leak"}],
+    "instruction": "Which?",
+    "examples": [{"text": "发烫", "label": "过热"}],
+    "model": "toy",
+    "deadline_ms": 60_000,
+    "private": True,
+}
 
 
 class Sdk:
@@ -91,11 +108,17 @@ def sdk(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory, toy_folder, slow_toy, real_model):
-    """The folders that Checks/Setup.cs names."""
+def models(tmp_path_factory, toy_folder, slow_toy, real_model, tiny_encoder, tiny_classifier):
+    """The files and folders that Checks/Setup.cs names."""
     folder = tmp_path_factory.mktemp("models")
     for name, target in {"toy": toy_folder, "slow": slow_toy[0], "real": real_model}.items():
         (folder / name).symlink_to(target)
+    (folder / "encoder").symlink_to(tiny_encoder)
+    (folder / "onnx-classifier").symlink_to(tiny_classifier)
+
+    (folder / "alarms.json").write_text(json.dumps(ALARMS))
+    (folder / "texts.txt").write_text("oil on the floor\n电机 P-7 温度过高\nq\n")
+    takt("train", write_rows(folder / "rows.csv", alarms(90)), "-o", folder / "alarms.classifier")
 
     (folder / "thinker").mkdir()
     script = f"\n<think>ab</think>cd{toy_model.END}"
@@ -137,12 +160,9 @@ def snake_case(name):
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
+IN_BOTH_MODES = ["Answers", "Embeddings", "Failures", "Packing", "Scheduling", "Lifetimes", "Tasks"]
 GROUPS = [
-    *(
-        (group, mode)
-        for group in ("Answers", "Failures", "Packing", "Scheduling", "Lifetimes")
-        for mode in MODES
-    ),
+    *((group, mode) for group in IN_BOTH_MODES for mode in MODES),
     ("Crashes", "isolated"),
     ("Signals", "isolated"),
 ]
@@ -218,6 +238,75 @@ def test_a_quantised_file_is_the_programs(command, mode, toy_folder, tmp_path):
     run(*command("net8.0", mode, "Reports.Quantize"))
     ours = tmp_path / "Quantize/toy.gguf"
     assert ours.read_bytes() == (tmp_path / "theirs.gguf").read_bytes()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_verdicts_are_the_programs(command, mode, models):
+    options = ("--classifier", models / "alarms.classifier", "--model", models / "toy", "--json")
+    done = takt("classify", models / "alarms.json", models / "texts.txt", *options)
+    theirs = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [row["rung"] for row in theirs] == ["rules", "classifier", "model"]
+    form = "{label}\t{confidence:.4f}\t{sure}\t{rung}\t{why}"
+    ours = run(*command("net8.0", mode, "Reports.Verdicts")).stdout.splitlines()
+    assert ours == [form.format(**row) for row in theirs]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_vectors_are_the_programs(command, mode, models):
+    def embedding(name, *options):
+        return takt_json("embed", models / name, "--text", "泵 leak", *options)["embedding"]
+
+    theirs = [
+        embedding("toy"),
+        embedding("toy", "--pooling", "mean"),
+        embedding("encoder"),
+        embedding("encoder", "--pooling", "first"),
+        probe(models / "onnx-classifier", ["泵 leak"])[1]["values"],
+    ]
+    *ours, labels = run(*command("net8.0", mode, "Reports.Vectors")).stdout.splitlines()
+    assert labels.split() == TINY_LABELS
+    for line, vector in zip(ours, theirs, strict=True):
+        np.testing.assert_array_equal(np.float32(line.split()), np.float32(vector))
+
+
+@pytest.fixture(scope="module")
+def windows_dotnet():
+    if not shutil.which("micromamba"):
+        pytest.skip("Windows' .NET runtime is installed with micromamba, which is missing")
+    return run(ROOT / "scripts/make-windows-dotnet", wine.WINDOWS_BUILD / "dotnet").stdout.strip()
+
+
+@pytest.fixture
+def windows_folder(built_checks, models):
+    """C:\\模型 测试\\é\\…, with the checks, the Windows build, the toy model and a task in it."""
+    wine.start_wine()
+    parent = wine.DRIVE_C / "模型 测试" / "é"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent) as name:
+        folder = Path(name)
+        shutil.copytree(models / "toy", folder / "toy")
+        shutil.copy(models / "alarms.json", folder)
+        native = shutil.copytree(built_checks["net8.0"], folder / "app") / "runtimes/win-x64/native"
+        native.mkdir(parents=True, exist_ok=True)
+        for file in ("takt.dll", "takt-worker.exe"):
+            shutil.copy(wine.WINDOWS_BUILD / file, native)
+        yield folder
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_windows_gives_the_bits_of_linux(windows_dotnet, windows_folder, models, mode):
+    options = ("--max-tokens", 8, "--ignore-eos", "--temperature", 0.8, "--seed", 5, "--hash")
+    answer = takt_json("run", models / "toy", "Is the guard closed? 温度", *options)
+    verdict = takt_json("classify", models / "alarms.json", "--text", "风扇 hums")
+
+    folder = wine.windows_path(windows_folder)
+    checks = (rf"{folder}\app\Checks.dll", mode, "Reports.AnswerOnWindows", folder, folder)
+    done = run("timeout", 120, "wine", windows_dotnet, *checks, env=wine.ENVIRONMENT)
+    logits_hash, why, cache_file, host = done.stdout.splitlines()
+    assert (logits_hash, why) == (answer["logits_hash"], verdict["why"])
+    assert host == f"Win32NT {mode == 'isolated'}"
+    (packed,) = (windows_folder / "AnswerOnWindows").iterdir()
+    assert cache_file.replace("/", "\\") == wine.windows_path(packed)
 
 
 ENUM_PREFIXES = {

@@ -252,7 +252,7 @@ static void run_task_get_info(takt_call *call) {
     attach_strings(call, info->labels, info->label_count);
     attach_string(call, info->schema);
     attach_string(call, info->model);
-    /* The host takes the first copy of an address, and these texts may be labels with no NUL. */
+    /* Last, since the host takes the first copy of an address: a text may be a label, less NUL. */
     takt_wire_attach(call, info->messages, info->message_count * sizeof *info->messages);
     for (size_t i = 0; i < info->message_count; i++) {
         const takt_message *message = &info->messages[i];

@@ -78,10 +78,83 @@ public static class Crashes
         Equal(expected, HashOfAnswer(changing));
     }
 
+    public static async Task ATaskComesBackWithItsModel()
+    {
+        TaktRuntime runtime = NewRuntime();
+        TaktTask task = LoadAlarms(runtime);
+        using (TaktModel model = runtime.Load(Toy))
+            task.SetModel(model);
+        Verdict expected = task.Run("hum");
+        using (TaktJob open = task.Submit("oil"))
+        {
+            Kill(runtime);
+            Throws<TaktWorkerException>(() => open.Wait());
+        }
+
+        Verdict again = await task.RunAsync("hum");
+        Equal((Rung.Model, expected.Confidence), (again.Rung, again.Confidence));
+        task.SetModel(null);
+        Kill(runtime);
+        That(task.Run("hum").Why.EndsWith("model: none is loaded"));
+
+        task.Dispose();
+        runtime.Dispose();
+        Equal(null, runtime.WorkerProcessId);
+    }
+
+    public static void EveryJobsWaitEnds()
+    {
+        using TaktRuntime runtime = NewSlowRuntime();
+        using TaktTask task = LoadEndless(runtime, jobs: 3);
+        Task[] waits =
+        [
+            OnThread(() => task.Run(LongText)),
+            OnThread(() => task.Run(LongText, new JobOptions())),
+            task.RunAsync(LongText),
+        ];
+        Eventually(() => task.GetStats().OpenJobs == waits.Length);
+        Kill(runtime);
+        foreach (Task wait in waits)
+            Fails<TaktWorkerException>(wait);
+    }
+
+    public static void ATaskWhoseModelIsGoneCanBeGivenAnother()
+    {
+        string folder = CopyOfToy("vanishing");
+        using TaktRuntime runtime = NewRuntime();
+        using TaktTask task = LoadAlarms(runtime);
+        using TaktModel vanishing = runtime.Load(folder);
+        task.SetModel(vanishing);
+        using TaktModel cramped = runtime.Load(Toy, new ModelOptions { ContextTokens = 16 });
+        Throws<TaktContextException>(() => task.SetModel(cramped));
+
+        Directory.Move(folder, folder + ".old");
+        Kill(runtime);
+        Throws<TaktWorkerException>(() => task.Run("hum"), "vanishing");
+        using TaktModel steady = runtime.Load(Toy);
+        task.SetModel(steady);
+        Equal(Rung.Model, task.Run("hum").Rung);
+    }
+
+    public static void AnEncoderComesBackUnlessItHasChanged()
+    {
+        string folder = CopyOf(Encoder, "encoder");
+        using TaktRuntime runtime = NewRuntime();
+        using TaktEncoder encoder = runtime.LoadEncoder(folder);
+        float[] expected = encoder.Run("oil");
+        Kill(runtime);
+        Same(expected, encoder.Run("oil"));
+
+        File.SetLastWriteTimeUtc(Path.Combine(folder, "model.onnx"), new DateTime(2020, 1, 1));
+        Kill(runtime);
+        Throws<TaktWorkerException>(() => encoder.Run("oil"), "changed");
+    }
+
     public static void ADeadlineHoldsThroughARestart()
     {
         using TaktRuntime runtime = NewRuntime();
         using TaktModel model = runtime.Load(Toy);
+        using TaktTask task = LoadAlarms(runtime);
         // Each death doubles the pause before the restart, here to 800 ms.
         for (int death = 0; death < 5; death++)
         {
@@ -91,6 +164,9 @@ public static class Crashes
         var hurried = new RequestOptions { Deadline = TimeSpan.FromMilliseconds(1) };
         Throws<TaktDeadlineException>(() => model.Submit(Question, hurried), "restarting");
         Fails<TaktDeadlineException>(model.GenerateAsync(Question, hurried), "restarting");
+        var hurriedJob = new JobOptions { Deadline = hurried.Deadline };
+        Throws<TaktDeadlineException>(() => task.Run("oil", hurriedJob), "restarting");
+        Fails<TaktDeadlineException>(task.RunAsync("oil", hurriedJob), "restarting");
         using var source = new CancellationTokenSource(1);
         Fails<OperationCanceledException>(model.GenerateAsync(Question, null, source.Token));
     }

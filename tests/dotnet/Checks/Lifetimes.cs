@@ -162,10 +162,4 @@ public static class Lifetimes
         foreach (IDisposable each in objects)
             each.Dispose();
     }
-
-    private static Task<bool> Repeat(Action action) => OnThread<bool>(() =>
-    {
-        while (true)
-            action();
-    });
 }

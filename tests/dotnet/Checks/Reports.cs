@@ -1,5 +1,6 @@
 using System.Reflection;
 using System.Runtime.InteropServices;
+using static System.FormattableString;
 
 namespace Checks;
 
@@ -48,6 +49,58 @@ public static class Reports
     {
         using TaktRuntime runtime = NewRuntime();
         runtime.Quantize(Toy, Path.Combine(Scratch, "toy.gguf"), "q4_0");
+    }
+
+    /// <summary>For each line of texts.txt, with cells between tabs.</summary>
+    public static void Verdicts()
+    {
+        using TaktRuntime runtime = NewRuntime();
+        using TaktTask task = LoadAlarms(runtime, new TaskOptions { Classifier = Classifier });
+        using TaktModel model = runtime.Load(Toy);
+        task.SetModel(model);
+        foreach (string text in File.ReadLines(Path.Combine(Models, "texts.txt")))
+        {
+            Verdict verdict = task.Run(text);
+            string rung = runtime.NameOf(verdict.Rung);
+            string confidence = Invariant($"{verdict.Confidence:F4}");
+            Console.WriteLine($"{verdict}\t{confidence}\t{verdict.IsSure}\t{rung}\t{verdict.Why}");
+        }
+    }
+
+    /// <summary>A line for each vector, and last a classifier's labels.</summary>
+    public static void Vectors()
+    {
+        const string Text = "泵 leak";
+        using TaktRuntime runtime = NewRuntime();
+        using TaktModel model = runtime.Load(Toy);
+        using TaktEncoder usual = runtime.LoadEncoder(Encoder);
+        using TaktEncoder first = runtime.LoadEncoder(Encoder, new() { Pooling = Pooling.First });
+        using TaktEncoder classifier = runtime.LoadEncoder(Path.Combine(Models, "onnx-classifier"));
+        float[][] vectors =
+        [
+            model.Embed(Text),
+            model.Embed(Text, Pooling.Mean),
+            usual.Run(Text),
+            first.Run(Text),
+            classifier.Run(Text),
+        ];
+        foreach (float[] vector in vectors)
+            Console.WriteLine(string.Join(" ", vector.Select(each => Invariant($"{each:G9}"))));
+        Console.WriteLine(string.Join(" ", classifier.Info.Labels!));
+    }
+
+    /// <summary>It throws nothing, since .NET under Wine hangs on any exception.</summary>
+    public static async Task AnswerOnWindows()
+    {
+        using TaktRuntime runtime = NewRuntime(new RuntimeOptions { CacheFolder = Scratch });
+        using TaktModel model = runtime.Load(Toy);
+        using TaktTask task = LoadAlarms(runtime);
+        task.SetModel(model);
+        Answer answer = await model.GenerateAsync(Question, Sampled(8));
+        Console.WriteLine($"{answer.Result.LogitsHash:x16}");
+        Console.WriteLine((await task.RunAsync("风扇 hums")).Why);
+        Console.WriteLine(model.Info.CacheNote);
+        Console.WriteLine($"{Environment.OSVersion.Platform} {runtime.WorkerProcessId != null}");
     }
 
     public static void Installation() =>

@@ -30,12 +30,7 @@ public static class Scheduling
             .ToArray();
         Thread.Sleep(100);
         That(waiting.All(task => !task.IsCompleted));
-        ThreadPool.GetMaxThreads(out int most, out _);
-        Eventually(() =>
-        {
-            ThreadPool.GetAvailableThreads(out int available, out _);
-            return most - available <= 1;
-        });
+        Eventually(() => Usage.BusyPoolThreads <= 1);
         That(Usage.Threads - threadsBefore < Streams / 4);
 
         ahead.Dispose();

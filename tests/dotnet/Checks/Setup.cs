@@ -18,6 +18,14 @@ internal static class Setup
     /// <summary>Its values are too large for 16-bit floats.</summary>
     public static string Overflowing => Path.Combine(Models, "overflowing");
 
+    /// <summary>A tiny ONNX BERT with random weights.</summary>
+    public static string Encoder => Path.Combine(Models, "encoder");
+
+    /// <summary>From takt train, with the labels of <see cref="LoadAlarms"/>.</summary>
+    public static string Classifier => Path.Combine(Models, "alarms.classifier");
+
+    public static string LongText => new('a', 7000);
+
     public static Chat Question => Chat.Ask("Is the guard closed? 温度");
 
     /// <summary>
@@ -50,6 +58,24 @@ internal static class Setup
         Path.Combine(Models, "slow"),
         new ModelOptions { ContextTokens = 8192, QueueRequests = queue });
 
+    /// <summary>Its rule says that "oil" is a "Leak", and its default is "Noise".</summary>
+    public static TaktTask LoadAlarms(TaktRuntime runtime, TaskOptions? options = null) =>
+        runtime.LoadTask(Path.Combine(Models, "alarms.json"), options);
+
+    /// <summary>Its model takes long over any answer, and many seconds over a long text.</summary>
+    public static TaktTask LoadEndless(TaktRuntime runtime, int jobs = 1)
+    {
+        const string Json = """
+            {"version": 1, "instruction": "Go on.", "deadline_ms": 600000,
+             "schema": {"type": "object", "required": ["a"],
+                        "properties": {"a": {"type": "string", "minLength": 2000}}}}
+            """;
+        TaktTask task = runtime.LoadTask("endless", new TaskOptions { Json = Json, Jobs = jobs });
+        using TaktModel model = LoadSlow(runtime);
+        task.SetModel(model);
+        return task;
+    }
+
     /// <summary>
     /// With no limit it is soon paused for its reader, and so stays in mid-answer.
     /// </summary>
@@ -68,16 +94,24 @@ internal static class Setup
     public static int TokenOf(TaktModel model, string character) =>
         model.Tokenizer.Tokenize(character, TokenizeFlags.None).Single();
 
-    public static string CopyOfToy(string name)
+    public static string CopyOfToy(string name) => CopyOf(Toy, name);
+
+    public static string CopyOf(string source, string name)
     {
         string folder = Directory.CreateDirectory(Path.Combine(Scratch, name)).FullName;
-        foreach (string file in Directory.GetFiles(Toy))
+        foreach (string file in Directory.GetFiles(source))
             File.Copy(file, Path.Combine(folder, Path.GetFileName(file)));
         return folder;
     }
 
     public static Task<T> OnThread<T>(Func<T> work) =>
         Task.Factory.StartNew(work, TaskCreationOptions.LongRunning);
+
+    public static Task<bool> Repeat(Action action) => OnThread<bool>(() =>
+    {
+        while (true)
+            action();
+    });
 
     public static void CollectEverything()
     {

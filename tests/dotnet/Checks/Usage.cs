@@ -11,6 +11,16 @@ internal static class Usage
         ? Directory.GetDirectories("/proc/self/task").Length
         : Process.GetCurrentProcess().Threads.Count;
 
+    public static int BusyPoolThreads
+    {
+        get
+        {
+            ThreadPool.GetMaxThreads(out int most, out _);
+            ThreadPool.GetAvailableThreads(out int available, out _);
+            return most - available;
+        }
+    }
+
     public static int Handles => IsLinux
         ? Directory.GetFileSystemEntries("/proc/self/fd").Length
         : Process.GetCurrentProcess().HandleCount;
