@@ -55,7 +55,8 @@ typedef enum takt_status {
     TAKT_ERR_CANCELLED = 11,  /* A progress function asked to stop. */
     TAKT_ERR_NUMERIC = 12,    /* The model's output is not finite. */
     TAKT_ERR_SYSTEM = 13,     /* The operating system refused memory, a thread or a setting. */
-    TAKT_ERR_DEADLINE = 14    /* The first token could not come by the request's deadline. */
+    TAKT_ERR_DEADLINE = 14,   /* The first token could not come by the request's deadline. */
+    TAKT_ERR_CHECK = 15       /* The self-check failed. The message names the part. */
 } takt_status;
 
 typedef struct takt_error {
@@ -281,6 +282,10 @@ typedef struct takt_model_info {
     uint64_t kv_token_bytes;    /* Read for each token of a context. */
 
     uint32_t dimensions; /* Of an embedding. */
+
+    /* Of the packed weights, the tokenizer, and all of the configuration that bears on the logits.
+     * The same on every machine, wherever the model's files are. The KV type is not in it. */
+    uint64_t weights_hash;
 } takt_model_info;
 
 /* Valid as long as the model. */

@@ -19,6 +19,7 @@ static const char *const status_texts[] = {
     [TAKT_ERR_NUMERIC] = "output is not finite",
     [TAKT_ERR_SYSTEM] = "refused by the system",
     [TAKT_ERR_DEADLINE] = "too late for the deadline",
+    [TAKT_ERR_CHECK] = "the self-check failed",
 };
 
 const char *takt_status_text(takt_status status) {

@@ -104,6 +104,7 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     info->kv_type = blueprint->options.kv_type;
     info->cache_note = model->cache_note.text;
     info->plan = &model->plan;
+    info->weights_hash = takt_config_hash(&model->config, model->packed.checksum);
 }
 
 static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt_error *error) {

@@ -21,9 +21,9 @@ static size_t weights_offset(size_t table_bytes) {
     return takt_round_up(table_bytes, TAKT_OS_PAGE_BYTES);
 }
 
-static takt_packed view(void *pages, size_t page_bytes, size_t table_bytes) {
+static takt_packed view(void *pages, size_t page_bytes, size_t table_bytes, size_t weight_bytes) {
     const uint8_t *weights = (const uint8_t *)pages + weights_offset(table_bytes);
-    return (takt_packed){pages, page_bytes, {pages, table_bytes}, weights};
+    return (takt_packed){pages, page_bytes, {pages, table_bytes}, weights, weight_bytes};
 }
 
 static uint64_t checksum_of(const uint8_t *bytes, size_t size, uint64_t checksum) {
@@ -32,6 +32,16 @@ static uint64_t checksum_of(const uint8_t *bytes, size_t size, uint64_t checksum
         checksum = XXH3_64bits_withSeed(bytes + at, piece, checksum);
     }
     return checksum;
+}
+
+static uint64_t present_checksum(const takt_packed *packed) {
+    const size_t table_bytes = packed->tables.size;
+    const size_t body_bytes = weights_offset(table_bytes) + packed->weight_bytes;
+    return checksum_of(packed->pages, body_bytes, table_bytes);
+}
+
+bool takt_packed_is_intact(const takt_packed *packed) {
+    return present_checksum(packed) == packed->checksum;
 }
 
 static takt_status map_checked(takt_packed *packed, const takt_file *file,
@@ -47,13 +57,13 @@ static takt_status map_checked(takt_packed *packed, const takt_file *file,
     void *pages = NULL;
     TAKT_TRY(takt_file_map(file, &pages, error));
     takt_os_pages_prefer_huge(pages, file->size);
+    *packed = view(pages, file->size, found.table_bytes, key->weight_bytes);
+    packed->checksum = found.checksum;
     /* This also brings every page in, so that no step waits for the disk. */
-    if (checksum_of(pages, body_bytes, found.table_bytes) != found.checksum) {
-        takt_os_pages_free(pages, file->size);
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s is damaged", file->path);
-    }
-    *packed = view(pages, file->size, found.table_bytes);
-    return TAKT_OK;
+    if (takt_packed_is_intact(packed))
+        return TAKT_OK;
+    takt_packed_close(packed);
+    return takt_fail(error, TAKT_ERR_FORMAT, "%s is damaged", file->path);
 }
 
 takt_status takt_packed_open(takt_packed *packed, const char *path, const takt_packed_key *key,
@@ -141,7 +151,9 @@ static takt_status write_trailer(takt_packed_writer *writer, takt_error *error) 
 takt_status takt_packed_end(takt_packed_writer *writer, takt_status status, takt_packed *packed,
                             takt_error *error) {
     if (status == TAKT_OK && !writer->to_file) {
-        *packed = view(writer->buffer, writer->buffer_bytes, writer->table_bytes);
+        *packed = view(writer->buffer, writer->buffer_bytes, writer->table_bytes,
+                       writer->key.weight_bytes);
+        packed->checksum = present_checksum(packed);
         return TAKT_OK;
     }
     const bool whole = status == TAKT_OK;

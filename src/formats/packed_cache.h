@@ -18,6 +18,8 @@ typedef struct takt_packed {
     size_t page_bytes;
     takt_text tables;
     const uint8_t *weights;
+    size_t weight_bytes;
+    uint64_t checksum; /* Of the tables and weights, as they were packed. */
 } takt_packed;
 
 /* What a cache file must match. */
@@ -34,6 +36,9 @@ enum { TAKT_PACKED_PADDING_BYTES = 2 * TAKT_OS_PAGE_BYTES };
 takt_status takt_packed_open(takt_packed *packed, const char *path, const takt_packed_key *key,
                              takt_error *error);
 void takt_packed_close(takt_packed *packed);
+
+/* Reads it through again. False if it is no longer as it was packed. */
+bool takt_packed_is_intact(const takt_packed *packed);
 
 typedef struct takt_packed_writer {
     takt_packed_key key;

@@ -1,6 +1,7 @@
 #include "model/config.h"
 
 #include <math.h>
+#include <xxhash.h>
 
 #include "kernels/scalar_math.h"
 
@@ -112,4 +113,28 @@ void takt_config_rope_frequencies(const takt_config *config, float *frequencies)
         frequencies[pair] = (float)(config->yarn_context ? yarn_frequency(config, pair, scaled)
                                                          : scaled / config->rope_linear_factor);
     }
+}
+
+uint64_t takt_config_hash(const takt_config *config, uint64_t seed) {
+    const takt_shape *shape = &config->shape;
+    const double numbers[] = {
+        (double)shape->layers,
+        (double)shape->width,
+        (double)shape->ffn_width,
+        (double)shape->heads,
+        (double)shape->kv_heads,
+        (double)shape->head_size,
+        (double)shape->vocabulary,
+        shape->norm_epsilon,
+        config->tied_head,
+        config->ternary != TAKT_NOT_TERNARY,
+        takt_config_rope_gain(config),
+    };
+    float frequencies[TAKT_MAX_HEAD_SIZE / 2];
+    takt_config_rope_frequencies(config, frequencies);
+
+    const char *name = config->architecture->name;
+    uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), seed);
+    hash = XXH3_64bits_withSeed(numbers, sizeof numbers, hash);
+    return XXH3_64bits_withSeed(frequencies, shape->head_size / 2 * sizeof(float), hash);
 }

@@ -78,6 +78,9 @@ void takt_config_rope_frequencies(const takt_config *config, float *frequencies)
 /* What RoPE's cosines and sines are multiplied by. */
 double takt_config_rope_gain(const takt_config *config);
 
+/* Goes on from `seed`, over all that bears on the logits. */
+uint64_t takt_config_hash(const takt_config *config, uint64_t seed);
+
 #define TAKT_BOTH_WAYS "%s attends in both directions, which takt does only through ONNX"
 
 /* The two readers behind takt_config_read(). They leave range checks to it. */
