@@ -326,6 +326,24 @@ TAKT_API void takt_stats_init(takt_stats *stats, size_t struct_size);
 /* Never waits for a step. */
 TAKT_API takt_status takt_model_get_stats(takt_model *model, takt_stats *stats, takt_error *error);
 
+/* The next two keep the prefix cache across restarts, in a file that only its owner can read.
+ * Both give TAKT_ERR_IO, and leave it alone, if `path` is a link, another user's, open to others or
+ * not a prefix file; and TAKT_ERR_BUSY if another model is saving or restoring it just then. */
+
+/* Writes the cached pages that the file lacks, as far as `most_bytes` allows: pinned ones first,
+ * and then the most recently used. Requests run on meanwhile. With nothing new it writes nothing,
+ * so it may be called every second. */
+TAKT_API takt_status takt_model_save_prefixes(takt_model *model, const char *path,
+                                              uint64_t most_bytes, takt_error *error);
+
+/* Fills the free resident part of the pool, so it needs `touch_kv`. Call it before pinning: what
+ * was pinned comes back as cached, for its own scope. Damaged and expired pages are left out, and
+ * a missing file is an empty one. A file of another model, KV type, class of arithmetic or version
+ * gives TAKT_ERR_FORMAT, and the next save starts it afresh. TAKT_ERR_BUSY if the model has a
+ * request running or waiting; new ones wait until it returns. `restored_tokens` may be NULL. */
+TAKT_API takt_status takt_model_restore_prefixes(takt_model *model, const char *path,
+                                                 uint64_t *restored_tokens, takt_error *error);
+
 /* The most that the runtime's threads can do on this machine, at this moment. */
 typedef struct takt_rates {
     uint32_t struct_size;

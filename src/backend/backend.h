@@ -123,6 +123,8 @@ static inline bool takt_mask_has_tile(const uint64_t *mask, size_t tile) {
 void takt_rope(takt_step *step, takt_vectors heads);
 
 void takt_kv_copy_page(takt_step *step, uint32_t to, uint32_t from);
+/* In a copy of one head of a page, zeroes the positions from `first` on. */
+void takt_kv_clear_from(const takt_step *step, uint8_t *head, size_t first);
 void takt_kv_append(takt_step *step, size_t layer, takt_vectors k, takt_vectors v);
 /* Causal, within each row's own sequence. Reads back what takt_kv_append() stored. */
 void takt_attention(takt_step *step, size_t layer, takt_vectors out, takt_vectors q);

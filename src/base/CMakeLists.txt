@@ -15,6 +15,7 @@ if(WIN32)
         win32/library.c
         win32/paths.c
         win32/placement.c
+        win32/private_file.c
         win32/system.c
         win32/text.c
         win32/threads.c
@@ -24,6 +25,7 @@ else()
         linux/files.c
         linux/library.c
         linux/placement.c
+        linux/private_file.c
         linux/resources.c
         linux/system.c
     )

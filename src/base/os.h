@@ -168,6 +168,18 @@ takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, si
 /* Maps the whole file read-only. The mapping outlives the file; takt_os_pages_free() ends it. */
 takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error);
 
+/* Opens a regular file to read and write in place, as its only holder: TAKT_ERR_BUSY if it has
+ * another. Refuses a link, and a file that is not this user's alone. One that is missing is created
+ * if `creates`, and otherwise `file` is left closed, which is no error. */
+takt_status takt_file_open_private(takt_file *file, const char *path, bool creates,
+                                   takt_error *error);
+takt_status takt_file_write(takt_file *file, size_t offset, const void *bytes, size_t size,
+                            takt_error *error);
+/* Shortens the file, if it is longer than `size`. */
+takt_status takt_file_cut(takt_file *file, size_t size, takt_error *error);
+/* Returns when what was written is on disk. */
+takt_status takt_file_flush(const takt_file *file, takt_error *error);
+
 /* A file that is written as PATH.partial and takes its name only when it is whole and on disk.
  * Writers of one path take turns, and each starts over whatever a killed one left behind. */
 typedef struct takt_new_file {

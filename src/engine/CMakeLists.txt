@@ -13,6 +13,10 @@ target_sources(takt_core PRIVATE
     pacing.c
     page_pool.c
     plan.c
+    prefix_file.c
+    prefix_list.c
+    prefix_restore.c
+    prefix_save.c
     quantize.c
     rates.c
     readout.c

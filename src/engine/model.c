@@ -130,6 +130,7 @@ static void destroy(takt_model *model) {
     for (size_t i = 0; i < model->place_count && model->buffers; i++)
         takt_condition_destroy(&model->places[i].changed);
     takt_mutex_destroy(&model->submit_mutex);
+    takt_mutex_destroy(&model->prefix_mutex);
     takt_format_cache_close(&model->formats);
     takt_tokenizer_close(&model->tokenizer);
     takt_arena_release(&model->arena);
@@ -151,6 +152,7 @@ static takt_status create(takt_runtime *runtime, const takt_blueprint *blueprint
     model->budget.limit_bytes = takt_plan_model_bytes(plan);
     model->arena.budget = &model->budget;
     takt_mutex_init(&model->submit_mutex);
+    takt_mutex_init(&model->prefix_mutex);
     *out = model;
     return fill(model, blueprint, error);
 }

@@ -2,6 +2,7 @@
 #ifndef TAKT_ENGINE_MODEL_H
 #define TAKT_ENGINE_MODEL_H
 
+#include "engine/prefix_list.h"
 #include "engine/reply_cache.h"
 #include "engine/request.h"
 #include "engine/runtime.h"
@@ -44,6 +45,10 @@ struct takt_model {
     takt_mutex submit_mutex; /* Guards `prompt`, where a request is tokenized, and `formats`. */
     takt_token *prompt;
     takt_format_cache formats;
+
+    takt_mutex prefix_mutex; /* Guards these two. Taken before any other. */
+    takt_prefix_list prefixes;
+    uint8_t *prefix_piece; /* One head of a page, on its way to the file. */
 
     /* Under the runtime's mutex. */
     takt_request *places;

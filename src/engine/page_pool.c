@@ -1,5 +1,13 @@
 #include "engine/page_pool.h"
 
+#include <xxhash.h>
+
+uint64_t takt_page_key(uint64_t parent_key, uint64_t scope, const takt_token *tokens,
+                       size_t count) {
+    const uint64_t origin[] = {parent_key, scope};
+    return XXH3_64bits_withSeed(tokens, count * sizeof *tokens, XXH3_64bits(origin, sizeof origin));
+}
+
 void takt_page_pool_lay_out(takt_page_pool *pool, size_t page_count, takt_layout *layout) {
     pool->page_count = page_count;
     pool->pages = takt_layout_take(layout, page_count, sizeof(takt_page));
@@ -16,14 +24,16 @@ void takt_page_pool_open(takt_page_pool *pool, bool is_resident) {
 
 /* ---- A page's life: free, held, idle, and free again ---- */
 
-static uint32_t id_of(const takt_page_pool *pool, const takt_page *page) {
-    return (uint32_t)(page - pool->pages);
+static void join_tree(takt_page *page, takt_page *parent) {
+    page->parent = parent;
+    page->next_sibling = parent->first_child;
+    parent->first_child = page;
 }
 
-static void join_idle(takt_page_pool *pool, takt_page *page, uint64_t now_ns) {
-    page->idle_since_ns = now_ns;
-    page->older = pool->root.older;
-    page->newer = &pool->root;
+static void join_idle(takt_page_pool *pool, takt_page *page, takt_page *newer, uint64_t since_ns) {
+    page->idle_since_ns = since_ns;
+    page->older = newer->older;
+    page->newer = newer;
     page->older->newer = page;
     page->newer->older = page;
     pool->idle_count++;
@@ -44,7 +54,7 @@ static void free_page(takt_page_pool *pool, takt_page *page) {
     }
     page->parent = NULL;
     page->holders = 0;
-    pool->free_pages[pool->free_count++] = id_of(pool, page);
+    pool->free_pages[pool->free_count++] = takt_page_id(pool, page);
 }
 
 static void evict_oldest(takt_page_pool *pool) {
@@ -71,7 +81,7 @@ static uint32_t take_page(takt_page_pool *pool) {
 static uint32_t hold(takt_page_pool *pool, takt_page *page) {
     if (page->holders++ == 0)
         leave_idle(pool, page);
-    return id_of(pool, page);
+    return takt_page_id(pool, page);
 }
 
 /* ---- Finding a prefix ---- */
@@ -141,7 +151,7 @@ static uint32_t continue_page(takt_page_pool *pool, likeness part, takt_page_cop
     if (part.page->holders == 0 && part.token_count == part.page->token_count)
         return hold(pool, part.page);
     const size_t drafted_count = takt_min(part.page->drafted_count, part.token_count);
-    copy->from = id_of(pool, part.page);
+    copy->from = takt_page_id(pool, part.page);
     copy->to = take_page(pool);
     pool->pages[copy->to].drafted_count = drafted_count;
     return copy->to;
@@ -180,13 +190,12 @@ static void record_page(takt_page_pool *pool, takt_sequence *sequence, size_t in
     takt_page *page = &pool->pages[sequence->pages[index]];
     if (!page->parent) {
         page->scope = sequence->scope;
-        page->parent = index > 0 ? &pool->pages[sequence->pages[index - 1]] : &pool->root;
-        page->next_sibling = page->parent->first_child;
-        page->parent->first_child = page;
+        join_tree(page, index > 0 ? &pool->pages[sequence->pages[index - 1]] : &pool->root);
     }
     const size_t start = index * TAKT_PAGE_TOKENS;
     page->token_count = takt_min(sequence->computed_count - start, TAKT_PAGE_TOKENS);
     memcpy(page->tokens, sequence->tokens + start, page->token_count * sizeof(takt_token));
+    page->key = takt_page_key(page->parent->key, page->scope, page->tokens, page->token_count);
 
     /* Two sequences that computed the same tokens got the same bits, and one page will do. */
     takt_page *twin = page->token_count == TAKT_PAGE_TOKENS ? find_twin(page) : NULL;
@@ -231,7 +240,7 @@ void takt_pages_release(takt_page_pool *pool, takt_sequence *sequence, uint64_t 
         if (--page->holders > 0)
             continue;
         if (is_worth_keeping(page))
-            join_idle(pool, page, now_ns);
+            join_idle(pool, page, &pool->root, now_ns);
         else
             free_page(pool, page);
     }
@@ -240,4 +249,33 @@ void takt_pages_release(takt_page_pool *pool, takt_sequence *sequence, uint64_t 
 void takt_pages_expire(takt_page_pool *pool, uint64_t now_ns, uint64_t ttl_ns) {
     while (pool->idle_count > 0 && now_ns - pool->root.newer->idle_since_ns >= ttl_ns)
         evict_oldest(pool);
+}
+
+/* ---- Pages from an earlier run ---- */
+
+takt_page *takt_pages_take_spare(takt_page_pool *pool) {
+    return pool->free_count > 0 ? &pool->pages[take_page(pool)] : NULL;
+}
+
+void takt_pages_return_spare(takt_page_pool *pool, takt_page *spare) {
+    free_page(pool, spare);
+}
+
+takt_page *takt_pages_adopt(takt_page_pool *pool, takt_page *spare, takt_page *parent,
+                            uint64_t now_ns, uint64_t idle_ns) {
+    join_tree(spare, parent);
+    takt_page *twin = find_twin(spare);
+    if (twin) {
+        free_page(pool, spare);
+        return twin;
+    }
+    spare->key = takt_page_key(parent->key, spare->scope, spare->tokens, spare->token_count);
+    spare->holders = 0;
+
+    /* It may be older than the clock, so that the time wraps round. Only differences are used. */
+    takt_page *oldest = pool->root.newer;
+    if (pool->idle_count > 0)
+        idle_ns = takt_max(idle_ns, now_ns - oldest->idle_since_ns);
+    join_idle(pool, spare, oldest, now_ns - idle_ns);
+    return spare;
 }

@@ -25,6 +25,7 @@ struct takt_page {
     uint64_t scope;
     size_t token_count;
     takt_token tokens[TAKT_PAGE_TOKENS];
+    uint64_t key; /* See takt_page_key(). The root's is 0. */
 
     /* The tokens that a draft model has computed too. The engine thread's. */
     size_t drafted_count;
@@ -57,6 +58,19 @@ static inline size_t takt_pages_for(size_t tokens) {
     return takt_divide_up(tokens, TAKT_PAGE_TOKENS);
 }
 
+static inline uint32_t takt_page_id(const takt_page_pool *pool, const takt_page *page) {
+    return (uint32_t)(page - pool->pages);
+}
+
+/* Names what a page holds, in any run: a hash of its scope and tokens, and its ancestors'. */
+uint64_t takt_page_key(uint64_t parent_key, uint64_t scope, const takt_token *tokens, size_t count);
+
+/* Whether the page still has this key, and no step can be writing to it. */
+static inline bool takt_page_is_settled(const takt_page *page, uint64_t key) {
+    return page->parent && page->key == key &&
+           (page->token_count == TAKT_PAGE_TOKENS || page->holders == 0 || page->is_pinned);
+}
+
 void takt_page_pool_lay_out(takt_page_pool *pool, size_t page_count, takt_layout *layout);
 void takt_page_pool_open(takt_page_pool *pool, bool is_resident);
 
@@ -87,5 +101,16 @@ void takt_pages_release(takt_page_pool *pool, takt_sequence *sequence, uint64_t 
 
 /* Forgets the pages that have been idle for `ttl_ns`. */
 void takt_pages_expire(takt_page_pool *pool, uint64_t now_ns, uint64_t ttl_ns);
+
+/* ---- Pages from an earlier run ---- */
+
+/* Holds a page that is free and resident, for the caller to fill. NULL if there is none. */
+takt_page *takt_pages_take_spare(takt_page_pool *pool);
+void takt_pages_return_spare(takt_page_pool *pool, takt_page *spare);
+
+/* Makes a spare that has been given its scope and tokens the oldest idle page, at least `idle_ns`
+ * old. Returns it, or else a page that has all of that already, and the spare is then free. */
+takt_page *takt_pages_adopt(takt_page_pool *pool, takt_page *spare, takt_page *parent,
+                            uint64_t now_ns, uint64_t idle_ns);
 
 #endif

@@ -37,6 +37,10 @@ void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint,
     model->batch = takt_layout_take(layout, plan->streams, sizeof(takt_request *));
     model->copies = takt_layout_take(layout, plan->streams, sizeof(takt_page_copy));
     takt_page_pool_lay_out(&model->pages, plan->kv_tokens / TAKT_PAGE_TOKENS, layout);
+    takt_prefix_list_lay_out(&model->prefixes, model->pages.page_count, layout);
+    const takt_kv head =
+        takt_kv_layout(blueprint->options.kv_type, 1, 1, model->config.shape.head_size);
+    model->prefix_piece = takt_layout_take(layout, 1, head.head_bytes);
     takt_reply_cache_lay_out(&model->replies, blueprint->options.reply_cache_tokens, layout);
     takt_phrases_lay_out(&model->drafting, blueprint->options.phrase_bytes, layout);
 

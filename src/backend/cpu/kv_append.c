@@ -18,6 +18,12 @@ typedef struct slot {
     size_t column; /* Of the value tiles. */
 } slot;
 
+static slot slot_in(const takt_kv *kv, uint8_t *head, size_t position) {
+    const size_t column = position % TAKT_PAGE_TOKENS;
+    uint8_t *key_tile = head + column / TAKT_TILE_ROWS * kv->key_tile_bytes;
+    return (slot){head, key_tile, column % TAKT_TILE_ROWS, column};
+}
+
 static void store_value(const takt_step *step, slot at, size_t tile, const void *values,
                         size_t size) {
     uint8_t *tiles = at.head + step->kv.values_offset;
@@ -69,6 +75,19 @@ static void append_q8(const takt_step *step, slot at, const float *key, const fl
     scales[at.column] = blocks[0].scale;
 }
 
+static void append(const takt_step *step, slot at, const float *key, const float *value) {
+    if (step->kv.key_form == TAKT_FORM_Q8)
+        append_q8(step, at, key, value);
+    else
+        append_f16(step, at, key, value);
+}
+
+void takt_kv_clear_from(const takt_step *step, uint8_t *head, size_t first) {
+    const float zeros[TAKT_MAX_HEAD_SIZE] = {0};
+    for (size_t position = first; position < TAKT_PAGE_TOKENS; position++)
+        append(step, slot_in(&step->kv, head, position), zeros, zeros);
+}
+
 /* Threads share out heads, since neighbouring positions share cache lines. */
 static void append_head(const void *argument, size_t head, size_t thread) {
     (void)thread;
@@ -77,19 +96,10 @@ static void append_head(const void *argument, size_t head, size_t thread) {
     for (size_t row = 0; row < step->row_count; row++) {
         const size_t position = step->rows[row].position;
         const uint32_t page = step->rows[row].pages[position / TAKT_PAGE_TOKENS];
-        slot at = {
-            .head = takt_kv_head(&step->kv, page, job->layer, head),
-            .key_row = position % TAKT_TILE_ROWS,
-            .column = position % TAKT_PAGE_TOKENS,
-        };
-        at.key_tile = at.head + at.column / TAKT_TILE_ROWS * step->kv.key_tile_bytes;
-
+        uint8_t *stored = takt_kv_head(&step->kv, page, job->layer, head);
         const float *key = takt_vector(job->k, row) + head * step->shape.head_size;
         const float *value = takt_vector(job->v, row) + head * step->shape.head_size;
-        if (step->kv.key_form == TAKT_FORM_Q8)
-            append_q8(step, at, key, value);
-        else
-            append_f16(step, at, key, value);
+        append(step, slot_in(&step->kv, stored, position), key, value);
     }
 }
 

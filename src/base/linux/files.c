@@ -171,18 +171,25 @@ takt_status takt_new_file_empty(takt_new_file *file, takt_error *error) {
     return TAKT_OK;
 }
 
-takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
-                                takt_error *error) {
+takt_status takt_file_write(takt_file *file, size_t offset, const void *bytes, size_t size,
+                            takt_error *error) {
     for (size_t done = 0; done < size;) {
         const ssize_t put =
             pwrite(file->handle, (const char *)bytes + done, size - done, (off_t)(offset + done));
         if (put < 0 && errno == EINTR)
             continue;
         if (put < 0)
-            return fail_with_errno(error, "write", file->path.text);
+            return fail_with_errno(error, "write", file->path);
         done += (size_t)put;
+        file->size = takt_max(file->size, offset + done);
     }
     return TAKT_OK;
+}
+
+takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
+                                takt_error *error) {
+    takt_file partial = {file->path.text, file->handle};
+    return takt_file_write(&partial, offset, bytes, size, error);
 }
 
 takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_error *error) {

@@ -132,17 +132,24 @@ takt_status takt_new_file_empty(takt_new_file *file, takt_error *error) {
     return TAKT_OK;
 }
 
-takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
-                                takt_error *error) {
+takt_status takt_file_write(takt_file *file, size_t offset, const void *bytes, size_t size,
+                            takt_error *error) {
     for (size_t done = 0; done < size;) {
         OVERLAPPED position = position_at(offset + done);
         const DWORD wanted = (DWORD)takt_min(size - done, MOST_BYTES_AT_ONCE);
         DWORD put = 0;
         if (!WriteFile(file->handle, (const char *)bytes + done, wanted, &put, &position))
-            return fail_io(error, "write", file->path.text);
+            return fail_io(error, "write", file->path);
         done += put;
+        file->size = takt_max(file->size, offset + done);
     }
     return TAKT_OK;
+}
+
+takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
+                                takt_error *error) {
+    takt_file partial = {file->path.text, file->handle};
+    return takt_file_write(&partial, offset, bytes, size, error);
 }
 
 /* Windows does not let go of a file that a process has mapped, so that one cannot be replaced. */

@@ -1,0 +1,112 @@
+#include "engine/prefix_file.h"
+
+#include <xxhash.h>
+
+/* Raise it whenever the file, a page's layout or the bits of keys and values change. */
+enum { PREFIX_VERSION = 1 };
+
+static const char *arithmetic_of(const takt_kernels *kernels) {
+    const takt_isa *isa = takt_isas;
+    while (isa->kernels != kernels)
+        isa++;
+    return isa->reference->name;
+}
+
+takt_status takt_prefix_file_open(takt_prefix_file *prefixes, takt_model *model, const char *path,
+                                  bool creates, takt_error *error) {
+    *prefixes = (takt_prefix_file){
+        .model = model,
+        .header = {"takt-prefixes", PREFIX_VERSION, TAKT_VERSION, model->info.weights_hash,
+                   model->info.kv_type},
+        .calendar_ms = takt_os_calendar_ms(),
+    };
+    snprintf(prefixes->header.arithmetic, sizeof prefixes->header.arithmetic, "%s",
+             arithmetic_of(model->runtime->kernels));
+    return takt_file_open_private(&prefixes->file, path, creates, error);
+}
+
+/* NULL if they are the same. */
+static const char *difference(const takt_prefix_header *found, const takt_prefix_header *own) {
+    if (found->version != own->version ||
+        memcmp(found->release, own->release, sizeof own->release) != 0)
+        return "version of takt";
+    if (found->weights_hash != own->weights_hash)
+        return "model";
+    if (found->kv_type != own->kv_type)
+        return "KV type";
+    if (memcmp(found->arithmetic, own->arithmetic, sizeof own->arithmetic) != 0)
+        return "class of arithmetic";
+    return NULL;
+}
+
+takt_status takt_prefix_file_check(const takt_prefix_file *prefixes, takt_error *error) {
+    const takt_file *file = &prefixes->file;
+    takt_prefix_header found = {{0}};
+    TAKT_TRY(takt_file_read(file, 0, &found, takt_min(file->size, sizeof found), error));
+    if (memcmp(found.magic, prefixes->header.magic, takt_min(file->size, sizeof found.magic)) != 0)
+        return takt_fail(error, TAKT_ERR_IO, "%s is not a prefix file, and is left as it is",
+                         file->path);
+    if (file->size < sizeof found)
+        return takt_fail_truncated(error, file, sizeof found, file->size);
+    const char *other = difference(&found, &prefixes->header);
+    if (other)
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s was saved with another %s", file->path, other);
+    return TAKT_OK;
+}
+
+/* Flushed, since a file that lost its header to a power cut would pass for someone else's. */
+takt_status takt_prefix_file_start(takt_prefix_file *prefixes, takt_error *error) {
+    takt_file *file = &prefixes->file;
+    TAKT_TRY(takt_file_cut(file, 0, error));
+    TAKT_TRY(takt_file_write(file, 0, &prefixes->header, sizeof prefixes->header, error));
+    return takt_file_flush(file, error);
+}
+
+static size_t slot_bytes(const takt_model *model) {
+    return sizeof(takt_slot_label) + model->step.kv.page_bytes;
+}
+
+size_t takt_slots_within(const takt_model *model, size_t file_bytes) {
+    const size_t body_bytes = file_bytes - takt_min(file_bytes, sizeof(takt_prefix_header));
+    return takt_min(body_bytes / slot_bytes(model), model->prefixes.capacity);
+}
+
+size_t takt_slot_offset(const takt_model *model, size_t slot) {
+    return sizeof(takt_prefix_header) + slot * slot_bytes(model);
+}
+
+uint64_t takt_page_checksum_add(const takt_kv *kv, uint64_t checksum, const uint8_t *head) {
+    return XXH3_64bits_withSeed(head, kv->head_bytes, checksum);
+}
+
+static uint64_t checksum_of(const takt_prefix_file *prefixes, const takt_slot_label *label) {
+    const uint64_t seed = XXH3_64bits(&prefixes->header, sizeof prefixes->header);
+    return XXH3_64bits_withSeed(label, offsetof(takt_slot_label, checksum), seed);
+}
+
+takt_status takt_label_read(const takt_prefix_file *prefixes, size_t slot, takt_slot_label *label,
+                            takt_error *error) {
+    const size_t offset = takt_slot_offset(prefixes->model, slot);
+    return takt_file_read(&prefixes->file, offset, label, sizeof *label, error);
+}
+
+bool takt_label_is_sound(const takt_prefix_file *prefixes, const takt_slot_label *label) {
+    if (label->checksum != checksum_of(prefixes, label) || label->token_count == 0 ||
+        label->token_count > TAKT_PAGE_TOKENS)
+        return false;
+    for (size_t i = 0; i < label->token_count; i++)
+        if ((size_t)label->tokens[i] >= prefixes->model->config.shape.vocabulary)
+            return false;
+    return true;
+}
+
+takt_status takt_label_write(takt_prefix_file *prefixes, size_t slot, takt_slot_label label,
+                             takt_error *error) {
+    label.checksum = checksum_of(prefixes, &label);
+    const size_t offset = takt_slot_offset(prefixes->model, slot);
+    return takt_file_write(&prefixes->file, offset, &label, sizeof label, error);
+}
+
+takt_status takt_label_spoil(takt_prefix_file *prefixes, size_t slot, takt_error *error) {
+    return takt_label_write(prefixes, slot, (takt_slot_label){.token_count = 0}, error);
+}
