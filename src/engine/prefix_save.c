@@ -1,7 +1,7 @@
 /* Brings the prefix file level with the pool, while requests run.
  *
  * No page is held, so the pool behaves as if there were no save. A page is copied a head at a time
- * under the mutex, which takes about a microsecond, and is given up if it has changed in between.
+ * under the mutex, which takes microseconds, and is given up if it has changed in between.
  * Nothing is remembered between saves: the file's labels say what it has. */
 #include "engine/options.h"
 #include "engine/prefix_file.h"

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "../simulation.h"
 #include "engine/prefix_file.h"
@@ -111,21 +112,23 @@ static struct stat file_facts(void) {
     return facts;
 }
 
-/* As the kernel counts them. */
-static size_t written_bytes(void) {
-    char text[512] = "";
-    const int handle = open("/proc/thread-self/io", O_RDONLY);
-    const bool is_counted = read(handle, text, sizeof text - 1) > 0;
-    close(handle);
-    if (!is_counted)
-        skip();
-    return strtoul(strstr(text, "wchar:") + strlen("wchar:"), NULL, 10);
+static size_t written_bytes;
+static size_t writes_until_interruption;
+static takt_model *interrupted;
+static void (*interrupt)(takt_model *);
+
+/* Stands in for the C library's, to count bytes and to act in the middle of a save. */
+ssize_t pwrite(int handle, const void *bytes, size_t size, off_t offset) {
+    written_bytes += size;
+    if (writes_until_interruption > 0 && --writes_until_interruption == 0)
+        interrupt(interrupted);
+    return syscall(SYS_pwrite64, handle, bytes, size, offset);
 }
 
 static size_t bytes_to_save(takt_model *model) {
-    const size_t start_bytes = written_bytes();
+    const size_t start_bytes = written_bytes;
     save(model);
-    return written_bytes() - start_bytes;
+    return written_bytes - start_bytes;
 }
 
 /* Changes a label, and gives it a checksum to match. */
@@ -267,7 +270,8 @@ static void a_restore_takes_only_free_and_resident_pages(void **state) {
     options.context_tokens = 128;
     model = begin_simulation(options, 0);
     assert_int_equal(restore(model), 128);
-    client running = {.request = submit(model, (takt_request_options[]){topic_request(1, 99, 2)})};
+    const takt_request_options request = topic_request(1, 99, 2);
+    client running = connect_client(model, &request);
     assert_int_equal(takt_model_restore_prefixes(model, path, NULL, NULL), TAKT_ERR_BUSY);
     run_to_end(model, &running);
     end_simulation(model);
@@ -663,10 +667,41 @@ static void a_file_that_another_holds_is_not_waited_for(void **state) {
 
 /* ---- Beside a running engine ---- */
 
+static void fill_the_pool(takt_model *model) {
+    use(model, 1, 128, 0);
+}
+
+static void write_on_the_last_page(takt_model *model) {
+    assert_int_equal(use(model, 0, 120, 0), 100);
+}
+
+/* The request could not run there if the save held the mutex, or a page of a pool this small. */
+static void a_page_that_changes_while_it_is_written_is_left_out(void **state) {
+    (void)state;
+    enum { WRITES_PER_SLOT = 1 + TINY_LAYERS + 1, AT_FIRST_HEAD = 2 };
+    const struct {
+        void (*interrupt)(takt_model *);
+        size_t slot;
+    } cases[] = {{fill_the_pool, 0}, {fill_the_pool, 1}, {write_on_the_last_page, 1}};
+    takt_model_options options = simulated_options(1, 128);
+    options.context_tokens = 128;
+    interrupted = begin_simulation(options, 0);
+    for (size_t i = 0; i < TAKT_COUNT(cases); i++) {
+        forget(interrupted);
+        unlink(path);
+        save(interrupted);
+        use(interrupted, 0, 100, 0);
+        interrupt = cases[i].interrupt;
+        writes_until_interruption = cases[i].slot * WRITES_PER_SLOT + AT_FIRST_HEAD;
+        save(interrupted);
+        assert_int_equal(restorable_tokens(), 64 * cases[i].slot);
+    }
+    end_simulation(interrupted);
+}
+
 typedef struct saver {
     takt_model *model;
     atomic_bool stops;
-    atomic_size_t saves;
     size_t failures;
 } saver;
 
@@ -676,7 +711,6 @@ static void *save_again_and_again(void *argument) {
         /* With no file, every page is copied each time. */
         unlink(path);
         job->failures += takt_model_save_prefixes(job->model, path, UINT64_MAX, NULL) != TAKT_OK;
-        job->saves++;
     }
     return NULL;
 }
@@ -759,6 +793,7 @@ int main(void) {
         with_file(a_file_of_another_kind_is_never_written),
         with_file(the_file_is_its_owners_alone),
         with_file(a_file_that_another_holds_is_not_waited_for),
+        with_file(a_page_that_changes_while_it_is_written_is_left_out),
         with_file(saving_disturbs_no_request_and_stores_no_mixed_page),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
