@@ -113,14 +113,17 @@ static struct stat file_facts(void) {
 }
 
 static size_t written_bytes;
-static size_t writes_until_interruption;
+static size_t write_count;
+static size_t interrupted_write;
 static takt_model *interrupted;
 static void (*interrupt)(takt_model *);
 
 /* Stands in for the C library's, to count bytes and to act in the middle of a save. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int handle, const void *bytes, size_t size, off_t offset) {
     written_bytes += size;
-    if (writes_until_interruption > 0 && --writes_until_interruption == 0)
+    write_count++;
+    if (write_count == interrupted_write)
         interrupt(interrupted);
     return syscall(SYS_pwrite64, handle, bytes, size, offset);
 }
@@ -692,7 +695,7 @@ static void a_page_that_changes_while_it_is_written_is_left_out(void **state) {
         save(interrupted);
         use(interrupted, 0, 100, 0);
         interrupt = cases[i].interrupt;
-        writes_until_interruption = cases[i].slot * WRITES_PER_SLOT + AT_FIRST_HEAD;
+        interrupted_write = write_count + cases[i].slot * WRITES_PER_SLOT + AT_FIRST_HEAD;
         save(interrupted);
         assert_int_equal(restorable_tokens(), 64 * cases[i].slot);
     }
