@@ -143,6 +143,7 @@ typedef struct takt_runtime_info {
     const char *isa;
     uint32_t threads;
     uint64_t memory_bytes;
+    const char *cache_folder; /* "" if there is none. */
 } takt_runtime_info;
 
 /* What the options came to. Valid as long as the runtime. */
@@ -353,6 +354,38 @@ TAKT_API void takt_quantize_options_init(takt_quantize_options *options, size_t 
  * `out_path` appears, or is replaced, only when the file is whole. */
 TAKT_API takt_status takt_quantize(takt_runtime *runtime, const char *path, const char *out_path,
                                    const takt_quantize_options *options, takt_error *error);
+
+/* ---- The self-check -------------------------------------------------------------------------- */
+
+/* The instruction sets that this CPU runs, fastest first, and NULL after the last. */
+TAKT_API const char *takt_isa_name(uint32_t index);
+
+/* Holds every kernel of the runtime's instruction set against its reference, and that against a
+ * built-in hash. It takes a few milliseconds of the calling thread. */
+TAKT_API takt_status takt_runtime_check(takt_runtime *runtime, takt_error *error);
+
+/* The token and hashes are the same on every machine of a class of arithmetic, for one model,
+ * weight type and KV type. */
+typedef struct takt_checkup {
+    uint32_t struct_size;
+    takt_token token;      /* The engine's answer. TAKT_NO_TOKEN if the check ended before it. */
+    uint64_t weights_hash; /* As in takt_model_info. */
+    uint64_t logits_hash;  /* Of the logits behind the token. */
+    bool ran_reference;    /* No earlier check's answer was at hand. */
+} takt_checkup;
+
+TAKT_API void takt_checkup_init(takt_checkup *checkup, size_t struct_size);
+
+/* Checks the kernels; that the weights in memory are as they were packed, and not blank as after a
+ * half-finished copy; and that the engine gives the reference kernels' answer to a few fixed
+ * tokens. A fault gives TAKT_ERR_CHECK. `checkup` may be NULL, and is filled in either way.
+ *
+ * It stays within the plan, adds nothing to any cache of prompts or replies, and holds up no other
+ * model. The answer is a request like any other, and needs a place: TAKT_ERR_BUSY if none is free.
+ * The first check runs the reference on the calling thread, which takes seconds, and remembers the
+ * result in the model and the cache folder. That one gives TAKT_ERR_BUSY while the model has
+ * unfinished requests, and those that are submitted meanwhile wait for it. */
+TAKT_API takt_status takt_model_check(takt_model *model, takt_checkup *checkup, takt_error *error);
 
 /* ---- Text ------------------------------------------------------------------------------------ */
 
@@ -643,6 +676,11 @@ TAKT_API takt_status takt_encoder_load(takt_runtime *runtime, const char *path,
                                        const takt_encoder_options *options, takt_encoder **out,
                                        takt_error *error);
 TAKT_API void takt_encoder_free(takt_encoder *encoder);
+
+/* Loads ONNX Runtime as an encoder would, and gives its version, which stays valid. `library` is as
+ * in the options. */
+TAKT_API takt_status takt_onnxruntime_version(const char *library, const char **version,
+                                              takt_error *error);
 
 typedef struct takt_encoder_info {
     const char *provider;

@@ -16,6 +16,10 @@ void takt_error_vset(takt_error *error, takt_status status, const char *format, 
 #define takt_fail(error, status, ...)                                                              \
     (takt_error_set(error, status, __VA_ARGS__), (takt_status)(status))
 
+/* For the self-check. `part` and `format` are literals. */
+#define takt_fail_check(error, part, format, ...)                                                  \
+    takt_fail(error, TAKT_ERR_CHECK, "the self-check failed at the " part ": " format, __VA_ARGS__)
+
 /* Adds a name to a list such as "a, b, c", for a message that gives the choices. */
 void takt_append_name(char *list, size_t capacity, const char *name);
 

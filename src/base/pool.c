@@ -143,7 +143,7 @@ static void *run_worker(void *argument) {
 }
 
 void takt_pool_run(takt_pool *pool, size_t item_count, takt_pool_task task, const void *job) {
-    if (pool->working == 1 || item_count <= 1) {
+    if (!pool || pool->working == 1 || item_count <= 1) {
         for (size_t item = 0; item < item_count; item++)
             task(job, item, 0);
         return;

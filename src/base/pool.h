@@ -13,7 +13,8 @@ takt_status takt_pool_create(size_t threads, takt_arena *arena, takt_pool **out,
 void takt_pool_destroy(takt_pool *pool);
 
 /* Runs the task once for each item, and returns when all are done. It never waits for a worker
- * that has not started on one, so a late or sleeping worker costs only its share of the speed. */
+ * that has not started on one, so a late or sleeping worker costs only its share of the speed.
+ * With a NULL pool the caller does it all. */
 void takt_pool_run(takt_pool *pool, size_t item_count, takt_pool_task task, const void *job);
 
 /* Go around a stretch of jobs with little between them. From such stretches the pool learns when

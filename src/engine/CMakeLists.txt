@@ -2,6 +2,7 @@ target_sources(takt_core PRIVATE
     answer.c
     answer_text.c
     blueprint.c
+    check.c
     format_cache.c
     format_cursor.c
     generate.c
@@ -13,6 +14,7 @@ target_sources(takt_core PRIVATE
     pacing.c
     page_pool.c
     plan.c
+    probe.c
     quantize.c
     rates.c
     readout.c

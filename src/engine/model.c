@@ -3,6 +3,7 @@
 
 #include "engine/model_cache.h"
 #include "engine/options.h"
+#include "model/blanks.h"
 #include "model/pack.h"
 
 static takt_status open_tokenizer(takt_model *model, const char *path, takt_error *error) {
@@ -107,6 +108,28 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     info->weights_hash = takt_config_hash(&model->config, model->packed.checksum);
 }
 
+/* Those after the last ordinary token are markers, spares or padding, and may have zero rows. */
+static size_t count_trained_tokens(const takt_bpe *bpe) {
+    size_t count = takt_max(takt_bpe_token_count(bpe), 1);
+    while (count > 1 && !takt_bpe_is_ordinary(bpe, (takt_token)count - 1))
+        count--;
+    return count;
+}
+
+/* No text is being prepared yet, so its scratch is free. */
+static takt_status note_blanks(takt_model *model, const takt_description *description,
+                               takt_error *error) {
+    takt_arena scratch = {.budget = &model->text_budget};
+    const size_t width = takt_widest_row(&model->config.shape) + TAKT_MAX_GROUP_COLUMNS;
+    float *row = takt_arena_alloc(&scratch, width, sizeof(float));
+    if (!row)
+        return takt_fail_memory(error, "looking over the weights");
+    takt_refuse_blanks(description, &model->weights, count_trained_tokens(model->tokenizer.bpe),
+                       row, &model->blanks);
+    takt_arena_release(&scratch);
+    return TAKT_OK;
+}
+
 static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt_error *error) {
     const takt_description *description = &blueprint->description;
     model->config = description->config;
@@ -115,6 +138,7 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
     TAKT_TRY(take_memory(model, blueprint, error));
 
     takt_attach_weights(description, blueprint->recipe, model->packed.weights, &model->weights);
+    TAKT_TRY(note_blanks(model, description, error));
     takt_config_rope_frequencies(&model->config, model->rope_frequencies);
     model->step.rope_frequencies = model->rope_frequencies;
     model->step.rope_gain = takt_config_rope_gain(&model->config);

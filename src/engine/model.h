@@ -8,6 +8,7 @@
 #include "engine/sampler.h"
 #include "engine/step_cost.h"
 #include "engine/tokenizer.h"
+#include "formats/known_answer.h"
 #include "formats/packed_cache.h"
 #include "model/weights.h"
 
@@ -36,6 +37,7 @@ struct takt_model {
     takt_tokenizer tokenizer;
     takt_weights weights;
     float rope_frequencies[TAKT_MAX_HEAD_SIZE / 2];
+    takt_error blanks; /* For the self-check: only the load knows the order of the files. */
 
     /* One block holds all of the below, but for the KV pages. */
     void *buffers;
@@ -60,6 +62,9 @@ struct takt_model {
     uint64_t refusing_since_ns; /* The first deadline refused since the last step, or 0. */
     double usual_answer_tokens;
     takt_stats stats; /* Its running totals. */
+    bool is_borrowed; /* The self-check has its scratch, so it takes no step. */
+    bool has_known_answer;
+    takt_known_answer known_answer;
 
     /* The step at hand, which the engine thread sets under that mutex. */
     uint64_t step_start_ns;

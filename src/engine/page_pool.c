@@ -199,6 +199,8 @@ static void record_page(takt_page_pool *pool, takt_sequence *sequence, size_t in
 void takt_pages_record(takt_page_pool *pool, takt_sequence *sequence, size_t added_count) {
     const size_t first = sequence->computed_count / TAKT_PAGE_TOKENS;
     sequence->computed_count += added_count;
+    if (sequence->is_uncached)
+        return;
     for (size_t index = first; index < takt_pages_for(sequence->computed_count); index++)
         record_page(pool, sequence, index);
 

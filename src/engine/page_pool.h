@@ -10,6 +10,7 @@
 
 typedef struct takt_sequence {
     uint64_t scope;
+    bool is_uncached; /* Its pages never join the tree. */
     takt_token *tokens;
     size_t token_count;
     size_t computed_count; /* Tokens whose keys and values are stored. */

@@ -15,6 +15,11 @@ takt_status takt_request_submit_among(takt_model *model, const takt_request_opti
                                       takt_candidates candidates, takt_request **out,
                                       takt_error *error);
 
+/* The same, for one of our own that leaves no pages in the prefix cache. Its options are trusted,
+ * so a model that lacks its head answers with its embedding in that place. */
+takt_status takt_request_submit_uncached(takt_model *model, const takt_request_options *options,
+                                         takt_request **out, takt_error *error);
+
 /* False if a request of this priority would get TAKT_ERR_BUSY now. */
 bool takt_model_has_place(takt_model *model, int32_t priority);
 

@@ -206,6 +206,7 @@ static takt_status start_here(takt_runtime *runtime, const takt_runtime_options 
         options->threads ? options->threads : takt_min(takt_os_core_count(), TAKT_MAX_THREADS);
     const size_t memory = options->memory_bytes ? options->memory_bytes : takt_os_available_bytes();
     runtime->info = (takt_runtime_info){runtime->kernels->name, (uint32_t)threads, memory};
+    runtime->info.cache_folder = runtime->cache_folder.text;
     runtime->host_bytes = takt_min(options->host_bytes, SIZE_MAX / 4);
     runtime->own_bytes = CODE_BYTES + threads * STACK_BYTES;
     /* A budget too small even for this is refused by the plan, which can say what is needed. */

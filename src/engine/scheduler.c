@@ -161,7 +161,7 @@ static double draft_limit_ns(const takt_model *model, size_t seats, double limit
 bool takt_schedule_step(takt_model *model) {
     const uint64_t now_ns = model->runtime->now_ns();
     takt_line_keep_deadlines(model, now_ns);
-    if (model->line_count == 0)
+    if (model->line_count == 0 || model->is_borrowed)
         return false;
     model->step_start_ns = now_ns;
     takt_pages_expire(&model->pages, now_ns, model->cache_ttl_ns);

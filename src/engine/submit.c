@@ -221,8 +221,8 @@ static takt_status admit(takt_request *request, takt_error *error) {
 }
 
 static takt_status enter_request(takt_model *model, const takt_request_options *options,
-                                 takt_candidates candidates, uint64_t submitted_ns,
-                                 takt_request **out, takt_error *error) {
+                                 takt_candidates candidates, bool is_uncached,
+                                 uint64_t submitted_ns, takt_request **out, takt_error *error) {
     size_t count = 0;
     TAKT_TRY(tokenize_prompt(model, options, &count, error));
     takt_compiled_format *format = NULL;
@@ -235,6 +235,7 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
     takt_status status = find_place(model, options->priority, &request, error);
     if (status == TAKT_OK) {
         request->format = format;
+        request->sequence.is_uncached = is_uncached;
         fill_place(request, options, count, candidates, submitted_ns);
         status = admit(request, error);
     }
@@ -273,7 +274,18 @@ takt_status takt_request_submit_among(takt_model *model, const takt_request_opti
     TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
 
     takt_mutex_lock(&model->submit_mutex);
-    const takt_status status = enter_request(model, &known, candidates, submitted_ns, out, error);
+    const takt_status status =
+        enter_request(model, &known, candidates, false, submitted_ns, out, error);
+    takt_mutex_unlock(&model->submit_mutex);
+    return status;
+}
+
+takt_status takt_request_submit_uncached(takt_model *model, const takt_request_options *options,
+                                         takt_request **out, takt_error *error) {
+    const uint64_t submitted_ns = model->runtime->now_ns();
+    takt_mutex_lock(&model->submit_mutex);
+    const takt_status status =
+        enter_request(model, options, (takt_candidates){0}, true, submitted_ns, out, error);
     takt_mutex_unlock(&model->submit_mutex);
     return status;
 }

@@ -5,6 +5,8 @@ target_sources(takt_core PRIVATE
     reference/fused.c
     reference/unfused.c
     scalar_math.c
+    self_check.c
+    trials.c
     weight_types.c
 )
 

@@ -58,6 +58,20 @@ const takt_isa takt_isas[] = {
 };
 const size_t takt_isa_count = TAKT_COUNT(takt_isas);
 
+const takt_isa *takt_isa_of(const takt_kernels *kernels) {
+    const takt_isa *isa = takt_isas;
+    while (strcmp(isa->kernels->name, kernels->name) != 0)
+        isa++;
+    return isa;
+}
+
+const char *takt_isa_name(uint32_t index) {
+    for (size_t i = 0; i < takt_isa_count; i++)
+        if (takt_isas[i].runs_here() && index-- == 0)
+            return takt_isas[i].kernels->name;
+    return NULL;
+}
+
 takt_status takt_kernels_choose(const char *name, const takt_kernels **kernels, takt_error *error) {
     char names[128] = "";
     for (size_t i = 0; i < takt_isa_count; i++) {

@@ -116,6 +116,9 @@ typedef struct takt_isa {
 extern const takt_isa takt_isas[];
 extern const size_t takt_isa_count;
 
+/* The row of that name. */
+const takt_isa *takt_isa_of(const takt_kernels *kernels);
+
 /* With a NULL name, the fastest that this CPU runs. */
 takt_status takt_kernels_choose(const char *name, const takt_kernels **kernels, takt_error *error);
 

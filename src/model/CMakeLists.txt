@@ -1,6 +1,7 @@
 target_sources(takt_core PRIVATE
     architectures.c
     bitnet.c
+    blanks.c
     config.c
     config_gguf.c
     config_json.c

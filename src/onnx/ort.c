@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/options.h"
+
 #if defined(_WIN32)
 #define USUAL_LIBRARY "onnxruntime.dll"
 #else
@@ -99,6 +101,15 @@ void takt_ort_close(takt_ort *ort) {
     if (ort->environment)
         ort->call->ReleaseEnv(ort->environment);
     *ort = (takt_ort){0};
+}
+
+takt_status takt_onnxruntime_version(const char *library, const char **version, takt_error *error) {
+    TAKT_REQUIRE(version, error);
+    takt_ort ort;
+    const takt_status status = takt_ort_open(&ort, library, error);
+    *version = status == TAKT_OK ? ort.version : NULL;
+    takt_ort_close(&ort);
+    return status;
 }
 
 takt_status takt_ort_check(const takt_ort *ort, ort_fault *fault, const char *doing,

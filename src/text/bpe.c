@@ -200,6 +200,10 @@ takt_text takt_bpe_token_text(const takt_bpe *bpe, takt_token token) {
     return takt_string_table_get(&bpe->tables.texts, (size_t)token);
 }
 
+bool takt_bpe_is_ordinary(const takt_bpe *bpe, takt_token token) {
+    return is_token(bpe, token) && bpe->tables.flags[token] == TAKT_TOKEN_IN_MODEL;
+}
+
 bool takt_bpe_is_control(const takt_bpe *bpe, takt_token token) {
     return is_token(bpe, token) && (bpe->tables.flags[token] & TAKT_TOKEN_CONTROL);
 }

@@ -47,8 +47,10 @@ takt_status takt_bpe_encode(const takt_bpe *bpe, takt_marked_text text, bool add
 size_t takt_bpe_token_count(const takt_bpe *bpe);
 size_t takt_bpe_longest_token_bytes(const takt_bpe *bpe);
 
-/* The next three take any id: one outside the vocabulary is empty, and neither kind. */
+/* The next four take any id: one outside the vocabulary is empty, and of no kind. */
 takt_text takt_bpe_token_text(const takt_bpe *bpe, takt_token token);
+/* Learnt from text, and not added later. */
+bool takt_bpe_is_ordinary(const takt_bpe *bpe, takt_token token);
 bool takt_bpe_is_control(const takt_bpe *bpe, takt_token token);
 bool takt_bpe_ends_turn(const takt_bpe *bpe, takt_token token);
 
