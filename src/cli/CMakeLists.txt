@@ -1,9 +1,10 @@
-pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto libevent_core sqlite3)
 
 add_executable(takt_cli
     # The commands.
     chat.c
     classify.c
+    doctor.c
     embed.c
     extract.c
     main.c
@@ -34,6 +35,7 @@ add_executable(takt_cli
     serving_rungs.c
     session.c
     tokens.c
+    versions.c
     warm_up.c
 
     ${port}/encoding.c

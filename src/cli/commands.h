@@ -12,6 +12,7 @@ extern const cli_command cli_extract_command;
 extern const cli_command cli_embed_command;
 extern const cli_command cli_pull_command;
 extern const cli_command cli_plan_command;
+extern const cli_command cli_doctor_command;
 extern const cli_command cli_quantize_command;
 extern const cli_command cli_tokenize_command;
 extern const cli_command cli_perplexity_command;
