@@ -2,6 +2,7 @@ target_sources(takt_core PRIVATE
     answer.c
     answer_text.c
     blueprint.c
+    check.c
     format_cache.c
     format_cursor.c
     generate.c
@@ -17,6 +18,7 @@ target_sources(takt_core PRIVATE
     prefix_list.c
     prefix_restore.c
     prefix_save.c
+    probe.c
     quantize.c
     rates.c
     readout.c
