@@ -157,6 +157,10 @@ TAKT_API bool takt_runtime_wait(takt_runtime *runtime, uint64_t *seen, uint32_t 
 /* Counts as news, and so ends such a wait. */
 TAKT_API void takt_runtime_wake(takt_runtime *runtime);
 
+/* For a watchdog: how long the engine has had work without finishing a step, or 0 while it is idle.
+ * It takes no lock, so it answers whatever has gone wrong. */
+TAKT_API uint32_t takt_runtime_stalled_ms(const takt_runtime *runtime);
+
 /* ---- Models ---------------------------------------------------------------------------------- */
 
 typedef struct takt_model takt_model;

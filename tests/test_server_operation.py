@@ -44,22 +44,6 @@ def test_a_server_is_healthy_before_it_is_ready(real_model):
         server.__exit__()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_open_requests_and_the_server(slow_toy, number):
-    request = {"prompt": "a" * 8000}
-    with (
-        Server(*slow_toy) as server,
-        server.send(COMPLETIONS, **request) as whole,
-        server.send(COMPLETIONS, **request, stream=True) as streamed,
-    ):
-        wait_until(lambda: server.open_requests() == 2)
-        server.child.send_signal(number)
-        assert reply_on(whole).status == 503
-        (last,) = events_of(reply_on(streamed).read().decode())
-        assert last["error"]["message"] == "the server is stopping"
-        assert server.child.wait() == 0
-
-
 def test_a_port_in_use(server, toy_folder):
     assert "Address already in use" in refusal("serve", toy_folder, "--port", server.port)
 

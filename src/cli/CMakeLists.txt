@@ -32,8 +32,13 @@ add_executable(takt_cli
     progress.c
     remote.c
     serving.c
+    serving_access.c
+    serving_instructions.c
+    serving_models.c
+    serving_prefixes.c
     serving_rungs.c
     session.c
+    supervisor.c
     tokens.c
     versions.c
     warm_up.c

@@ -8,11 +8,12 @@
 typedef enum cli_kind {
     CLI_FLAG,
     CLI_STRING,
-    CLI_PATH,    /* A string. In a config, it is relative to that file. */
-    CLI_SECRET,  /* A string. In a config, it may have a name to be known by. */
-    CLI_INTEGER, /* From `least` to `most`. */
-    CLI_REAL,    /* Finite. Its range is for the library to judge. */
-    CLI_SIZE     /* Bytes, with an optional unit. */
+    CLI_PATH,       /* A string. In a config, it is relative to that file. */
+    CLI_NAMED_PATH, /* NAME=PATH, with the path likewise. It may be a hub name. */
+    CLI_SECRET,     /* A string. In a config, it may have a name to be known by. */
+    CLI_INTEGER,    /* From `least` to `most`. */
+    CLI_REAL,       /* Finite. Its range is for the library to judge. */
+    CLI_SIZE        /* Bytes, with an optional unit. */
 } cli_kind;
 
 typedef struct cli_option {

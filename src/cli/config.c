@@ -29,6 +29,21 @@ static takt_status resolve(cli_config *config, const char **path, takt_error *er
     return *path ? TAKT_OK : takt_fail_memory(error, READING);
 }
 
+/* A path that leads nowhere from there is left as it is, since it may be a hub name. */
+static takt_status resolve_named(cli_config *config, const char **value, takt_error *error) {
+    const char *equals = strchr(*value, '=');
+    if (!equals)
+        return TAKT_OK;
+    const char *path = equals + 1;
+    TAKT_TRY(resolve(config, &path, error));
+    if (!takt_path_exists(path))
+        return TAKT_OK;
+    takt_path joined;
+    TAKT_TRY(takt_path_format(&joined, error, "%.*s=%s", (int)(equals - *value), *value, path));
+    *value = takt_arena_copy(&config->arena, takt_text_of(joined.text));
+    return *value ? TAKT_OK : takt_fail_memory(error, READING);
+}
+
 /* ---- Instructions ---- */
 
 static takt_status read_instruction(cli_config *config, const json_t *item, takt_text *text,
@@ -85,6 +100,8 @@ static takt_status spell(cli_config *config, const json_t *json, cli_value *valu
             snprintf(digits, sizeof digits, "%lld", (long long)json_integer_value(json));
         value->string = takt_arena_copy(&config->arena, takt_text_of(digits));
     }
+    if (value->string && option->kind == CLI_NAMED_PATH)
+        return resolve_named(config, &value->string, error);
     if (value->string)
         return option->kind == CLI_PATH ? resolve(config, &value->string, error) : TAKT_OK;
     return cli_fail_usage(error, "\"%s\" takes a string or %s", option->name,

@@ -7,12 +7,13 @@
 
 void cli_catch_interrupts(void);
 bool cli_interrupted(void);
+bool cli_got_ctrl_c(void);
 
 /* If there was a Ctrl-C, forgets it, awaits the next one and returns true. SIGTERM stands. */
 bool cli_take_ctrl_c(void);
 
-/* Sleeps for so long, or until an interrupt comes. One that came just before may not wake it. */
-void cli_sleep(uint32_t ms);
+/* Sleeps until there is an interrupt, or for `timeout_ms`, which may be TAKT_UNLIMITED. */
+void cli_wait_for_interrupt(uint32_t timeout_ms);
 /* If there was either signal, forgets it and returns true: for a command that is meant to end so.
  */
 bool cli_take_interrupt(void);

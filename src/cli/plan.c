@@ -6,6 +6,7 @@
 #include "cli/format.h"
 #include "cli/output.h"
 #include "cli/serving.h"
+#include "server/roster.h"
 
 static const cli_option serve_option = {
     "serve", NULL, "Plan for 'takt serve', which the options below are for", CLI_FLAG};
@@ -27,6 +28,7 @@ static const struct part {
     PART(request_bytes, "requests", "prompts, open requests and what is kept of replies"),
     PART(draft_bytes, "drafts", "a draft model, and its KV"),
     PART(format_bytes, "formats", "compiled schemas, and their index of the tokens"),
+    SERVER_PART(further_model_bytes, "models", "all of those that --model adds"),
     SERVER_PART(task_bytes, "tasks", "their rules, classifiers, ONNX models and jobs"),
     SERVER_PART(encoder_bytes, "encoder", "ONNX Runtime, its model and its activations"),
     PART(runtime_bytes, "runtime", "thread stacks and the library's code"),
@@ -41,7 +43,8 @@ static uint64_t bytes_of(const cli_plan *plan, const struct part *part) {
 }
 
 uint64_t cli_plan_total_bytes(const cli_plan *plan) {
-    return plan->model.total_bytes + plan->task_bytes + plan->encoder_bytes;
+    return plan->model.total_bytes + plan->further_model_bytes + plan->task_bytes +
+           plan->encoder_bytes;
 }
 
 static bool has_model(const cli_plan *plan) {
@@ -86,14 +89,38 @@ static void print_plan(const cli_plan *plan, const cli_session *session,
         cli_print_plan(stdout, plan, session->runtime);
 }
 
+static takt_status plan_served(cli_serving *serving, size_t slot, takt_plan *plan,
+                               takt_error *error) {
+    takt_plan_init(plan, sizeof *plan);
+    return serving->server.loader.plan(serving, slot, &serving->sources[slot], plan, error);
+}
+
+static takt_status measure_further_models(const cli_arguments *arguments, size_t *bytes,
+                                          takt_error *error) {
+    cli_serving serving;
+    takt_status status = cli_serving_read(&serving, arguments, error);
+    if (status == TAKT_OK && cli_given(&serving.config.arguments, &cli_further_model_option))
+        status = cli_serving_open(&serving, error);
+    for (size_t slot = 1; status == TAKT_OK && slot < serving.server.model_count; slot++) {
+        takt_plan plan;
+        status = plan_served(&serving, slot, &plan, error);
+        *bytes += server_model_bytes(&plan);
+    }
+    cli_serving_free(&serving);
+    return status;
+}
+
 static takt_status plan_server(const cli_arguments *arguments, takt_error *error) {
+    size_t further_bytes = 0;
+    TAKT_TRY(measure_further_models(arguments, &further_bytes, error));
     cli_serving serving;
     takt_plan model;
     takt_status status = cli_serving_read(&serving, arguments, error);
+    serving.set_aside_bytes = further_bytes;
     if (status == TAKT_OK)
         status = cli_serving_open(&serving, error);
     if (status == TAKT_OK && serving.has_model)
-        status = plan_model(&serving.session, &model, error);
+        status = plan_served(&serving, 0, &model, error);
     if (status == TAKT_OK) {
         const cli_plan plan = cli_serving_plan(&serving, serving.has_model ? &model : NULL);
         print_plan(&plan, &serving.session, arguments);

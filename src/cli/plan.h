@@ -8,6 +8,7 @@
 /* A language model's plan, and what a server has beside it. */
 typedef struct cli_plan {
     takt_plan model;
+    uint64_t further_model_bytes;
     uint64_t task_bytes;
     uint64_t encoder_bytes;
 } cli_plan;

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/format.h"
 #include "cli/generation.h"
+#include "cli/serving_models.h"
 
 enum {
     DEFAULT_STREAMS = 8,
@@ -46,6 +47,11 @@ const cli_option cli_log_prompts_option = {"log-prompts", NULL,
                                            "Put each request's body in the log", CLI_FLAG};
 const cli_option cli_tls_cert_option = {"tls-cert", "FILE",
                                         "Serve HTTPS with this PEM certificate chain", CLI_PATH};
+const cli_option cli_audit_log_option = {
+    "audit-log", "FILE", "Append admin actions and refused keys to this file", CLI_PATH};
+const cli_option cli_further_model_option = {
+    "model", "NAME=MODEL", "Another language model, for requests that name it; may be repeated",
+    CLI_NAMED_PATH, .repeats = true};
 
 takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error) {
     *serving = (cli_serving){0};
@@ -65,75 +71,18 @@ takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, t
                                        takt_max(DEFAULT_BUFFER_BYTES, 4 * server->body_bytes));
     server->logs_prompts = cli_given(arguments, &cli_log_prompts_option);
     server->tls_certificate = cli_string(arguments, &cli_tls_cert_option, NULL);
+    server->audit_path = cli_string(arguments, &cli_audit_log_option, NULL);
+    server->date = cli_string(arguments, &cli_date_option, NULL);
+    TAKT_TRY(cli_prefixes_read(&serving->prefixes, arguments, error));
+    server->loader = cli_loader_of(serving);
     TAKT_TRY(cli_rungs_read(server, arguments, error));
     return server_check_sizes(server, error);
-}
-
-/* ---- Instructions ---- */
-
-/* The start of every conversation that has this system message. */
-static takt_chat chat_of(const cli_serving *serving, size_t index, takt_message *message) {
-    *message = (takt_message){"system", serving->config.instructions[index]};
-    takt_chat chat;
-    takt_chat_init(&chat, sizeof chat);
-    chat.messages = message;
-    chat.message_count = 1;
-    chat.date = cli_string(&serving->config.arguments, &cli_date_option, NULL);
-    chat.add_generation_prompt = false;
-    return chat;
-}
-
-static takt_status fail_instruction(size_t index, takt_error *error) {
-    return takt_fail(error, error->status, "instruction %zu: %s", index + 1, error->message);
-}
-
-static takt_status count_pinned_tokens(cli_serving *serving, takt_tokenizer *tokenizer,
-                                       takt_error *error) {
-    for (size_t i = 0; i < serving->config.instruction_count; i++) {
-        takt_message message;
-        const takt_chat chat = chat_of(serving, i, &message);
-        size_t count = 0;
-        if (takt_chat_tokenize(tokenizer, &chat, NULL, 0, &count, error) != TAKT_OK)
-            return fail_instruction(i, error);
-        serving->session.options.pinned_tokens += (uint32_t)takt_round_up(count, TAKT_PAGE_TOKENS);
-    }
-    return TAKT_OK;
-}
-
-static takt_status reserve_instructions(cli_serving *serving, takt_error *error) {
-    if (serving->config.instruction_count == 0)
-        return TAKT_OK;
-    const cli_session *session = &serving->session;
-    takt_tokenizer *tokenizer = NULL;
-    TAKT_TRY(takt_tokenizer_load(session->runtime, session->path.text, &tokenizer, error));
-    const takt_status status = count_pinned_tokens(serving, tokenizer, error);
-    takt_tokenizer_free(tokenizer);
-    return status;
-}
-
-static takt_status pin(takt_model *model, const takt_chat *chat, takt_error *error) {
-    takt_request_options options;
-    takt_request_options_init(&options, sizeof options, model);
-    options.chat = chat;
-    options.max_tokens = 0;
-    options.pin = true;
-    return cli_run_unread(model, &options, error);
-}
-
-takt_status cli_serving_pin(cli_serving *serving, takt_error *error) {
-    for (size_t i = 0; i < serving->config.instruction_count; i++) {
-        takt_message message;
-        const takt_chat chat = chat_of(serving, i, &message);
-        if (pin(serving->session.model, &chat, error) != TAKT_OK)
-            return fail_instruction(i, error);
-    }
-    return TAKT_OK;
 }
 
 /* ---- The model ---- */
 
 /* With no budget to fill, a context for each stream would take gigabytes that nobody asked for. */
-static takt_status size_open_pool(cli_session *session, takt_error *error) {
+takt_status cli_serving_size_open_pool(cli_session *session, takt_error *error) {
     takt_model_options one = session->options;
     one.streams = 1;
     takt_plan plan;
@@ -143,9 +92,7 @@ static takt_status size_open_pool(cli_session *session, takt_error *error) {
     return TAKT_OK;
 }
 
-takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
-                                    takt_error *error) {
-    takt_model_options *options = &session->options;
+static void read_caches(takt_model_options *options, const cli_arguments *arguments) {
     options->kv_tokens = cli_count(arguments, &cli_kv_tokens_option, options->kv_tokens);
     options->reply_cache_tokens =
         cli_count(arguments, &cli_reply_cache_option, DEFAULT_REPLY_CACHE_TOKENS);
@@ -153,8 +100,13 @@ takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *a
     options->touch_kv = true;
     options->phrase_bytes = PHRASE_BYTES;
     options->format_bytes = CLI_FORMAT_BYTES;
-    if (options->shrink_kv && !cli_given(arguments, &cli_memory_option))
-        return size_open_pool(session, error);
+}
+
+takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
+                                    takt_error *error) {
+    read_caches(&session->options, arguments);
+    if (session->options.shrink_kv && !cli_given(arguments, &cli_memory_option))
+        return cli_serving_size_open_pool(session, error);
     return TAKT_OK;
 }
 
@@ -178,8 +130,9 @@ static takt_status find_models(cli_serving *serving, takt_path *encoder, takt_er
     TAKT_TRY(cli_session_find(session, arguments, model_name, CLI_NEED_WEIGHTS, error));
     serving->has_model = !cli_is_encoder(session->path.text);
     if (serving->has_model) {
-        server->model_name = takt_text_of(model_name);
-        return TAKT_OK;
+        serving->sources[0] = (server_source){session->path, .may_shrink = true};
+        server->model_names[server->model_count++] = takt_text_of(model_name);
+        return cli_find_further_models(serving, error);
     }
     if (encoder_name)
         return cli_fail_usage(error, "%s is an encoder, and so cannot go with --encoder",
@@ -193,6 +146,8 @@ static takt_status refuse_model_options(const cli_serving *serving, takt_error *
     const cli_arguments *arguments = &serving->config.arguments;
     if (serving->config.instruction_count > 0)
         return cli_fail_usage(error, "instructions need a language model");
+    if (cli_given(arguments, &cli_further_model_option))
+        return cli_fail_usage(error, "--model adds to the main language model, and there is none");
     const cli_option *const options[] = {&cli_remote_chat_option, &cli_draft_model_option};
     for (size_t i = 0; i < TAKT_COUNT(options); i++)
         if (cli_given(arguments, options[i]))
@@ -203,21 +158,26 @@ static takt_status refuse_model_options(const cli_serving *serving, takt_error *
 takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
     const cli_arguments *arguments = &serving->config.arguments;
     cli_session *session = &serving->session;
+    server_options *server = &serving->server;
     takt_path encoder = {""};
     TAKT_TRY(cli_session_begin(session, arguments, error));
     TAKT_TRY(find_models(serving, &encoder, error));
     if (!serving->has_model)
         TAKT_TRY(refuse_model_options(serving, error));
-    TAKT_TRY(cli_session_start(session, arguments, server_planned_bytes(&serving->server), error));
-    /* Before the model, whose pool takes what the budget has left. */
-    TAKT_TRY(cli_rungs_load(&serving->server, session->runtime,
-                            encoder.text[0] ? encoder.text : NULL, arguments, error));
-    if (!serving->has_model)
-        return TAKT_OK;
-    session->options.streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
-    session->options.queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
-    TAKT_TRY(cli_serving_size_caches(session, arguments, error));
-    return reserve_instructions(serving, error);
+    TAKT_TRY(cli_session_start(session, arguments,
+                               server_planned_bytes(server) + serving->set_aside_bytes, error));
+    /* Before the models, whose pools take what the budget has left. */
+    TAKT_TRY(cli_rungs_load(server, session->runtime, encoder.text[0] ? encoder.text : NULL,
+                            arguments, error));
+
+    takt_model_options *options = &session->options;
+    options->streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
+    options->queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
+    read_caches(options, arguments);
+    server->places = options->streams + options->queue_requests;
+    const cli_plan fixed = cli_serving_plan(serving, NULL);
+    server->fixed_bytes = cli_plan_total_bytes(&fixed);
+    return TAKT_OK;
 }
 
 static takt_plan plan_without_model(const cli_session *session) {
@@ -233,6 +193,9 @@ static takt_plan plan_without_model(const cli_session *session) {
 cli_plan cli_serving_plan(const cli_serving *serving, const takt_plan *model) {
     const server_options *server = &serving->server;
     cli_plan plan = {.model = model ? *model : plan_without_model(&serving->session)};
+    plan.model.host_bytes -= serving->set_aside_bytes;
+    plan.model.total_bytes -= serving->set_aside_bytes;
+    plan.further_model_bytes = serving->set_aside_bytes;
     for (size_t i = 0; i < server->task_count; i++)
         plan.task_bytes += takt_task_get_info(server->tasks[i])->memory_bytes;
     if (server->encoder)

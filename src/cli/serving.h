@@ -4,6 +4,7 @@
 
 #include "cli/config.h"
 #include "cli/plan.h"
+#include "cli/serving_prefixes.h"
 #include "cli/serving_rungs.h"
 #include "cli/session.h"
 
@@ -17,33 +18,39 @@ extern const cli_option cli_max_connections_option;
 extern const cli_option cli_buffers_option;
 extern const cli_option cli_tls_cert_option;
 extern const cli_option cli_log_prompts_option;
+extern const cli_option cli_audit_log_option;
+extern const cli_option cli_further_model_option;
 
 /* Those that change a server's plan. */
 #define CLI_SERVER_MEMORY_OPTIONS                                                                  \
     &cli_config_option, &cli_queue_option, &cli_kv_tokens_option, &cli_reply_cache_option,         \
         &cli_max_connections_option, &cli_max_body_option, &cli_buffers_option,                    \
-        &cli_log_prompts_option, &cli_tls_cert_option, CLI_SERVER_RUNG_OPTIONS
+        &cli_log_prompts_option, &cli_audit_log_option, &cli_tls_cert_option,                      \
+        &cli_further_model_option, CLI_SERVER_RUNG_OPTIONS
 
 typedef struct cli_serving {
     cli_config config;
     server_options server;
-    cli_session session;
-    bool has_model; /* A language model, which the session then has the path of. */
+    cli_session session; /* The runtime, and the options that every language model starts from. */
+    cli_prefixes prefixes;
+    bool has_model;
+    server_source sources[SERVER_MAX_MODELS]; /* Of the server's `model_names`. */
+    size_t set_aside_bytes; /* For a plan: what the further models would have taken. */
 } cli_serving;
 
 /* Reads the config, and those of the server's options that take memory. The serving must stay
  * where it is. Free it either way. */
 takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error);
-/* Loads the tasks and the encoder, and opens the session with options that leave room for the
- * server and its instructions. The server's names are those of the command line, whole. */
+/* Loads the tasks and the encoder, and starts a runtime that leaves room for the
+ * server. The server's names are those of the command line, whole. */
 takt_status cli_serving_open(cli_serving *serving, takt_error *error);
 /* Of all that is served. `model` is the language model's plan, or NULL if there is none. */
 cli_plan cli_serving_plan(const cli_serving *serving, const takt_plan *model);
 /* Gives an open session the pool and the caches of a server. */
 takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
                                     takt_error *error);
-/* Once the model is loaded, computes the instructions and keeps them cached. */
-takt_status cli_serving_pin(cli_serving *serving, takt_error *error);
+/* Gives its pool two contexts. */
+takt_status cli_serving_size_open_pool(cli_session *session, takt_error *error);
 void cli_serving_free(cli_serving *serving);
 
 #endif

@@ -7,7 +7,7 @@ void takt_line_join(takt_request *request) {
     if (request->options.pin)
         model->pages_to_pin += takt_pages_for(request->prompt_count);
 
-    takt_condition_wake_all(&model->runtime->has_work);
+    takt_runtime_rouse(model->runtime);
     /* Whoever waits for news also keeps the deadlines. */
     if (request->deadline_ns != TAKT_NEVER)
         takt_condition_wake_all(&model->runtime->has_news);
@@ -72,17 +72,43 @@ void takt_line_sort(takt_model *model) {
     }
 }
 
+static void age_below(takt_model *model, int32_t least, int32_t highest, uint64_t elapsed_ns) {
+    for (size_t i = 0; i < model->line_count; i++) {
+        takt_request *request = model->line[i];
+        const int32_t priority = request->options.priority;
+        if (request->shared.step_rows == 0 && priority >= least && priority < highest &&
+            !takt_is_stalled(request))
+            request->shared.overtaken_ns += elapsed_ns;
+    }
+}
+
 void takt_line_age(takt_model *model, uint64_t elapsed_ns) {
     int32_t highest = INT32_MIN;
     for (size_t i = 0; i < model->batch_count; i++)
         if (model->batch[i]->options.priority > highest)
             highest = model->batch[i]->options.priority;
+    age_below(model, INT32_MIN, highest, elapsed_ns);
+    /* The lowest priority of all is for work that must never cost another model a step. */
+    for (takt_model *other = model->runtime->models; other; other = other->next)
+        if (other != model)
+            age_below(other, 1 - TAKT_MAX_PRIORITY, highest, elapsed_ns);
+}
+
+int32_t takt_line_highest_priority(const takt_model *model, int32_t least) {
+    for (size_t i = 0; i < model->line_count; i++)
+        if (model->line[i]->options.priority > least && !takt_is_stalled(model->line[i]))
+            least = model->line[i]->options.priority;
+    return least;
+}
+
+bool takt_line_ranks_with(const takt_model *model, int32_t priority) {
     for (size_t i = 0; i < model->line_count; i++) {
-        takt_request *request = model->line[i];
-        if (request->shared.step_rows == 0 && request->options.priority < highest &&
-            !takt_is_stalled(request))
-            request->shared.overtaken_ns += elapsed_ns;
+        const takt_request *request = model->line[i];
+        const bool is_aged = request->shared.overtaken_ns > model->ageing_ns;
+        if (!takt_is_stalled(request) && (is_aged || request->options.priority >= priority))
+            return true;
     }
+    return priority == INT32_MIN;
 }
 
 void takt_line_announce(takt_request *request) {

@@ -31,8 +31,13 @@ void takt_line_join(takt_request *request);
 /* By standing; within one, those that have a stream, and then by arrival. The stalled go last. */
 void takt_line_sort(takt_model *model);
 
-/* After a step, ages the requests that it left out in favour of a higher priority. */
+/* After a step, ages the requests of any model that it left out in favour of a higher priority. */
 void takt_line_age(takt_model *model, uint64_t elapsed_ns);
+
+/* Of the requests that can move, if that is above `least`. */
+int32_t takt_line_highest_priority(const takt_model *model, int32_t least);
+/* Whether some request is as urgent as that, by its priority or its age. */
+bool takt_line_ranks_with(const takt_model *model, int32_t priority);
 
 /* Wakes whoever waits for the request's events. */
 void takt_line_announce(takt_request *request);

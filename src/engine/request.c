@@ -89,7 +89,7 @@ takt_status takt_request_next(takt_request *request, uint32_t timeout_ms, const 
 
     takt_mutex_lock(&runtime->mutex);
     if (takt_is_stalled(request))
-        takt_condition_wake_all(&runtime->has_work);
+        takt_runtime_rouse(runtime);
     request->shared.released_position = request->reader.position;
     const bool has_event = wait_for_news(request, timeout_ms);
     const bool at_end = !has_token(request);

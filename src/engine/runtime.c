@@ -31,11 +31,21 @@ static void unlink_model(takt_runtime *runtime, const takt_model *model) {
     *link = model->next;
 }
 
-/* The model that is chosen goes to the back of the line, so that models take turns. */
-static takt_model *schedule_next_model(takt_runtime *runtime) {
+static takt_model *schedule_any_from(takt_runtime *runtime, int32_t least_priority) {
     takt_model *model = runtime->models;
-    while (model && !takt_schedule_step(model))
+    while (model && !(takt_line_ranks_with(model, least_priority) && takt_schedule_step(model)))
         model = model->next;
+    return model;
+}
+
+/* The models with the most urgent requests take turns: the one that is chosen goes to the back. */
+static takt_model *schedule_next_model(takt_runtime *runtime) {
+    int32_t highest = INT32_MIN;
+    for (const takt_model *model = runtime->models; model; model = model->next)
+        highest = takt_line_highest_priority(model, highest);
+    takt_model *model = schedule_any_from(runtime, highest);
+    if (!model)
+        model = schedule_any_from(runtime, INT32_MIN);
     if (model) {
         unlink_model(runtime, model);
         append_model(runtime, model);
@@ -51,6 +61,7 @@ static void *run_engine(void *argument) {
     takt_mutex_lock(&runtime->mutex);
     while (!runtime->stopping) {
         takt_model *model = schedule_next_model(runtime);
+        runtime->busy_since_ns = model ? takt_os_now_ns() : 0;
         if (!model) {
             takt_condition_wait(&runtime->has_work, &runtime->mutex);
             continue;
@@ -66,6 +77,19 @@ static void *run_engine(void *argument) {
     }
     takt_mutex_unlock(&runtime->mutex);
     return NULL;
+}
+
+void takt_runtime_rouse(takt_runtime *runtime) {
+    if (runtime->busy_since_ns == 0)
+        runtime->busy_since_ns = takt_os_now_ns();
+    takt_condition_wake_all(&runtime->has_work);
+}
+
+uint32_t takt_runtime_stalled_ms(const takt_runtime *runtime) {
+    const uint64_t since_ns = runtime ? runtime->busy_since_ns : 0;
+    if (since_ns == 0)
+        return 0;
+    return (uint32_t)takt_min((takt_os_now_ns() - since_ns) / TAKT_NS_PER_MS, UINT32_MAX);
 }
 
 void takt_runtime_add_model(takt_runtime *runtime, takt_model *model) {

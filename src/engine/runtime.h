@@ -29,7 +29,8 @@ struct takt_runtime {
     bool locks_memory;
     const char *cpus; /* Or NULL. */
     takt_cpu_priority cpu_priority;
-    uint64_t (*now_ns)(void); /* The system's clock, or a simulation's. */
+    uint64_t (*now_ns)(void);       /* The system's clock, or a simulation's. */
+    _Atomic uint64_t busy_since_ns; /* The end of the last step, or of a rest. 0 during one. */
 
     /* Guards the members below, and what a request shares with the engine thread. */
     takt_mutex mutex;
@@ -46,6 +47,9 @@ struct takt_runtime {
 };
 
 void takt_runtime_retain(takt_runtime *runtime);
+
+/* Under the mutex: tells the engine that there is work. */
+void takt_runtime_rouse(takt_runtime *runtime);
 
 /* Under the mutex: ends every takt_runtime_wait(). */
 void takt_runtime_announce(takt_runtime *runtime);

@@ -17,14 +17,22 @@ add_library(takt_server STATIC
     tls.c
 
     # Any request and its reply.
+    audit.c
     exchange.c
     fault.c
     fields.c
     log.c
     reader.c
+    readiness.c
     routes.c
     work.c
     writer.c
+
+    # The models that are served.
+    change.c
+    keeper.c
+    roster.c
+    shadow.c
 
     # What the routes that generate text share.
     conversation.c
@@ -43,12 +51,15 @@ add_library(takt_server STATIC
     tools_format.c
 
     # The routes.
+    admin.c
+    admin_report.c
     chat.c
     completions.c
     embedder.c
     embeddings.c
     ladder_metrics.c
     metrics.c
+    model_metrics.c
     page.c
     prometheus.c
     relay.c

@@ -1,5 +1,6 @@
 /* POST /v1/chat/completions */
 #include "server/conversation.h"
+#include "server/readiness.h"
 #include "server/relay.h"
 #include "server/reply.h"
 
@@ -150,6 +151,8 @@ static const server_field fields[] = {
 };
 
 bool server_answer_chat(server_call *call) {
+    if (!server_choose_model(call, true))
+        return false;
     server_order order;
     server_order_init(&order, call, "messages");
     order.tools.are_nested = true;

@@ -1,5 +1,6 @@
 /* POST /v1/completions */
 #include "base/limits.h"
+#include "server/readiness.h"
 #include "server/reply.h"
 #include "server/tokenize.h"
 
@@ -200,6 +201,8 @@ static bool spell(server_call *call, server_prompt *prompt) {
 }
 
 bool server_answer_completions(server_call *call) {
+    if (!server_choose_model(call, true))
+        return false;
     server_order order;
     server_order_init(&order, call, "prompt");
     if (!server_read_object(call, fields, call->body, &order))

@@ -88,7 +88,7 @@ static bool run_encoder(server_embeddings *work) {
 
 static bool submit(server_embeddings *work) {
     const size_t index = work->submitted_count;
-    const size_t streams = takt_model_get_info(work->model)->plan->streams;
+    const size_t streams = takt_model_get_info(work->served->model)->plan->streams;
     if (index == work->count ||
         index - work->written_count == takt_min(streams, SERVER_EMBEDDINGS_AT_ONCE))
         return false;
@@ -104,7 +104,7 @@ static bool submit(server_embeddings *work) {
 
     takt_error error;
     takt_request **request = &work->requests[index % SERVER_EMBEDDINGS_AT_ONCE];
-    const takt_status status = takt_request_submit(work->model, &options, request, &error);
+    const takt_status status = takt_request_submit(work->served->model, &options, request, &error);
     /* A list that has been let in waits for the places that it needs later. */
     if (status == TAKT_ERR_BUSY && index > 0)
         return false;
@@ -143,6 +143,7 @@ static bool collect(server_embeddings *work) {
 void server_embeddings_release(server_embeddings *embeddings) {
     if (atomic_fetch_sub(&embeddings->holders, 1) > 1)
         return;
+    server_model_release(embeddings->served);
     server_writer_clear(&embeddings->items);
     server_pool_free(embeddings);
 }

@@ -7,6 +7,7 @@
 
 #include "base/os.h"
 #include "server/fault.h"
+#include "server/roster.h"
 
 enum { SERVER_EMBEDDINGS_AT_ONCE = 8 }; /* Of one request, in the model. */
 
@@ -20,7 +21,7 @@ typedef struct server_input {
 /* One block of the pool, which ends with its inputs and what they point to. */
 typedef struct server_embeddings {
     takt_encoder *encoder; /* NULL for the model. */
-    takt_model *model;
+    server_model *served;
     const char *model_name;
     takt_pooling pooling;
     uint64_t cache_scope;

@@ -1,6 +1,7 @@
 /* POST /v1/embeddings */
 #include "server/fields.h"
 #include "server/pool.h"
+#include "server/readiness.h"
 #include "server/state.h"
 
 /* At most, with the comma; and around each embedding. */
@@ -121,14 +122,13 @@ static const server_field fields[] = {
     {0},
 };
 
-/* The encoder, if there is one and the request does not name the language model. */
+/* The encoder, if there is one and the request does not name a language model. No canary gets it,
+ * since two models' embeddings cannot be compared. */
 static bool choose_model(server_call *call, embedding_request *request) {
     const takt_text name = server_text_of(json_object_get(call->body, "model"));
-    const server_options *options = call->exchange->server->options;
-    const bool names_model =
-        options->model_name.bytes && takt_text_equal(name, options->model_name);
-    request->encoder = names_model ? NULL : options->encoder;
-    return request->encoder || server_check_model(call);
+    takt_server *server = call->exchange->server;
+    request->encoder = server_roster_knows(&server->roster, name) ? NULL : server->options->encoder;
+    return request->encoder || server_choose_model(call, false);
 }
 
 static bool check_request(server_call *call, embedding_request *request) {
@@ -196,7 +196,7 @@ bool server_answer_embeddings(server_call *call) {
 
     server_exchange *exchange = call->exchange;
     work->encoder = request.encoder;
-    work->model = request.encoder ? NULL : call->served->model;
+    work->served = request.encoder ? NULL : server_model_hold(call->served);
     work->model_name = request.encoder ? exchange->server->encoder_name : call->served->name;
     work->pooling = pooling_of(call, request.pooling);
     work->cache_scope = exchange->cache_scope;

@@ -41,8 +41,10 @@ static struct evhttp_request *end(server_exchange *exchange, int status,
                                   const server_fault *fault) {
     server_metrics *metrics = &exchange->server->metrics;
     metrics->requests++;
-    if (fault)
+    if (fault) {
         metrics->refusals[fault->kind]++;
+        server_audit_fault(exchange, fault);
+    }
     if (!server_log_exchange(exchange->server->log, exchange, status, fault))
         metrics->lost_log_lines++;
     server_writer_clear(&exchange->notes);

@@ -16,6 +16,8 @@ struct server_exchange {
 
     const char *key_name; /* NULL if no key was needed. */
     uint64_t cache_scope;
+    uint64_t conversation; /* A hash of the client's name for it, or 0. */
+    bool awaits_audit;     /* An administrator's, and not yet in the audit log. */
 
     struct server_job *job; /* While a reader has its body. */
     server_work work;       /* What is making the reply, if that takes time. */

@@ -18,10 +18,13 @@ typedef enum server_fault_kind {
     SERVER_NOT_FOUND,
     SERVER_WRONG_METHOD,
     SERVER_TOO_SLOW,
+    SERVER_CONFLICT,
     SERVER_TOO_LARGE,
+    SERVER_MODEL_REFUSED,
     SERVER_QUEUE_FULL,
     SERVER_FAILED,
     SERVER_NOT_READY,
+    SERVER_STALLED,
     SERVER_CONNECTIONS_FULL,
     SERVER_BUFFERS_FULL,
     SERVER_DEADLINE,
@@ -60,6 +63,9 @@ void server_fault_set(server_fault *fault, server_fault_kind kind, const char *p
 
 #define server_fail_stopping(fault)                                                                \
     server_fail(fault, SERVER_NOT_READY, NULL, "the server is stopping")
+
+#define server_fail_no_model(fault)                                                                \
+    server_fail(fault, SERVER_NOT_FOUND, "model", "this server has no language model")
 
 /* For what the library said of the prompt in the field `param`. Returns false. */
 bool server_fail_library(server_fault *fault, const char *param, const takt_error *error);

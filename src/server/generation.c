@@ -38,6 +38,8 @@ static void cancel(server_exchange *exchange) {
             server_writer_clear(&choice->parts[part]);
     }
     server_writer_clear(&generation->out);
+    server_shadow_leave(generation->shadow, exchange->server);
+    server_model_release(generation->served);
     exchange->work = (server_work){0};
     server_pool_free(generation->state);
     server_pool_free(generation);
@@ -98,6 +100,8 @@ static void take_event(server_generation *generation, server_choice *choice,
         time_token(generation, choice);
     if (event->kind == TAKT_EVENT_END)
         choice->result = *event->result;
+    if (choice->index == 0)
+        server_shadow_observe(generation->shadow, event);
     generation->dialect->take(generation, choice, event);
     if (event->kind != TAKT_EVENT_END)
         return;
@@ -196,7 +200,8 @@ static bool shorten_deadline(server_call *call, uint32_t *deadline_ms) {
     return true;
 }
 
-static bool submit(server_call *call, const server_order *order, server_choice *choice) {
+static takt_request_options options_for(const server_call *call, const server_order *order,
+                                        const server_choice *choice) {
     takt_request_options options = order->options;
     options.format = order->format.kind;
     options.format_source = order->format.source;
@@ -209,6 +214,11 @@ static bool submit(server_call *call, const server_order *order, server_choice *
         options.tokens = prompt->tokens;
         options.token_count = prompt->token_count;
     }
+    return options;
+}
+
+static bool submit(server_call *call, const server_order *order, server_choice *choice) {
+    takt_request_options options = options_for(call, order, choice);
     if (!shorten_deadline(call, &options.deadline_ms))
         return false;
 
@@ -244,7 +254,11 @@ static bool start(server_call *call, const server_order *order, server_generatio
     }
     if (dialect->begin)
         dialect->begin(generation, call, order);
-    return check_buffers(generation, &call->fault);
+    if (!check_buffers(generation, &call->fault))
+        return false;
+    generation->shadow =
+        server_shadow_start(call, order, options_for(call, order, &generation->choices[0]));
+    return true;
 }
 
 /* An answer that finishes is promised to be valid, so only its format may end it. */
@@ -275,7 +289,7 @@ bool server_generate(server_call *call, const server_order *order, const server_
     *generation = (server_generation){
         .exchange = call->exchange,
         .dialect = dialect,
-        .served = call->served,
+        .served = server_model_hold(call->served),
         .created_at = time(NULL),
         .samples = order->samples,
         .is_streamed = order->is_streamed,

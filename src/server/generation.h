@@ -4,6 +4,7 @@
 
 #include "server/metrics.h"
 #include "server/order.h"
+#include "server/shadow.h"
 #include "server/splitter.h"
 
 enum { SERVER_PARTS = 6 };
@@ -41,8 +42,9 @@ typedef struct server_dialect {
 struct server_generation {
     server_exchange *exchange;
     const server_dialect *dialect;
-    const server_model *served;
-    void *state; /* The dialect's own, zeroed at first. */
+    server_model *served;
+    server_shadow *shadow; /* Of the first choice, or NULL. */
+    void *state;           /* The dialect's own, zeroed at first. */
     server_writer out;
 
     int64_t created_at; /* Unix time. */

@@ -16,19 +16,27 @@ static bool fits_a_header(const char *secret) {
 }
 
 static takt_status check_keys(const server_options *options, takt_error *error) {
-    for (size_t i = 0; i < options->key_count; i++) {
+    for (size_t i = 0; i < options->key_count + options->admin_key_count; i++) {
         const server_key *key = &options->keys[i];
+        const bool is_admin = i >= options->key_count;
+        const char *kind = is_admin ? "admin" : "API";
+        const size_t number = i + 1 - (is_admin ? options->key_count : 0);
         if (!fits_a_header(key->secret))
             return takt_fail(error, TAKT_ERR_ARGUMENT,
-                             "API key %zu must be printable ASCII with no spaces, and not empty",
-                             i + 1);
+                             "%s key %zu must be printable ASCII with no spaces, and not empty",
+                             kind, number);
         if (key->name && strlen(key->name) >= sizeof((server_known_key){0}).name)
-            return takt_fail(error, TAKT_ERR_ARGUMENT, "the name of API key %zu is too long",
-                             i + 1);
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(key->secret, options->keys[earlier].secret) == 0)
-                return takt_fail(error, TAKT_ERR_ARGUMENT, "API keys %zu and %zu are the same",
-                                 earlier + 1, i + 1);
+            return takt_fail(error, TAKT_ERR_ARGUMENT, "the name of %s key %zu is too long", kind,
+                             number);
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (strcmp(key->secret, options->keys[earlier].secret) != 0)
+                continue;
+            if (is_admin)
+                return takt_fail(error, TAKT_ERR_ARGUMENT,
+                                 "an admin key must differ from every other key");
+            return takt_fail(error, TAKT_ERR_ARGUMENT, "API keys %zu and %zu are the same",
+                             earlier + 1, i + 1);
+        }
     }
     return TAKT_OK;
 }
@@ -79,12 +87,14 @@ takt_status server_guard_init(server_guard *guard, const server_options *options
     server_address address;
     server_address_parse(&address, options->host, options->port);
     guard->is_loopback = address.is_loopback;
-    for (size_t i = 0; i < options->key_count; i++) {
+    for (size_t i = 0; i < options->key_count + options->admin_key_count; i++) {
         server_known_key *key = &guard->keys[i];
         if (options->keys[i].name)
             snprintf(key->name, sizeof key->name, "%s", options->keys[i].name);
-        else
+        else if (i < options->key_count)
             snprintf(key->name, sizeof key->name, "key-%zu", i + 1);
+        else
+            snprintf(key->name, sizeof key->name, "admin-%zu", i + 1 - options->key_count);
         if (!digest_of(options->keys[i].secret, key->digest))
             return takt_fail(error, TAKT_ERR_SYSTEM, "OpenSSL has no SHA-256");
     }
@@ -159,10 +169,16 @@ static const char *bearer_token(const server_exchange *exchange) {
     return token + strspn(token, " ");
 }
 
-bool server_guard_key(server_exchange *exchange, server_fault *fault) {
-    const takt_server *server = exchange->server;
-    if (server->options->key_count == 0)
-        return true;
+/* From the key itself, so that a cache on disk stays with its key however keys come and go. It is
+ * neither 0, which is for requests with no key, nor the warm-up's. */
+static uint64_t scope_of(const server_known_key *key) {
+    uint64_t bits = 0;
+    memcpy(&bits, key->digest, sizeof bits);
+    return bits / 2 + 1;
+}
+
+static bool admit(server_exchange *exchange, const server_known_key *keys, size_t count,
+                  const char *kind, server_fault *fault) {
     const char *token = bearer_token(exchange);
     unsigned char digest[SHA256_DIGEST_LENGTH];
     if (!digest_of(token ? token : "", digest))
@@ -170,17 +186,33 @@ bool server_guard_key(server_exchange *exchange, server_fault *fault) {
 
     /* Every digest is compared in full, so the time taken says nothing of any key. */
     size_t number = 0;
-    for (size_t i = 0; i < server->options->key_count; i++) {
-        const bool same = CRYPTO_memcmp(digest, server->guard.keys[i].digest, sizeof digest) == 0;
+    for (size_t i = 0; i < count; i++) {
+        const bool same = CRYPTO_memcmp(digest, keys[i].digest, sizeof digest) == 0;
         number |= (i + 1) * same;
     }
     if (number == 0) {
         server_add_header(exchange, "WWW-Authenticate", "Bearer");
-        return server_fail(fault, SERVER_WRONG_KEY, NULL, "%s",
-                           token ? "the API key is wrong"
-                                 : "an API key is needed, as 'Authorization: Bearer KEY'");
+        if (token)
+            return server_fail(fault, SERVER_WRONG_KEY, NULL, "the %s key is wrong", kind);
+        return server_fail(fault, SERVER_WRONG_KEY, NULL,
+                           "an %s key is needed, as 'Authorization: Bearer KEY'", kind);
     }
-    exchange->key_name = server->guard.keys[number - 1].name;
-    exchange->cache_scope = number;
+    exchange->key_name = keys[number - 1].name;
+    exchange->cache_scope = scope_of(&keys[number - 1]);
     return true;
+}
+
+bool server_guard_key(server_exchange *exchange, server_fault *fault) {
+    const takt_server *server = exchange->server;
+    const size_t count = server->options->key_count;
+    return count == 0 || admit(exchange, server->guard.keys, count, "API", fault);
+}
+
+bool server_guard_admin_key(server_exchange *exchange, server_fault *fault) {
+    const server_options *options = exchange->server->options;
+    if (options->admin_key_count == 0)
+        return server_fail(fault, SERVER_NOT_FOUND, NULL,
+                           "the admin routes are off; see --admin-key");
+    return admit(exchange, exchange->server->guard.keys + options->key_count,
+                 options->admin_key_count, "admin", fault);
 }

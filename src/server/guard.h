@@ -23,6 +23,7 @@ takt_status server_guard_init(server_guard *guard, const server_options *options
 bool server_guard_source(server_exchange *exchange, server_fault *fault);
 /* Gives the exchange its key's name and cache scope. */
 bool server_guard_key(server_exchange *exchange, server_fault *fault);
+bool server_guard_admin_key(server_exchange *exchange, server_fault *fault);
 
 /* Answers a browser that asks what it may send, if that is what the request is. */
 bool server_guard_preflight(server_exchange *exchange);

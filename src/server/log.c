@@ -15,6 +15,7 @@ enum {
 
 /* The loop fills one batch while the thread writes the other. */
 struct server_log {
+    FILE *file;
     takt_thread thread;
     takt_mutex mutex;
     takt_condition changed;
@@ -28,18 +29,18 @@ struct server_log {
     char batches[];
 };
 
-static size_t batch_bytes(const server_options *options) {
-    return BATCH_BYTES + (options->logs_prompts ? 2 * options->body_bytes : 0);
+static size_t batch_bytes(size_t body_bytes) {
+    return BATCH_BYTES + 2 * body_bytes;
 }
 
-size_t server_log_bytes(const server_options *options) {
-    return sizeof(server_log) + 2 * batch_bytes(options);
+size_t server_log_bytes(size_t body_bytes) {
+    return sizeof(server_log) + 2 * batch_bytes(body_bytes);
 }
 
 /* Not through stdio, whose lock a blocked write would keep from the rest of the program. */
-static bool write_all(const char *bytes, size_t size) {
+static bool write_all(int handle, const char *bytes, size_t size) {
     for (size_t at = 0; at < size;) {
-        const ssize_t written = write(STDOUT_FILENO, bytes + at, (unsigned)(size - at));
+        const ssize_t written = write(handle, bytes + at, (unsigned)(size - at));
         if (written <= 0)
             return false;
         at += (size_t)written;
@@ -49,6 +50,7 @@ static bool write_all(const char *bytes, size_t size) {
 
 static void *write_batches(void *argument) {
     server_log *log = argument;
+    const int handle = fileno(log->file);
     takt_mutex_lock(&log->mutex);
     while (log->filled_bytes > 0 || !log->is_closing) {
         if (log->filled_bytes == 0) {
@@ -62,7 +64,7 @@ static void *write_batches(void *argument) {
         log->filled_bytes = 0;
 
         takt_mutex_unlock(&log->mutex);
-        const bool is_written = write_all(batch, size);
+        const bool is_written = write_all(handle, batch, size);
         takt_mutex_lock(&log->mutex);
         log->has_failed |= !is_written;
     }
@@ -72,17 +74,26 @@ static void *write_batches(void *argument) {
     return NULL;
 }
 
+static void close_file(FILE *file) {
+    if (file != stdout)
+        fclose(file);
+}
+
 static void free_log(server_log *log) {
+    close_file(log->file);
     takt_condition_destroy(&log->changed);
     takt_mutex_destroy(&log->mutex);
     free(log);
 }
 
-takt_status server_log_open(const server_options *options, server_log **out, takt_error *error) {
-    server_log *log = calloc(1, server_log_bytes(options));
-    if (!log)
+takt_status server_log_open(FILE *file, size_t body_bytes, server_log **out, takt_error *error) {
+    server_log *log = calloc(1, server_log_bytes(body_bytes));
+    if (!log) {
+        close_file(file);
         return takt_fail(error, TAKT_ERR_SYSTEM, "out of memory");
-    log->capacity = batch_bytes(options);
+    }
+    log->file = file;
+    log->capacity = batch_bytes(body_bytes);
     log->filling = log->batches;
     log->writing = log->batches + log->capacity;
     takt_mutex_init(&log->mutex);
@@ -115,7 +126,8 @@ void server_log_close(server_log *log) {
     free_log(log);
 }
 
-static bool append(server_log *log, server_writer *line) {
+bool server_log_end_line(server_log *log, server_writer *line) {
+    server_put(line, "}\n");
     const size_t size = server_writer_size(line);
     takt_mutex_lock(&log->mutex);
     const bool fits = !line->is_cut && size <= log->capacity - log->filled_bytes;
@@ -127,51 +139,45 @@ static bool append(server_log *log, server_writer *line) {
     const bool had_failed = log->has_failed;
     log->has_failed = false;
     takt_mutex_unlock(&log->mutex);
+    server_writer_clear(line);
     return fits && !had_failed;
 }
 
-static void put_time(server_writer *line) {
+void server_log_begin_line(server_writer *line) {
     const uint64_t now_ms = takt_os_calendar_ms();
     const time_t now = (time_t)(now_ms / 1000);
     char seconds[32];
     strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime(&now));
-    server_put_format(line, "\"time\":\"%s.%03uZ\"", seconds, (unsigned)(now_ms % 1000));
+    server_put_format(line, "{\"time\":\"%s.%03uZ\"", seconds, (unsigned)(now_ms % 1000));
 }
 
-static void put_member(server_writer *line, const char *name, takt_text value) {
-    if (value.size == 0)
-        return;
-    server_put_format(line, ",\"%s\":", name);
-    server_put_string(line, value);
+void server_put_asker(server_writer *line, const server_exchange *exchange) {
+    server_put_member(line, "id", takt_text_of(exchange->id));
+    server_put_member(line, "client", takt_text_of(exchange->client));
+    server_put_member(line, "key", takt_text_of(exchange->key_name));
+    if (exchange->request) {
+        /* Without the query, where some clients put their key. */
+        const takt_text path = takt_text_of(server_path(exchange));
+        server_put_member(line, "method", takt_text_of(server_method_name(exchange)));
+        server_put_member(line, "path",
+                          (takt_text){path.bytes, takt_min(path.size, LOGGED_PATH_BYTES)});
+    }
 }
 
 bool server_log_exchange(server_log *log, server_exchange *exchange, int status,
                          const server_fault *fault) {
     server_writer line = {.is_vital = true};
-    server_put(&line, "{");
-    put_time(&line);
-    put_member(&line, "id", takt_text_of(exchange->id));
-    put_member(&line, "client", takt_text_of(exchange->client));
-    put_member(&line, "key", takt_text_of(exchange->key_name));
-    if (exchange->request) {
-        /* Without the query, where some clients put their key. */
-        const takt_text path = takt_text_of(server_path(exchange));
-        put_member(&line, "method", takt_text_of(server_method_name(exchange)));
-        put_member(&line, "path", (takt_text){path.bytes, takt_min(path.size, LOGGED_PATH_BYTES)});
-    }
+    server_log_begin_line(&line);
+    server_put_asker(&line, exchange);
     const double ms = (double)(takt_os_now_ns() - exchange->arrived_ns) / 1e6;
     server_put_format(&line, ",\"status\":%d,\"ms\":%.3f", status, ms);
     /* Not the message, which may quote the prompt. */
     if (fault) {
-        put_member(&line, "error", takt_text_of(server_fault_classes[fault->kind].code));
-        put_member(&line, "param", takt_text_of(fault->param));
+        server_put_member(&line, "error", takt_text_of(server_fault_classes[fault->kind].code));
+        server_put_member(&line, "param", takt_text_of(fault->param));
     }
     server_put_moved(&line, &exchange->notes);
     if (!exchange->logged_request.is_cut)
         server_put_moved(&line, &exchange->logged_request);
-    server_put(&line, "}\n");
-
-    const bool is_logged = append(log, &line);
-    server_writer_clear(&line);
-    return is_logged;
+    return server_log_end_line(log, &line);
 }

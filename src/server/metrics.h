@@ -27,5 +27,6 @@ typedef struct server_metrics {
 void server_observe(server_histogram *histogram, double ms);
 
 void server_put_ladder_metrics(server_writer *out, const takt_server *server);
+void server_put_model_metrics(server_writer *out, takt_server *server);
 
 #endif

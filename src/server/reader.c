@@ -5,7 +5,7 @@
 #include "server/pool.h"
 #include "server/state.h"
 
-typedef enum job_state { JOB_WAITING, JOB_RUNNING, JOB_DONE } job_state;
+typedef enum job_state { JOB_WAITING, JOB_RUNNING, JOB_PARKED, JOB_DONE } job_state;
 
 struct server_job {
     /* Under the mutex. */
@@ -36,7 +36,7 @@ static bool parse_body(server_call *call, server_writer *body, takt_json *json) 
     char *bytes = server_take(call, size, 1);
     if (!bytes)
         return false;
-    evbuffer_remove(body->bytes, bytes, size);
+    evbuffer_copyout(body->bytes, bytes, size);
 
     const takt_text text = {bytes, size};
     if (takt_json_census_text(text).depth > SERVER_MAX_JSON_DEPTH)
@@ -60,6 +60,8 @@ static void run_job(server_job *job, const server_options *options) {
     server_call *call = &job->call;
     takt_budget budget = {.limit_bytes = server_reader_bytes(options)};
     call->arena = (takt_arena){.budget = &budget};
+    call->parked_until_ns = 0;
+    server_writer_clear(&job->stand_in.logged_request);
     takt_json json = {0};
     if (parse_body(call, &job->body, &json)) {
         call->body = json.root;
@@ -72,6 +74,24 @@ static void run_job(server_job *job, const server_options *options) {
     takt_json_free(&json);
     takt_arena_release(&call->arena);
     call->arena.budget = NULL;
+    server_model_release(call->served);
+    server_model_release(call->shadow);
+    if (call->parked_until_ns == 0)
+        server_writer_clear(&job->body);
+}
+
+/* Those that are parked until then go back to waiting. Returns when the next one will. */
+static uint64_t unpark(server_reader *reader, uint64_t until_ns) {
+    uint64_t next_ns = TAKT_NEVER;
+    for (server_job *job = reader->jobs; job; job = job->next) {
+        if (job->state != JOB_PARKED)
+            continue;
+        if (job->call.parked_until_ns <= until_ns)
+            job->state = JOB_WAITING;
+        else
+            next_ns = takt_min(next_ns, job->call.parked_until_ns);
+    }
+    return next_ns;
 }
 
 /* The smallest, so that a brief and urgent request waits for at most one that is long. */
@@ -86,28 +106,58 @@ static server_job *next_job(const server_reader *reader) {
     return best;
 }
 
+/* NULL once the reader is stopping, and has none left. */
+static server_job *await_job(server_reader *reader) {
+    for (;;) {
+        const uint64_t next_ns =
+            unpark(reader, reader->is_stopping ? TAKT_NEVER : takt_os_now_ns());
+        server_job *job = next_job(reader);
+        if (job || reader->is_stopping)
+            return job;
+        takt_condition_wait_until(&reader->has_work, &reader->mutex, next_ns);
+    }
+}
+
 static void *run_jobs(void *argument) {
     server_reader *reader = argument;
     const takt_server *server = reader->server;
     takt_mutex_lock(&reader->mutex);
-    for (server_job *job = next_job(reader); job || !reader->is_stopping; job = next_job(reader)) {
-        if (!job) {
-            takt_condition_wait(&reader->has_work, &reader->mutex);
-            continue;
-        }
+    for (server_job *job = await_job(reader); job; job = await_job(reader)) {
         job->state = JOB_RUNNING;
         const bool is_stopping = reader->is_stopping;
+        const uint64_t resumptions = reader->resumptions;
         takt_mutex_unlock(&reader->mutex);
         if (is_stopping)
             (void)server_fail_stopping(&job->call.fault);
         else
             run_job(job, server->options);
         takt_mutex_lock(&reader->mutex);
+        if (!is_stopping && job->call.parked_until_ns != 0) {
+            job->state = resumptions == reader->resumptions ? JOB_PARKED : JOB_WAITING;
+            continue;
+        }
         job->state = JOB_DONE;
         takt_runtime_wake(server->runtime);
     }
     takt_mutex_unlock(&reader->mutex);
     return NULL;
+}
+
+void server_reader_resume(server_reader *reader) {
+    takt_mutex_lock(&reader->mutex);
+    reader->resumptions++;
+    unpark(reader, TAKT_NEVER);
+    takt_condition_wake_all(&reader->has_work);
+    takt_mutex_unlock(&reader->mutex);
+}
+
+size_t server_reader_parked_count(server_reader *reader) {
+    size_t count = 0;
+    takt_mutex_lock(&reader->mutex);
+    for (const server_job *job = reader->jobs; job; job = job->next)
+        count += job->state == JOB_PARKED;
+    takt_mutex_unlock(&reader->mutex);
+    return count;
 }
 
 /* ---- The loop's side ---- */
@@ -129,7 +179,7 @@ bool server_reader_add(server_reader *reader, server_call *call, server_handler 
         .exchange = exchange,
         .stand_in = *exchange,
         .body = {body},
-        .call = {.exchange = &job->stand_in, .served = call->served},
+        .call = {.exchange = &job->stand_in},
         .handler = handler,
     };
     job->stand_in.request = NULL;
@@ -156,7 +206,7 @@ void server_reader_abandon(server_exchange *exchange) {
 
     server_reader *reader = job->reader;
     takt_mutex_lock(&reader->mutex);
-    if (job->state == JOB_WAITING)
+    if (job->state != JOB_RUNNING)
         job->state = JOB_DONE;
     takt_mutex_unlock(&reader->mutex);
     takt_runtime_wake(exchange->server->runtime);

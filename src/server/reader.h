@@ -15,6 +15,7 @@ typedef struct server_reader {
     takt_mutex mutex;
     takt_condition has_work;
     server_job *jobs; /* Oldest first. */
+    uint64_t resumptions;
     bool has_thread;
     bool is_stopping;
 } server_reader;
@@ -28,6 +29,10 @@ takt_status server_reader_open(server_reader *reader, takt_server *server, takt_
 void server_reader_stop(server_reader *reader);
 /* Once no exchange is open. */
 void server_reader_close(server_reader *reader);
+
+/* Makes the calls that are parked again, since a model has changed. */
+void server_reader_resume(server_reader *reader);
+size_t server_reader_parked_count(server_reader *reader);
 
 /* The rest is for the loop. */
 

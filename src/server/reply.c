@@ -102,6 +102,7 @@ void server_put_report(server_generation *generation, const server_choice *choic
 
 void server_note_outcome(server_writer *notes, const server_generation *generation) {
     const server_usage usage = server_usage_of(generation);
+    server_put_member(notes, "model", takt_text_of(generation->served->name));
     server_put_format(notes,
                       ",\"prompt_tokens\":%u,\"cached_tokens\":%u,\"generated_tokens\":%u,"
                       "\"first_token_ms\":%.3f,",

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "server/conversation.h"
+#include "server/readiness.h"
 
 #define STATELESS "nothing is stored, so send the whole conversation as 'input'"
 
@@ -77,6 +78,8 @@ static bool check_logprobs(server_call *call, const server_order *order) {
 }
 
 bool server_answer_responses(server_call *call) {
+    if (!server_choose_model(call, true))
+        return false;
     server_order order;
     server_order_init(&order, call, "input");
     return server_read_object(call, fields, call->body, &order) && check_logprobs(call, &order) &&

@@ -1,19 +1,25 @@
 #include "server/routes.h"
 
+#include <xxhash.h>
+
+#include "server/readiness.h"
 #include "server/state.h"
 
-typedef enum route_need {
-    NEEDS_MODEL,
-    NEEDS_READINESS, /* With or without a language model. */
-    NEEDS_NOTHING
-} route_need;
+/* When a route answers. */
+typedef enum route_hours {
+    UNTIL_DRAINING,
+    ONCE_STARTED, /* And until the server drains. */
+    ALWAYS
+} route_hours;
+
+typedef enum route_users { CLIENTS, ANYONE, ADMINISTRATORS } route_users;
 
 typedef struct route_entry {
     const char *path; /* One that ends with a star stands for all that start so. */
     enum evhttp_cmd_type method;
     server_handler *answer;
-    route_need need;
-    bool is_public;
+    route_hours hours;
+    route_users users;
     bool runs_tasks;
 } route_entry;
 
@@ -21,17 +27,25 @@ static const route_entry routes[] = {
     {"/v1/chat/completions", EVHTTP_REQ_POST, server_answer_chat},
     {"/v1/completions", EVHTTP_REQ_POST, server_answer_completions},
     {"/v1/responses", EVHTTP_REQ_POST, server_answer_responses},
-    {"/v1/embeddings", EVHTTP_REQ_POST, server_answer_embeddings, NEEDS_NOTHING},
-    {"/v1/classify", EVHTTP_REQ_POST, server_answer_classify, NEEDS_NOTHING, .runs_tasks = true},
-    {"/v1/extract", EVHTTP_REQ_POST, server_answer_extract, NEEDS_NOTHING, .runs_tasks = true},
-    {"/v1/tasks", EVHTTP_REQ_GET, server_answer_tasks, NEEDS_NOTHING},
+    {"/v1/embeddings", EVHTTP_REQ_POST, server_answer_embeddings},
+    {"/v1/classify", EVHTTP_REQ_POST, server_answer_classify, .runs_tasks = true},
+    {"/v1/extract", EVHTTP_REQ_POST, server_answer_extract, .runs_tasks = true},
+    {"/v1/tasks", EVHTTP_REQ_GET, server_answer_tasks},
     {"/tokenize", EVHTTP_REQ_POST, server_answer_tokenize},
-    {"/v1/models", EVHTTP_REQ_GET, server_answer_models, NEEDS_READINESS},
-    {"/v1/models/*", EVHTTP_REQ_GET, server_answer_model, NEEDS_READINESS},
-    {"/metrics", EVHTTP_REQ_GET, server_answer_metrics, NEEDS_NOTHING},
-    {"/ready", EVHTTP_REQ_GET, server_answer_ready, NEEDS_READINESS, .is_public = true},
-    {"/health", EVHTTP_REQ_GET, server_answer_health, NEEDS_NOTHING, .is_public = true},
-    {"/", EVHTTP_REQ_GET, server_answer_page, NEEDS_NOTHING, .is_public = true},
+    {"/v1/models", EVHTTP_REQ_GET, server_answer_models, ONCE_STARTED},
+    {"/v1/models/*", EVHTTP_REQ_GET, server_answer_model, ONCE_STARTED},
+    {"/metrics", EVHTTP_REQ_GET, server_answer_metrics, ALWAYS},
+    {"/ready", EVHTTP_REQ_GET, server_answer_ready, ONCE_STARTED, ANYONE},
+    {"/health", EVHTTP_REQ_GET, server_answer_health, ALWAYS, ANYONE},
+    {"/", EVHTTP_REQ_GET, server_answer_page, ALWAYS, ANYONE},
+    {"/admin/models", EVHTTP_REQ_GET, server_answer_roster, ONCE_STARTED, ADMINISTRATORS},
+    {"/admin/models/load", EVHTTP_REQ_POST, server_answer_load, ONCE_STARTED, ADMINISTRATORS},
+    {"/admin/models/swap", EVHTTP_REQ_POST, server_answer_swap, ONCE_STARTED, ADMINISTRATORS},
+    {"/admin/models/rollback", EVHTTP_REQ_POST, server_answer_rollback, ONCE_STARTED,
+     ADMINISTRATORS},
+    {"/admin/models/unload", EVHTTP_REQ_POST, server_answer_unload, ONCE_STARTED, ADMINISTRATORS},
+    {"/admin/models/canary", EVHTTP_REQ_POST, server_answer_canary, ONCE_STARTED, ADMINISTRATORS},
+    {"/admin/models/shadow", EVHTTP_REQ_POST, server_answer_shadow, ONCE_STARTED, ADMINISTRATORS},
 };
 
 static const struct {
@@ -83,19 +97,25 @@ bool server_fail_body_size(server_fault *fault, const server_options *options) {
                        options->body_bytes);
 }
 
-static bool check_readiness(server_call *call) {
-    if (call->served)
+static bool check_user(server_call *call, const route_entry *route) {
+    if (route->users == ANYONE)
         return true;
-    if (call->exchange->server->is_stopping)
-        return server_fail_stopping(&call->fault);
-    return server_fail(&call->fault, SERVER_NOT_READY, NULL, "the model is still loading");
+    if (route->users == CLIENTS)
+        return server_guard_key(call->exchange, &call->fault);
+    if (!server_guard_admin_key(call->exchange, &call->fault))
+        return false;
+    call->exchange->awaits_audit = route->method == EVHTTP_REQ_POST;
+    return true;
 }
 
-bool server_check_model(server_call *call) {
-    if (!call->exchange->server->options->model_name.bytes)
-        return server_fail(&call->fault, SERVER_NOT_FOUND, "model",
-                           "this server has no language model");
-    return check_readiness(call);
+static bool check_hours(server_call *call, const route_entry *route) {
+    const takt_server *server = call->exchange->server;
+    /* So that a client or a proxy that keeps connections makes its next one elsewhere. */
+    if (server->is_draining)
+        server_add_header(call->exchange, "Connection", "close");
+    if (route->hours == ALWAYS || (route->hours == UNTIL_DRAINING && !server->is_draining))
+        return true;
+    return server_check_started(server, &call->fault);
 }
 
 static server_reader *reader_for(takt_server *server, const route_entry *route) {
@@ -114,25 +134,18 @@ static bool answer(server_call *call) {
     const route_entry *route = find_route(path);
     if (!route)
         return server_fail(&call->fault, SERVER_NOT_FOUND, NULL, "there is no route %.200s", path);
-    if (!route->is_public && !server_guard_key(exchange, &call->fault))
+    if (!check_user(call, route) || !check_method(call, route) || !check_hours(call, route))
         return false;
-    if (!check_method(call, route))
-        return false;
-    if (route->need == NEEDS_MODEL && !server_check_model(call))
-        return false;
-    if (route->need == NEEDS_READINESS && !check_readiness(call))
-        return false;
+    const char *conversation = server_header(exchange, "X-Conversation-Id");
+    if (conversation)
+        exchange->conversation = XXH3_64bits(conversation, strlen(conversation));
     if (route->method == EVHTTP_REQ_POST)
         return server_reader_add(reader_for(exchange->server, route), call, route->answer);
     return route->answer(call);
 }
 
 void server_dispatch(server_exchange *exchange) {
-    takt_server *server = exchange->server;
-    server_call call = {
-        .exchange = exchange,
-        .served = server->is_ready ? &server->served : NULL,
-    };
+    server_call call = {.exchange = exchange};
     if (!answer(&call))
         server_send_fault(exchange, &call.fault);
 }

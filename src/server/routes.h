@@ -4,26 +4,15 @@
 
 #include "base/memory.h"
 #include "server/exchange.h"
-
-enum { SERVER_NAME_BYTES = 256 };
-
-/* A model that is being served. */
-typedef struct server_model {
-    takt_model *model;            /* NULL on a server that has none. */
-    char name[SERVER_NAME_BYTES]; /* One line of UTF-8, with no control characters. */
-    const char *date;
-    server_tool_syntax tool_syntax;
-    size_t places;
-    uint64_t planned_bytes;
-    int64_t offered_at; /* Unix time. */
-    takt_stats stats_when_offered;
-} server_model;
+#include "server/roster.h"
 
 /* What a handler works with. The body and the arena last only until it returns. */
 typedef struct server_call {
     server_exchange *exchange;
-    const server_model *served; /* NULL while the server is not ready. */
-    json_t *body;               /* Of a POST. Always an object. */
+    server_model *served;     /* Once one is chosen. Whatever outlasts the call must hold it. */
+    server_model *shadow;     /* Likewise, or NULL. */
+    uint64_t parked_until_ns; /* 0 unless it is to be made again. */
+    json_t *body;             /* Of a POST. Always an object. */
     takt_arena arena;
     char field[SERVER_PARAM_BYTES]; /* The path of the field that is being read. */
     server_writer reply;
@@ -48,11 +37,15 @@ server_handler server_answer_health;
 server_handler server_answer_ready;
 server_handler server_answer_metrics;
 server_handler server_answer_page;
+server_handler server_answer_roster;
+server_handler server_answer_load;
+server_handler server_answer_swap;
+server_handler server_answer_rollback;
+server_handler server_answer_unload;
+server_handler server_answer_canary;
+server_handler server_answer_shadow;
 
 void server_dispatch(server_exchange *exchange);
-
-/* Refuses the call unless a language model is ready. */
-bool server_check_model(server_call *call);
 
 const char *server_path(const server_exchange *exchange);
 const char *server_method_name(const server_exchange *exchange);

@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "server/pool.h"
-#include "server/routes.h"
+#include "server/readiness.h"
 #include "server/sockets.h"
 #include "server/state.h"
 
@@ -49,10 +49,15 @@ static size_t pool_limit_bytes(const server_options *options) {
            remote_tls_bytes(&options->remote);
 }
 
+static size_t logged_body_bytes(const server_options *options) {
+    return options->logs_prompts ? options->body_bytes : 0;
+}
+
 size_t server_planned_bytes(const server_options *options) {
     const size_t connections = server_listener_capacity(options);
     const size_t code_bytes = CODE_BYTES + (options->tls_certificate ? TLS_CODE_BYTES : 0);
-    const size_t state_bytes = sizeof(takt_server) + connections * sizeof(server_connection);
+    const size_t state_bytes = sizeof(takt_server) + connections * sizeof(server_connection) +
+                               SERVER_MAX_MODELS * sizeof(server_model);
     const size_t pool_bytes =
         pool_limit_bytes(options) + OVERRUN_BYTES + connections * REFUSAL_BYTES;
     const size_t hole_bytes = pool_bytes / 8; /* That malloc leaves between its blocks. */
@@ -60,11 +65,23 @@ size_t server_planned_bytes(const server_options *options) {
     /* What OpenSSL allocates for the remote client is in the pool. */
     const size_t remote_bytes =
         remote_planned_bytes(&options->remote) - remote_tls_bytes(&options->remote);
+    const size_t log_bytes = server_log_bytes(logged_body_bytes(options)) +
+                             (options->audit_path ? server_log_bytes(0) : 0);
     return code_bytes + state_bytes + pool_bytes + hole_bytes + reader_bytes + remote_bytes +
-           server_log_bytes(options);
+           log_bytes;
 }
 
 /* ---- Threads ---- */
+
+static void note_if_drained(takt_server *server) {
+    for (size_t i = 0; i < server->listener.capacity; i++)
+        if (server->listener.connections[i].phase == SERVER_PHASE_ANSWERING)
+            return;
+    takt_mutex_lock(&server->drain_mutex);
+    server->is_drained = true;
+    takt_condition_wake_all(&server->has_drained);
+    takt_mutex_unlock(&server->drain_mutex);
+}
 
 static void on_news(evutil_socket_t unused, short what, void *argument) {
     (void)unused;
@@ -72,6 +89,8 @@ static void on_news(evutil_socket_t unused, short what, void *argument) {
     takt_server *server = argument;
     const bool is_stopping = server->is_stopping;
     server->alarm_ns = TAKT_NEVER;
+    server->poked_ns = 0;
+    server_admin_collect(server);
     server_reader_collect(&server->task_reader);
     server_reader_collect(&server->reader);
     server_fault farewell;
@@ -86,6 +105,9 @@ static void on_news(evutil_socket_t unused, short what, void *argument) {
         else if (exchange->work.kind)
             exchange->work.kind->advance(exchange);
     }
+    server_shadows_advance(server);
+    if (server->is_draining)
+        note_if_drained(server);
 }
 
 static void *watch_runtime(void *argument) {
@@ -128,18 +150,20 @@ static takt_status open_events(takt_server *server, takt_error *error) {
 
 /* ---- Starting and stopping ---- */
 
-/* A name goes into JSON and labels, and this makes it as safe to print as errors are. */
-static void keep_name(char kept[SERVER_NAME_BYTES], takt_text name) {
+void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name) {
     takt_error line;
     const size_t size = takt_min(name.size, SERVER_NAME_BYTES - 1);
     takt_error_set(&line, TAKT_OK, "%.*s", (int)size, size > 0 ? name.bytes : "");
     memcpy(kept, line.message, size);
+    kept[size] = '\0';
 }
 
 /* All that works on requests beside the loop. */
 static takt_status open_helpers(takt_server *server, takt_error *error) {
     const server_options *options = server->options;
-    keep_name(server->encoder_name, options->encoder_name);
+    server_keep_name(server->encoder_name, options->encoder_name);
+    for (size_t i = 0; i < options->model_count; i++)
+        server_keep_name(server->roster.slots[i].name, options->model_names[i]);
     for (size_t i = 0; i < options->task_count; i++)
         server->tasks[i].task = options->tasks[i];
     TAKT_TRY(server_reader_open(&server->reader, server, error));
@@ -161,11 +185,16 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     *out = server;
     server->options = options;
     server->runtime = runtime;
+    server->started_at = time(NULL);
+    server_roster_open(&server->roster);
+    takt_mutex_init(&server->drain_mutex);
+    takt_condition_init(&server->has_drained);
 
     TAKT_TRY(open_helpers(server, error));
     TAKT_TRY(server_guard_init(&server->guard, options, error));
     TAKT_TRY(server_page_init(&server->page, error));
-    TAKT_TRY(server_log_open(options, &server->log, error));
+    TAKT_TRY(server_log_open(stdout, logged_body_bytes(options), &server->log, error));
+    TAKT_TRY(server_audit_open(&server->audit, options->audit_path, error));
     TAKT_TRY(open_events(server, error));
     TAKT_TRY(server_listener_open(server, error));
     const size_t resident_bytes = takt_os_resident_bytes();
@@ -179,28 +208,48 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     return TAKT_OK;
 }
 
-takt_status server_offer(takt_server *server, const server_offering *offering, takt_error *error) {
-    server_model *served = &server->served;
-    *served = (server_model){
-        .model = offering->model,
-        .date = offering->date,
-        .places = offering->places,
-        .planned_bytes = offering->planned_bytes,
-        .offered_at = time(NULL),
-    };
-    if (served->model) {
-        keep_name(served->name, server->options->model_name);
-        server_learn_tool_syntax(takt_model_tokenizer(served->model), served->date,
-                                 &served->tool_syntax);
-        takt_stats_init(&served->stats_when_offered, sizeof served->stats_when_offered);
-        TAKT_TRY(takt_model_get_stats(served->model, &served->stats_when_offered, error));
-    }
-    server->is_ready = true;
+takt_model *server_added_model(const takt_server *server, size_t index,
+                               const server_tool_syntax **syntax) {
+    const server_model *served = server->roster.slots[index].served;
+    *syntax = served ? &served->tool_syntax : NULL;
+    return served ? served->model : NULL;
+}
+
+takt_status server_open_doors(takt_server *server, takt_error *error) {
+    TAKT_TRY(server_keeper_open(&server->keeper, server, error));
+    server->has_started = true;
     return TAKT_OK;
 }
 
-const server_tool_syntax *server_tool_syntax_of(const takt_server *server) {
-    return &server->served.tool_syntax;
+takt_status server_get_readiness(takt_server *server, takt_error *error) {
+    server_fault fault;
+    if (server_check_ready(server, &fault))
+        return TAKT_OK;
+    return takt_fail(error, TAKT_ERR_CHECK, "%s", fault.cause.message);
+}
+
+/* Neither this nor the drain takes the runtime's mutex, which a hung engine may have. */
+bool server_is_alive(takt_server *server) {
+    const uint64_t now_ns = takt_os_now_ns();
+    uint64_t poked_ns = 0;
+    if (atomic_compare_exchange_strong(&server->poked_ns, &poked_ns, now_ns))
+        poked_ns = now_ns;
+    event_active(server->news, 0, 0);
+    server_fault fault;
+    return server_check_steps(server, &fault) &&
+           now_ns < takt_time_after(poked_ns, server->options->watchdog_ms);
+}
+
+bool server_drain(takt_server *server, uint32_t wait_ms) {
+    const uint64_t until_ns = takt_time_after(takt_os_now_ns(), wait_ms);
+    server->is_draining = true;
+    event_active(server->news, 0, 0);
+    takt_mutex_lock(&server->drain_mutex);
+    if (!server->is_drained)
+        takt_condition_wait_until(&server->has_drained, &server->drain_mutex, until_ns);
+    const bool is_drained = server->is_drained;
+    takt_mutex_unlock(&server->drain_mutex);
+    return is_drained;
 }
 
 const char *server_url(const takt_server *server) {
@@ -210,10 +259,11 @@ const char *server_url(const takt_server *server) {
 void server_stop(takt_server *server) {
     if (!server)
         return;
+    server->is_draining = true;
+    server_keeper_stop(&server->keeper);
     server_reader_stop(&server->reader);
     server_reader_stop(&server->task_reader);
     server->is_stopping = true;
-    server->is_ready = false;
     takt_runtime_wake(server->runtime);
     if (server->has_watcher)
         takt_thread_join(server->watcher_thread);
@@ -224,6 +274,11 @@ void server_stop(takt_server *server) {
     server_reader_close(&server->reader);
     server_reader_close(&server->task_reader);
     server_embedder_close(&server->embedder);
+    server_admin_collect(server);
+    server_audit_close(server);
+    server_shadows_close(server);
+    server_keeper_close(&server->keeper);
+    server_roster_close(&server->roster);
     remote_close(server->remote);
     if (server->alarm)
         event_free(server->alarm);
@@ -233,5 +288,7 @@ void server_stop(takt_server *server) {
         event_base_free(server->events);
     libevent_global_shutdown();
     server_log_close(server->log);
+    takt_condition_destroy(&server->has_drained);
+    takt_mutex_destroy(&server->drain_mutex);
     free(server);
 }

@@ -3,6 +3,7 @@
 #define TAKT_SERVER_SERVER_H
 
 #include "remote/client.h"
+#include "server/loader.h"
 #include "server/tool_syntax.h"
 
 /* docs/server.md lists these for users. */
@@ -17,6 +18,8 @@ enum {
     SERVER_MAX_TOOL_NAME_BYTES = 64,
     SERVER_MAX_TOOL_CALLS = 16, /* In one answer. */
     SERVER_MAX_TASKS = 64,
+    SERVER_MAX_MODELS = 8,
+    SERVER_NAME_BYTES = 256,      /* Of a model, with its NUL. */
     SERVER_MAX_EMBEDDINGS = 2048, /* In one request, as OpenAI has it. */
 };
 
@@ -47,21 +50,29 @@ typedef struct server_options {
     const char *tls_certificate; /* PEM files. NULL for plain HTTP. */
     const char *tls_key;
 
-    server_key keys[SERVER_MAX_NAMES];
+    server_key keys[SERVER_MAX_NAMES]; /* The clients', and then the administrators'. */
     size_t key_count;
+    size_t admin_key_count;
     bool needs_no_key; /* Even beyond loopback. */
     server_names allowed_hosts;
     server_names allowed_origins;
 
     size_t connections;
     size_t body_bytes;
-    size_t
-        buffer_bytes; /* Shared by all the requests on their way in and replies on their way out. */
+    size_t buffer_bytes; /* Shared by all the requests and replies in transit. */
     uint32_t idle_ms;
+    uint32_t watchdog_ms;
     bool logs_prompts;
+    const char *audit_path; /* May be NULL. */
 
-    takt_text model_name;  /* Of the language model that will be offered. No bytes if none will. */
-    takt_pooling pooling;  /* For its embeddings, unless a request says otherwise. */
+    /* The language models that it starts with. The first is the main one. */
+    takt_text model_names[SERVER_MAX_MODELS];
+    size_t model_count;
+    server_loader loader;
+    const char *date;      /* For chat templates, or NULL. */
+    size_t places;         /* A model's streams and queue together. */
+    uint64_t fixed_bytes;  /* The plan of the process, without its language models. */
+    takt_pooling pooling;  /* For their embeddings, unless a request says otherwise. */
     takt_encoder *encoder; /* May be NULL. */
     takt_text encoder_name;
     /* These and the encoder answer from the start. */
@@ -71,13 +82,6 @@ typedef struct server_options {
     remote_options remote;
     bool relays_on[SERVER_RELAY_REASONS];
 } server_options;
-
-typedef struct server_offering {
-    takt_model *model;      /* NULL if the options have no name for one. */
-    const char *date;       /* For the chat template, or NULL. */
-    size_t places;          /* Its streams and its queue together. */
-    uint64_t planned_bytes; /* Of the whole process. */
-} server_offering;
 
 typedef struct takt_server takt_server;
 
@@ -93,11 +97,24 @@ size_t server_planned_bytes(const server_options *options);
 takt_status server_start(const server_options *options, takt_runtime *runtime, takt_server **out,
                          takt_error *error);
 
-/* Makes the server ready. The metrics leave out what the model has done so far. */
-takt_status server_offer(takt_server *server, const server_offering *offering, takt_error *error);
+/* Loads the model of one of the options' names. One that fails its self-check is no error here: the
+ * server then runs without it, and is not ready. */
+takt_status server_add_model(takt_server *server, size_t index, const server_source *source,
+                             takt_error *error);
+/* Until the doors open: a model that was added, and how it calls tools. NULL if it is not served.
+ */
+takt_model *server_added_model(const takt_server *server, size_t index,
+                               const server_tool_syntax **syntax);
+/* Start-up is over. The metrics leave out what the models have done so far. */
+takt_status server_open_doors(takt_server *server, takt_error *error);
 
-/* Of the model that was offered. */
-const server_tool_syntax *server_tool_syntax_of(const takt_server *server);
+/* What /ready says. */
+takt_status server_get_readiness(takt_server *server, takt_error *error);
+/* False if the engine, or the loop since an earlier call, has stood still for `watchdog_ms`. */
+bool server_is_alive(takt_server *server);
+
+/* Refuses new work from now on, and waits up to `wait_ms` for the rest. True once none is left. */
+bool server_drain(takt_server *server, uint32_t wait_ms);
 
 /* Such as "http://127.0.0.1:8080". */
 const char *server_url(const takt_server *server);

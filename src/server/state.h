@@ -5,29 +5,41 @@
 #include <stdatomic.h>
 
 #include "base/os.h"
+#include "server/admin.h"
+#include "server/audit.h"
 #include "server/connection.h"
 #include "server/embedder.h"
 #include "server/guard.h"
+#include "server/keeper.h"
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/page.h"
 #include "server/reader.h"
+#include "server/shadow.h"
 #include "server/tasks.h"
 
 struct takt_server {
     const server_options *options;
     takt_runtime *runtime;
+    int64_t started_at; /* Unix time. */
 
     /* These are for any thread. */
     server_task tasks[SERVER_MAX_TASKS];
     remote_client *remote; /* May be NULL. */
     char encoder_name[SERVER_NAME_BYTES];
     server_embedder embedder;
+    server_roster roster;
+    server_keeper keeper;
 
-    /* Written by the thread that offers the model, before it sets `is_ready`. */
-    server_model served;
-    atomic_bool is_ready;
+    /* Each stays true once it is. */
+    atomic_bool has_started;
+    atomic_bool is_draining;
     atomic_bool is_stopping;
+
+    takt_mutex drain_mutex;
+    takt_condition has_drained;
+    bool is_drained;
+    _Atomic uint64_t poked_ns; /* When the loop was asked for a sign of life, or 0. */
 
     struct event_base *events;
     struct event *news;  /* The watcher activates it when some request has an event. */
@@ -45,6 +57,12 @@ struct takt_server {
     server_page page;
     server_metrics metrics;
     server_log *log;
+    server_audit audit;
+    server_admin admin;
+    server_shadow *shadows; /* Those whose real request is over. */
 };
+
+/* A name goes into JSON and labels, and this makes it as safe to print as errors are. */
+void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name);
 
 #endif

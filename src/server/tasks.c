@@ -43,10 +43,10 @@ server_task *server_find_task(server_call *call, takt_text name, bool has_labels
     return NULL;
 }
 
-static void put_rungs(server_writer *out, const takt_server *server, const takt_task_info *info) {
+static void put_rungs(server_writer *out, takt_server *server, const takt_task_info *info) {
+    const bool has_model = server_roster_serves_main(&server->roster);
     const char *comma = "";
     for (takt_rung rung = TAKT_RUNG_RULES; rung <= TAKT_RUNG_REMOTE; rung++) {
-        const bool has_model = server->is_ready && server->served.model;
         const bool is_absent = (rung == TAKT_RUNG_MODEL && !has_model) ||
                                (rung == TAKT_RUNG_REMOTE && (!server->remote || info->is_private));
         if (is_absent || !(info->rungs & 1U << rung))
@@ -56,7 +56,7 @@ static void put_rungs(server_writer *out, const takt_server *server, const takt_
     }
 }
 
-static void put_task(server_writer *out, const takt_server *server, const takt_task_info *info) {
+static void put_task(server_writer *out, takt_server *server, const takt_task_info *info) {
     server_put(out, "{\"name\":");
     server_put_string(out, takt_text_of(info->name));
     if (info->labels) {
@@ -76,7 +76,7 @@ static void put_task(server_writer *out, const takt_server *server, const takt_t
 }
 
 bool server_answer_tasks(server_call *call) {
-    const takt_server *server = call->exchange->server;
+    takt_server *server = call->exchange->server;
     server_writer body = {0};
     server_put(&body, "{\"object\":\"list\",\"data\":[");
     for (size_t i = 0; i < server->options->task_count; i++) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "server/conversation.h"
+#include "server/readiness.h"
 
 bool server_tokenize(server_call *call, const takt_chat *chat, uint32_t flags,
                      server_prompt *prompt) {
@@ -74,6 +75,8 @@ static bool tokenize_text(server_call *call, tokenize_request *request) {
 }
 
 bool server_answer_tokenize(server_call *call) {
+    if (!server_choose_model(call, false))
+        return false;
     tokenize_request request = {.adds_markers = true};
     server_order_init(&request.order, call, "messages");
     request.order.tools.are_nested = true;

@@ -127,6 +127,13 @@ void server_put_float(server_writer *out, float value) {
     server_put_format(out, "%.*g", FLT_DECIMAL_DIG, (double)finite);
 }
 
+void server_put_member(server_writer *out, const char *name, takt_text value) {
+    if (value.size == 0)
+        return;
+    server_put_format(out, ",\"%s\":", name);
+    server_put_string(out, value);
+}
+
 void server_put_copy(server_writer *out, const server_writer *from) {
     out->is_cut |= from->is_cut;
     if (server_writer_size(from) == 0)

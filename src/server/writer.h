@@ -33,6 +33,8 @@ void server_put_comma(server_writer *out);
 /* The inside of a JSON string. A byte that is not part of a character reads \xe6. */
 void server_put_escaped(server_writer *out, takt_text text);
 void server_put_string(server_writer *out, takt_text text);
+/* A comma and a member that is a string, unless that is empty. */
+void server_put_member(server_writer *out, const char *name, takt_text value);
 /* NULL is written as null. */
 void server_put_json(server_writer *out, const json_t *value);
 /* The same, in the layout that jansson's flags give. */

@@ -2,15 +2,16 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 
-static volatile sig_atomic_t got_ctrl_c;
-static volatile sig_atomic_t got_terminate;
+static atomic_bool got_ctrl_c;
+static atomic_bool got_terminate;
 
 static void note_signal(int number) {
     if (number == SIGINT)
-        got_ctrl_c = 1;
+        got_ctrl_c = true;
     else
-        got_terminate = 1;
+        got_terminate = true;
 }
 
 static void catch_once(int number) {
@@ -31,21 +32,35 @@ bool cli_interrupted(void) {
     return got_ctrl_c || got_terminate;
 }
 
+bool cli_got_ctrl_c(void) {
+    return got_ctrl_c;
+}
+
 bool cli_take_ctrl_c(void) {
     if (!got_ctrl_c)
         return false;
-    got_ctrl_c = 0;
+    got_ctrl_c = false;
     catch_once(SIGINT);
     return true;
 }
 
-void cli_sleep(uint32_t ms) {
-    poll(NULL, 0, (int)ms);
+void cli_wait_for_interrupt(uint32_t timeout_ms) {
+    /* Held back, so that none can come between the check and the sleep. */
+    sigset_t interrupts;
+    sigset_t before;
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &interrupts, &before);
+    const struct timespec timeout = {timeout_ms / 1000, (long)(timeout_ms % 1000) * 1000000};
+    if (!cli_interrupted())
+        ppoll(NULL, 0, timeout_ms == TAKT_UNLIMITED ? NULL : &timeout, &before);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool cli_take_interrupt(void) {
     const bool was_interrupted = cli_interrupted();
-    got_ctrl_c = 0;
-    got_terminate = 0;
+    got_ctrl_c = false;
+    got_terminate = false;
     return was_interrupted;
 }

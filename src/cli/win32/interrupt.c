@@ -43,12 +43,18 @@ bool cli_interrupted(void) {
     return got_ctrl_c || got_terminate;
 }
 
+bool cli_got_ctrl_c(void) {
+    return got_ctrl_c;
+}
+
 bool cli_take_ctrl_c(void) {
     return atomic_exchange(&got_ctrl_c, false);
 }
 
-void cli_sleep(uint32_t ms) {
-    WaitForSingleObject(arrival, ms);
+void cli_wait_for_interrupt(uint32_t timeout_ms) {
+    _Static_assert(TAKT_UNLIMITED == INFINITE, "both mean no limit");
+    if (!cli_interrupted())
+        WaitForSingleObject(arrival, timeout_ms);
 }
 
 bool cli_take_interrupt(void) {

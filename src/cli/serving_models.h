@@ -1,0 +1,12 @@
+/* The language models of a server: those that it starts with, and how any is loaded. */
+#ifndef TAKT_CLI_SERVING_MODELS_H
+#define TAKT_CLI_SERVING_MODELS_H
+
+#include "cli/serving.h"
+
+/* Finds the models that --model adds, which may pull them. */
+takt_status cli_find_further_models(cli_serving *serving, takt_error *error);
+
+server_loader cli_loader_of(cli_serving *serving);
+
+#endif
