@@ -323,7 +323,8 @@ typedef struct takt_stats {
     uint64_t drafted_tokens;
     uint64_t accepted_tokens;
     double mask_ms; /* The part of `step_ms` that went into finding and applying formats' masks. */
-    uint64_t format_bytes; /* In use now, of the plan's. */
+    uint64_t format_bytes;       /* In use now, of the plan's. */
+    uint64_t saved_prefix_bytes; /* Of the pages that takt_model_save_prefixes() has written. */
 } takt_stats;
 
 TAKT_API void takt_stats_init(takt_stats *stats, size_t struct_size);

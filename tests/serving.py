@@ -181,7 +181,7 @@ class Server:
         connection.connect(("127.0.0.1", self.port))
         return connection
 
-    def send(self, path, **body):
+    def send(self, path, /, **body):
         """Sends a request, and leaves its reply unread on the socket that it returns."""
         connection = self.connect()
         connection.sendall(request_bytes(path, body, self.key))

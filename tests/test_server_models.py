@@ -124,7 +124,7 @@ def unread_stream(server):
     """So long that it cannot end before it is read."""
     body = ASK | {"max_tokens": 480, "logprobs": 20, "stream": True}
     connection = server.send(COMPLETIONS, **body)
-    wait_until(lambda: server.open_requests() == 1)
+    wait_until(server.open_requests)
     return connection
 
 

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import stat
+import time
 
 import pytest
 from administration import ASK
@@ -154,3 +155,17 @@ def test_a_prefix_cache_that_cannot_be_saved_is_told_of_once(toy_folder, tmp_pat
         wait_until(lambda: server.metrics()["takt_prefix_save_failures_total"] >= 2)
         assert server.notes().count("is not being saved") == 1
         assert server.get("/ready").ok
+
+
+def test_saving_rests_once_the_days_writes_are_spent_but_not_at_the_end(toy_folder, tmp_path):
+    options = ["--prefix-cache", tmp_path, "--prefix-cache-writes", "1KiB"]
+    with Server(toy_folder, *options) as server:
+        server.answer(COMPLETIONS, **ASK)
+        wait_until(lambda: server.metrics()["takt_prefix_saved_bytes_total"] > 0)
+        time.sleep(0.1)
+        saved = server.metrics()["takt_prefix_saved_bytes_total"]
+        server.answer(COMPLETIONS, **LONG)
+        time.sleep(1.2)
+        assert server.metrics()["takt_prefix_saved_bytes_total"] == saved
+    with Server(toy_folder, *options) as server:
+        assert cached_and_text(server)[0] >= 192

@@ -1,25 +1,38 @@
 #include "cli/serving_prefixes.h"
 
 #include <inttypes.h>
+#include <math.h>
 
+#include "cli/interrupt.h"
 #include "cli/output.h"
 
-enum { DEFAULT_BYTES = 256 * 1024 * 1024 };
+#define DEFAULT_BYTES       (UINT64_C(256) * TAKT_MIB)
+#define DEFAULT_DAILY_BYTES (UINT64_C(4096) * TAKT_MIB)
+
+enum { DAY_MS = 24 * 60 * 60 * 1000, ADVANCE_MS = DAY_MS / 4 };
 
 const cli_option cli_prefix_cache_option = {
     "prefix-cache", "FOLDER", "Keep the prefix cache here, so that a restart is warm", CLI_PATH};
 const cli_option cli_prefix_cache_size_option = {
     "prefix-cache-size", "SIZE", "The most that it takes for a model (default: 256MiB)", CLI_SIZE};
+const cli_option cli_prefix_cache_writes_option = {
+    "prefix-cache-writes", "SIZE", "About the most that it writes in a day (default: 4GiB)",
+    CLI_SIZE};
 
 takt_status cli_prefixes_read(cli_prefixes *prefixes, const cli_arguments *arguments,
                               takt_error *error) {
     *prefixes = (cli_prefixes){
         .folder = cli_string(arguments, &cli_prefix_cache_option, NULL),
         .most_bytes = cli_integer(arguments, &cli_prefix_cache_size_option, DEFAULT_BYTES),
+        .daily_bytes = cli_integer(arguments, &cli_prefix_cache_writes_option, DEFAULT_DAILY_BYTES),
         .is_quiet = cli_given(arguments, &cli_quiet_option),
     };
     if (prefixes->folder && !*prefixes->folder)
         return cli_fail_usage(error, "--prefix-cache takes a folder");
+    if (prefixes->daily_bytes == 0)
+        return cli_fail_usage(error, "--prefix-cache-writes cannot be 0");
+    TAKT_TRY(
+        cli_needs(arguments, &cli_prefix_cache_writes_option, &cli_prefix_cache_option, error));
     return cli_needs(arguments, &cli_prefix_cache_size_option, &cli_prefix_cache_option, error);
 }
 
@@ -42,8 +55,28 @@ void cli_prefixes_restore(const cli_prefixes *prefixes, size_t slot, takt_model 
         cli_note("restored %" PRIu64 " tokens of the prefix cache", tokens);
 }
 
-static takt_status save(const cli_prefixes *prefixes, size_t slot, takt_model *model,
-                        takt_error *error) {
+static uint64_t saved_bytes(takt_model *model) {
+    takt_stats stats;
+    takt_stats_init(&stats, sizeof stats);
+    takt_model_get_stats(model, &stats, NULL);
+    return stats.saved_prefix_bytes;
+}
+
+/* A busy server makes hundreds of gigabytes of pages a day, which would wear out its flash. So each
+ * write is paid for in time, and saving rests while it is too far ahead, but for the last save. */
+static takt_status save_sparingly(cli_prefixes *prefixes, takt_model *model, const char *path,
+                                  takt_error *error) {
+    const double now_ms = takt_milliseconds(takt_os_now_ns());
+    if (prefixes->paid_until_ms > now_ms + ADVANCE_MS && !cli_interrupted())
+        return TAKT_OK;
+    const uint64_t bytes_before = saved_bytes(model);
+    const takt_status status = takt_model_save_prefixes(model, path, prefixes->most_bytes, error);
+    const double days = (double)(saved_bytes(model) - bytes_before) / (double)prefixes->daily_bytes;
+    prefixes->paid_until_ms = fmax(prefixes->paid_until_ms, now_ms) + days * DAY_MS;
+    return status;
+}
+
+static takt_status save(cli_prefixes *prefixes, size_t slot, takt_model *model, takt_error *error) {
     takt_path path;
     TAKT_TRY(path_of(prefixes, slot, &path, error));
     if (!model) {
@@ -51,7 +84,7 @@ static takt_status save(const cli_prefixes *prefixes, size_t slot, takt_model *m
         return TAKT_OK;
     }
     TAKT_TRY(takt_path_make_folders(prefixes->folder, error));
-    return takt_model_save_prefixes(model, path.text, prefixes->most_bytes, error);
+    return save_sparingly(prefixes, model, path.text, error);
 }
 
 takt_status cli_prefixes_save(cli_prefixes *prefixes, size_t slot, takt_model *model,

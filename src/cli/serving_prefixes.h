@@ -7,10 +7,13 @@
 
 extern const cli_option cli_prefix_cache_option;
 extern const cli_option cli_prefix_cache_size_option;
+extern const cli_option cli_prefix_cache_writes_option;
 
 typedef struct cli_prefixes {
     const char *folder; /* NULL if none are kept. */
     uint64_t most_bytes;
+    uint64_t daily_bytes;
+    double paid_until_ms;
     bool is_quiet;
     bool is_failing[SERVER_MAX_MODELS]; /* So that a lasting fault is told once. */
 } cli_prefixes;

@@ -153,6 +153,7 @@ static bool copy_piece(takt_model *model, const takt_prefix *prefix, size_t at,
         memcpy(label->tokens, page->tokens, page->token_count * sizeof(takt_token));
         label->token_count = (uint32_t)page->token_count;
         label->scope = page->scope;
+        model->stats.saved_prefix_bytes += kv->head_bytes;
     }
     takt_mutex_unlock(&model->runtime->mutex);
     return is_settled;

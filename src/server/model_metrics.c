@@ -92,6 +92,8 @@ static void put_work(server_writer *out, const takt_stats *now) {
                      now->accepted_tokens);
     server_put_seconds(out, "takt_mask_seconds_total",
                        "The part of the steps' time that masks took.", now->mask_ms);
+    server_put_count(out, "takt_prefix_saved_bytes_total", "Of the prefix cache, written to disk.",
+                     now->saved_prefix_bytes);
     server_put_count(out, "takt_reused_replies_total", "Answers that the reply cache gave.",
                      now->reused_replies);
 }

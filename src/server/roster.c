@@ -54,6 +54,7 @@ void server_add_work(takt_stats *sum, const takt_stats *now, const server_model 
     sum->drafted_tokens += now->drafted_tokens - start->drafted_tokens;
     sum->accepted_tokens += now->accepted_tokens - start->accepted_tokens;
     sum->mask_ms += now->mask_ms - start->mask_ms;
+    sum->saved_prefix_bytes += now->saved_prefix_bytes - start->saved_prefix_bytes;
     sum->reused_replies += now->reused_replies - start->reused_replies;
 }
 
