@@ -16,7 +16,7 @@ from support import ROOT, TAKT, refusal, takt, takt_json
 from toy_model import END, START, TOKENIZER, always, write_toy_model
 
 COMMANDS = ["run", "chat", "serve", "pull", "plan", "quantize", "tokenize", "perplexity"]
-COMMANDS += ["train", "classify", "extract", "embed", "bench"]
+COMMANDS += ["train", "classify", "extract", "embed", "bench", "doctor"]
 BENCHES = ["soak", "consistency", "report", "compare", "list", "speed"]
 TEXT = "".join(f"Pump {number} runs at {40 + number} °C.\n" for number in range(12))
 

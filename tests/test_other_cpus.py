@@ -59,6 +59,16 @@ def test_a_file_that_is_packed_on_arm_has_its_known_answer(isa, tmp_path):
     assert outcome == (isa, KNOWN_HASHES.get(isa, KNOWN_HASHES["reference"]))
 
 
+def test_the_self_check_on_arm_gives_the_hashes_of_x86(tmp_path):
+    command = ("doctor", ROOT / "tests/fixtures/toy-0.1.0.gguf")
+    done = emulate("max", "takt", *command, "--json", env={"TAKT_CACHE": str(tmp_path)})
+    report = json.loads(done.stdout)
+    assert {isa for _, isa in CORES} <= report["kernels"].keys()
+    expected = takt_json(*command, "--isa", "reference")["model"]
+    for name in ("weights_hash", "logits_hash", "token"):
+        assert report["model"][name] == expected[name]
+
+
 @pytest.mark.parametrize(("core", "isa"), [("cortex-a53", "dotprod"), ("cortex-a76", "i8mm")])
 def test_kernels_that_a_core_lacks_are_refused(core, isa):
     model = ROOT / "tests/fixtures/toy-0.1.0.gguf"

@@ -12,6 +12,8 @@
 static void structs_have_only_grown_since_their_first_release(void **state) {
     (void)state;
     EXPECT_GROWTH(takt_runtime_options, cache_folder, 32, cpus, 40);
+    EXPECT_GROWTH(takt_runtime_info, memory_bytes, 16, cache_folder, 24);
+    EXPECT_GROWTH(takt_model_info, dimensions, 88, weights_hash, 96);
     EXPECT_GROWTH(takt_model_options, progress_user, 40, queue_requests, 48);
     EXPECT_GROWTH(takt_plan, first_load_bytes, 80, kv_tokens, 88);
     EXPECT_GROWTH(takt_chat, add_generation_prompt, 40, flags, 48);
