@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -16,8 +15,6 @@ from serving import (
     COMPLETIONS,
     Server,
     error_of,
-    events_of,
-    reply_on,
     said,
     wait_until,
 )

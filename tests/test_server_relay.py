@@ -8,7 +8,7 @@ import threading
 import time
 
 import pytest
-from mock_remote import DONE, MockRemote, chunk, completion, event
+from mock_remote import DONE, MockRemote, chunk, event
 from served_tasks import NO_PROXY
 from serving import CHAT, COMPLETIONS, MIB, Server, error_of, events_of, said, wait_until
 

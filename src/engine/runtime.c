@@ -38,8 +38,8 @@ static takt_model *schedule_any_from(takt_runtime *runtime, int32_t least_priori
     return model;
 }
 
-/* The models with the most urgent requests take turns: the one that is chosen goes to the back. */
-static takt_model *schedule_next_model(takt_runtime *runtime) {
+/* The one that is chosen goes to the back of the line. */
+takt_model *takt_runtime_schedule(takt_runtime *runtime) {
     int32_t highest = INT32_MIN;
     for (const takt_model *model = runtime->models; model; model = model->next)
         highest = takt_line_highest_priority(model, highest);
@@ -60,7 +60,7 @@ static void *run_engine(void *argument) {
 
     takt_mutex_lock(&runtime->mutex);
     while (!runtime->stopping) {
-        takt_model *model = schedule_next_model(runtime);
+        takt_model *model = takt_runtime_schedule(runtime);
         runtime->busy_since_ns = model ? takt_os_now_ns() : 0;
         if (!model) {
             takt_condition_wait(&runtime->has_work, &runtime->mutex);

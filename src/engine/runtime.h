@@ -48,6 +48,10 @@ struct takt_runtime {
 
 void takt_runtime_retain(takt_runtime *runtime);
 
+/* Under the mutex: plans the next step, and returns its model, or NULL if there is no work. The
+ * models with the most urgent requests take turns. */
+takt_model *takt_runtime_schedule(takt_runtime *runtime);
+
 /* Under the mutex: tells the engine that there is work. */
 void takt_runtime_rouse(takt_runtime *runtime);
 

@@ -254,6 +254,43 @@ static void a_reader_that_stops_gives_up_its_stream_and_its_pages(void **state) 
     end_simulation(model);
 }
 
+/* Of 100 steps, those that a request of this priority gets while another model has one of 0. */
+static size_t steps_beside_another_model(int32_t priority, uint32_t ageing_ms) {
+    takt_model_options options = simulated_options(1, 0);
+    options.ageing_ms = ageing_ms;
+    takt_model *busy = begin_simulation(options, 0);
+    takt_runtime *runtime = busy->runtime;
+    takt_mutex_lock(&runtime->mutex);
+    runtime->stopping = true;
+    takt_mutex_unlock(&runtime->mutex);
+    takt_runtime_add_model(runtime, busy);
+    takt_model *other = NULL;
+    assert_int_equal(takt_model_load(runtime, tiny_model_path, &options, &other, NULL), TAKT_OK);
+
+    takt_request_options request = topic_request(0, 10, 120);
+    takt_request *usual = submit(busy, &request);
+    request.priority = priority;
+    takt_request *ranked = submit(other, &request);
+    for (size_t i = 0; i < 100; i++)
+        end_step(takt_runtime_schedule(runtime));
+    const size_t steps = stats_of(other).steps;
+    takt_request_free(usual);
+    takt_request_free(ranked);
+    takt_model_free(other);
+    takt_model_free(busy);
+    return steps;
+}
+
+static void models_take_turns_by_their_requests_priority(void **state) {
+    (void)state;
+    assert_int_equal(steps_beside_another_model(0, TAKT_UNLIMITED), 50);
+    assert_int_equal(steps_beside_another_model(1, TAKT_UNLIMITED), 100);
+    assert_int_equal(steps_beside_another_model(-1, TAKT_UNLIMITED), 0);
+    /* 20 steps of 12 ms age it, and it then has every other one. */
+    assert_in_range(steps_beside_another_model(-1, 240), 39, 41);
+    assert_int_equal(steps_beside_another_model(-TAKT_MAX_PRIORITY, 240), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_fill_their_bound_as_the_machine_changes),
@@ -267,6 +304,7 @@ int main(void) {
         cmocka_unit_test(a_request_that_runs_out_ends_even_in_mid_step),
         cmocka_unit_test(a_full_queue_refuses_all_but_the_urgent),
         cmocka_unit_test(a_reader_that_stops_gives_up_its_stream_and_its_pages),
+        cmocka_unit_test(models_take_turns_by_their_requests_priority),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
 }
