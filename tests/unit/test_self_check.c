@@ -352,6 +352,8 @@ static void it_needs_no_budget_and_leaves_nothing_in_a_cache(void **state) {
     takt_budget *budget = &model->runtime->budget;
     const size_t rest = takt_budget_free(budget);
     assert_true(takt_budget_reserve(budget, rest));
+    /* Twice, since the reference's run would evict a page that the engine's had left. */
+    expect_pass(model);
     expect_pass(model);
     takt_budget_release(budget, rest);
 
