@@ -175,11 +175,11 @@ def test_half_copied_ternary_weights_whose_zero_bytes_are_minus_one(tmp_path):
     assert "the end of tensor model.layers.1.self_attn.v_proj.weight" in fault_of(tmp_path)
 
 
-def test_a_blank_matrix_in_the_middle(tmp_path):
+def test_a_hole_in_the_middle(tmp_path):
     weights = make_weights(TOKENIZER)
-    weights["model.layers.0.self_attn.k_proj.weight"][:] = 0
+    weights["model.layers.0.input_layernorm.weight"][:] = 0
     fault = fault_of(write_model(tmp_path, TOKENIZER, weights))
-    assert "all of tensor model.layers.0.self_attn.k_proj.weight is blank" in fault
+    assert "all of tensor model.layers.0.input_layernorm.weight is blank" in fault
 
 
 def test_the_zeros_of_sound_models_pass(tmp_path):
@@ -192,6 +192,7 @@ def test_the_zeros_of_sound_models_pass(tmp_path):
         if name.endswith("bias"):
             parameter.data[:] = 0
     model.model.norm.weight.data[-3:] = 0
+    model.model.layers[0].self_attn.o_proj.weight.data[:] = 0
     folder = save_model(model, tmp_path / "folder")
     findings(folder)
     # This file ends with the embedding, and so with zeros.

@@ -107,9 +107,8 @@ def write_scripted_model(folder, scripts, added_tokens, template=TEMPLATE):
     tokenizer = make_tokenizer()
     tokenizer.add_tokens(added_tokens)
     weights = make_weights(tokenizer)
-    # Too faint to matter. Zeros would fail the self-check.
-    weights["model.layers.0.self_attn.o_proj.weight"] *= 1e-4
-    weights["model.layers.0.mlp.down_proj.weight"] *= 1e-4
+    weights["model.layers.0.self_attn.o_proj.weight"][:] = 0
+    weights["model.layers.0.mlp.down_proj.weight"][:] = 0
     embeddings = weights["model.embed_tokens.weight"]
     head = weights["lm_head.weight"] = np.zeros_like(embeddings)
     for script in scripts:

@@ -35,7 +35,10 @@ static bool norm_ends_in_zeros(const search *s, const takt_tensor *tensor, size_
     return all_equal(norm + columns - count, count, 0);
 }
 
+/* A projection of zeros is how a block is switched off, so only the others tell of a hole. */
 static bool is_blank(const search *s, const takt_tensor *tensor) {
+    if (tensor->is_bias || takt_tensor_is_projection(tensor))
+        return false;
     if (!tensor->is_matrix)
         return norm_ends_in_zeros(s, tensor, SIZE_MAX);
     const takt_matrix *matrix = takt_tensor_place(tensor, s->weights);
@@ -55,7 +58,9 @@ static bool has_blank_tail(const search *s, const takt_tensor *tensor) {
         return has_blank_last_row(s, matrix);
     /* A feed-forward layer that was padded to a round width has zeros in both. */
     const takt_layer *layer = &s->weights->layers[tensor->layer];
-    return has_blank_last_row(s, &layer->gate) != has_blank_last_row(s, &layer->up);
+    const takt_matrix *partner = tensor->role == TAKT_ROLE_GATE ? &layer->up : &layer->gate;
+    return has_blank_last_row(s, matrix) &&
+           (!has_blank_last_row(s, partner) || is_blank_row(s, matrix, 0));
 }
 
 /* Writers order their tensors as they like. Biases are left out, since they may be all zeros. */
@@ -79,7 +84,7 @@ takt_status takt_refuse_blanks(const takt_description *model, takt_weights *weig
                                size_t trained_tokens, float *row, takt_error *error) {
     const search s = {model, weights, trained_tokens, row};
     for (size_t i = 0; i < model->tensor_count; i++)
-        if (!model->tensors[i].is_bias && is_blank(&s, &model->tensors[i]))
+        if (is_blank(&s, &model->tensors[i]))
             return fail_blank(&model->tensors[i], "all of", error);
     for (size_t i = 0; i < model->source.file_count; i++) {
         const takt_tensor *last = last_tensor_in(model, &model->source.files[i]);

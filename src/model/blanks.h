@@ -5,8 +5,8 @@
 
 #include "model/tensors.h"
 
-/* Gives TAKT_ERR_CHECK if a tensor is blank, or a file's last one ends so. The rows of the
- * embedding and the head from `trained_tokens` on do not count. `row` has room for the widest. */
+/* Gives TAKT_ERR_CHECK if a norm, the embedding or the head is blank, or a file's last tensor ends
+ * so. Tokens from `trained_tokens` on do not count. `row` has room for the widest. */
 takt_status takt_refuse_blanks(const takt_description *model, takt_weights *weights,
                                size_t trained_tokens, float *row, takt_error *error);
 
