@@ -26,10 +26,10 @@ def budget_of(model, *options):
     return takt_json("plan", model, "--serve", "--threads", 1, *options)["total_bytes"]
 
 
-def tight_server(model, *options):
+def tight_server(model, *options, serving=()):
     """With room for one toy and its instructions' tokenizer, and not for two."""
     budget = budget_of(model, *SMALL, *options) + (1 << 20)
-    return AdministeredServer(model, *SMALL, *options, "--memory", budget)
+    return AdministeredServer(model, *SMALL, *options, *serving, "--memory", budget)
 
 
 def half_copies(toy, folder):
@@ -81,6 +81,7 @@ def test_a_model_is_loaded_and_unloaded(pair, toys):
     assert (listed["model"], listed["context"]) == ("третья", 256)
     assert pair.says(model="третья") == ("третья", toys[1].text)
     assert error_of(pair.ask_for("load", model="next", path=toys[1].path), 409)
+    assert error_of(pair.ask_for("load", model="a\x85b", path=toys[1].path), 400)
     assert error_of(pair.ask_for("unload", model="main"), 409)
     assert error_of(pair.ask_for("unload", model="fourth"), 404)
     assert pair.change("unload", model="третья") == before
@@ -134,6 +135,13 @@ def text_of(connection):
     )
 
 
+def start_swap(server, toy):
+    server.key = "root"
+    swap = server.send("/admin/models/swap", path=str(toy.path))
+    wait_until(lambda: server.roster()["models"][0]["state"] == "changing")
+    return swap
+
+
 def test_a_running_request_finishes_on_the_old_model(toys):
     old, new = toys
     with AdministeredServer(old.path, *SMALL) as server:
@@ -150,12 +158,7 @@ def test_requests_queue_while_models_take_turns(toys):
     old, new = toys
     with tight_server(old.path) as server:
         _, expected = server.says(max_tokens=480)
-        server.key = "root"
-        with (
-            unread_stream(server) as stream,
-            server.send("/admin/models/swap", path=str(new.path)) as swap,
-        ):
-            wait_until(lambda: server.roster()["models"][0]["state"] == "changing")
+        with unread_stream(server) as stream, start_swap(server, new) as swap:
             assert server.get("/ready").ok
             assert error_of(server.ask_for("rollback"), 409)
             hurried = server.post(COMPLETIONS, ASK | {"deadline_ms": 30})
@@ -169,6 +172,31 @@ def test_requests_queue_while_models_take_turns(toys):
                 assert text_of(stream) == expected
                 assert text_of(queued) == new.text
             assert reply_on(swap).status == 200
+
+
+@pytest.mark.full_speed
+def test_a_swap_gives_up_on_requests_that_do_not_end(toys):
+    with tight_server(toys[0].path, serving=["--drain-ms", 100]) as server, unread_stream(server):
+        assert "--drain-ms" in error_of(server.ask_for("swap", path=toys[1].path), 409)["message"]
+        assert server.says() == ("main", toys[0].text)
+
+
+@pytest.mark.full_speed
+def test_a_swaps_queue_is_bounded_and_outlasts_sigterm(toys):
+    with (
+        tight_server(toys[0].path, "--streams", 1, "--queue", 0) as server,
+        unread_stream(server) as stream,
+        start_swap(server, toys[1]) as swap,
+        server.send(COMPLETIONS, **ASK, stream=True) as queued,
+    ):
+        wait_until(lambda: server.open_requests() == 2)
+        assert error_of(server.post(COMPLETIONS, ASK), 429)
+        server.child.terminate()
+        wait_until(lambda: not server.get("/ready").ok)
+        text_of(stream)
+        assert text_of(queued) == toys[1].text
+        assert reply_on(swap).status == 200
+        assert server.child.wait(60) == 0
 
 
 @pytest.mark.parametrize("fits_both", [True, pytest.param(False, marks=pytest.mark.full_speed)])

@@ -60,7 +60,7 @@ def test_a_hung_engine_fails_health_and_metrics_still_answer(toy_folder, tmp_pat
 
 @pytest.mark.full_speed
 def test_a_hung_server_still_ends_at_sigterm(toy_folder, stall):
-    server = Server(toy_folder, "--watchdog-ms", 300, env=stall.env).__enter__()
+    server = Server(toy_folder, "--watchdog-ms", 1000, "--drain-ms", 0, env=stall.env).__enter__()
     with stall, server.send(COMPLETIONS, **ASK):
         wait_until(lambda: server.open_requests() == 1)
         server.child.terminate()

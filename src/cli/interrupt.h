@@ -8,6 +8,8 @@
 void cli_catch_interrupts(void);
 bool cli_interrupted(void);
 bool cli_got_ctrl_c(void);
+/* As if SIGTERM had come. */
+void cli_raise_terminate(void);
 
 /* If there was a Ctrl-C, forgets it, awaits the next one and returns true. SIGTERM stands. */
 bool cli_take_ctrl_c(void);

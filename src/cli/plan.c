@@ -95,46 +95,46 @@ static takt_status plan_served(cli_serving *serving, size_t slot, takt_plan *pla
     return serving->server.loader.plan(serving, slot, &serving->sources[slot], plan, error);
 }
 
-static takt_status measure_further_models(const cli_arguments *arguments, size_t *bytes,
-                                          takt_error *error) {
-    cli_serving serving;
-    takt_status status = cli_serving_read(&serving, arguments, error);
-    if (status == TAKT_OK && cli_given(&serving.config.arguments, &cli_further_model_option))
-        status = cli_serving_open(&serving, error);
-    for (size_t slot = 1; status == TAKT_OK && slot < serving.server.model_count; slot++) {
-        takt_plan plan;
-        status = plan_served(&serving, slot, &plan, error);
-        *bytes += server_model_bytes(&plan);
+/* The main model is planned in what the rest would leave, as the server loads it last. */
+static takt_status plan_models(cli_serving *serving, cli_plan *plan, takt_error *error) {
+    takt_plan *model = &plan->model;
+    for (size_t slot = 1; slot < serving->server.model_count; slot++) {
+        TAKT_TRY(plan_served(serving, slot, model, error));
+        plan->further_model_bytes += server_model_bytes(model);
     }
-    cli_serving_free(&serving);
-    return status;
+    if (plan->further_model_bytes == 0)
+        return plan_served(serving, 0, model, error);
+
+    const uint64_t rest_bytes = cli_plan_total_bytes(plan) - model->total_bytes;
+    TAKT_TRY(
+        cli_session_set_aside(&serving->session, &serving->config.arguments, rest_bytes, error));
+    TAKT_TRY(plan_served(serving, 0, model, error));
+    model->host_bytes -= rest_bytes;
+    model->total_bytes -= rest_bytes;
+    return TAKT_OK;
 }
 
-static takt_status plan_server(const cli_arguments *arguments, takt_error *error) {
-    size_t further_bytes = 0;
-    TAKT_TRY(measure_further_models(arguments, &further_bytes, error));
-    cli_serving serving;
-    takt_plan model;
-    takt_status status = cli_serving_read(&serving, arguments, error);
-    serving.set_aside_bytes = further_bytes;
-    if (status == TAKT_OK)
-        status = cli_serving_open(&serving, error);
-    if (status == TAKT_OK && serving.has_model)
-        status = plan_served(&serving, 0, &model, error);
-    if (status == TAKT_OK) {
-        const cli_plan plan = cli_serving_plan(&serving, serving.has_model ? &model : NULL);
-        print_plan(&plan, &serving.session, arguments);
-    }
-    cli_serving_free(&serving);
-    return status;
+static takt_status plan_server(cli_serving *serving, const cli_arguments *arguments,
+                               takt_error *error) {
+    TAKT_TRY(cli_serving_read(serving, arguments, error));
+    TAKT_TRY(cli_serving_open(serving, error));
+    cli_plan plan = cli_serving_plan(serving, NULL);
+    if (serving->has_model)
+        TAKT_TRY(plan_models(serving, &plan, error));
+    print_plan(&plan, &serving->session, arguments);
+    return TAKT_OK;
 }
 
 static takt_status plan_command(const cli_arguments *arguments, takt_error *error) {
     static const cli_option *const server_only[] = {CLI_SERVER_MEMORY_OPTIONS};
     for (size_t i = 0; i < TAKT_COUNT(server_only); i++)
         TAKT_TRY(cli_needs(arguments, server_only[i], &serve_option, error));
-    if (cli_given(arguments, &serve_option))
-        return plan_server(arguments, error);
+    if (cli_given(arguments, &serve_option)) {
+        cli_serving serving;
+        const takt_status status = plan_server(&serving, arguments, error);
+        cli_serving_free(&serving);
+        return status;
+    }
     if (!arguments->operands[0])
         return cli_fail_usage(error, "plan needs a MODEL; see 'takt plan --help'");
 

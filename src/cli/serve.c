@@ -16,7 +16,7 @@ static const cli_option watchdog_option = {
     "watchdog-ms", "N",        "/health fails once a step has taken this long (default: 30000)",
     CLI_INTEGER,   .least = 1, .most = INT32_MAX};
 static const cli_option drain_option = {
-    "drain-ms", "N", "How long open requests may go on after SIGTERM (default: 25000)", CLI_INTEGER,
+    "drain-ms", "N", "How long SIGTERM or a swap waits for requests (default: 25000)", CLI_INTEGER,
     .most = INT32_MAX};
 static const cli_option model_name_option = {
     "model-name", "NAME", "The model's name in replies (default: from MODEL)", CLI_STRING};
@@ -73,6 +73,7 @@ static void read_timing(cli_serving *serving) {
     options->cache_ttl_ms = cli_count(arguments, &cache_ttl_option, options->cache_ttl_ms);
     options->ageing_ms = cli_count(arguments, &ageing_option, options->ageing_ms);
     serving->server.watchdog_ms = cli_count(arguments, &watchdog_option, DEFAULT_WATCHDOG_MS);
+    serving->server.drain_ms = cli_count(arguments, &drain_option, DEFAULT_DRAIN_MS);
 }
 
 /* ---- Notes ---- */
@@ -134,7 +135,7 @@ static takt_status serve(cli_serving *serving, takt_server **server, takt_error 
     /* The main model comes last, since its pool takes what the budget has left. */
     for (size_t i = serving->server.model_count; i-- > 0;)
         TAKT_TRY(server_add_model(*server, i, &serving->sources[i], error));
-    if (cli_given(arguments, &cli_lock_memory_option))
+    if (!serving->has_model && cli_given(arguments, &cli_lock_memory_option))
         TAKT_TRY(takt_os_lock_process(error));
     if (!is_quiet)
         note_what_is_served(serving, *server);
@@ -145,7 +146,7 @@ static takt_status serve(cli_serving *serving, takt_server **server, takt_error 
         cli_note("listening at %s but not ready: %s", server_url(*server), trouble.message);
     else if (!is_quiet)
         cli_note("ready at %s", server_url(*server));
-    cli_supervise(*server, cli_count(arguments, &drain_option, DEFAULT_DRAIN_MS), is_quiet);
+    cli_supervise(*server, serving->server.drain_ms, is_quiet);
     return TAKT_OK;
 }
 

@@ -164,8 +164,7 @@ takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
     TAKT_TRY(find_models(serving, &encoder, error));
     if (!serving->has_model)
         TAKT_TRY(refuse_model_options(serving, error));
-    TAKT_TRY(cli_session_start(session, arguments,
-                               server_planned_bytes(server) + serving->set_aside_bytes, error));
+    TAKT_TRY(cli_session_start(session, arguments, server_planned_bytes(server), error));
     /* Before the models, whose pools take what the budget has left. */
     TAKT_TRY(cli_rungs_load(server, session->runtime, encoder.text[0] ? encoder.text : NULL,
                             arguments, error));
@@ -193,9 +192,6 @@ static takt_plan plan_without_model(const cli_session *session) {
 cli_plan cli_serving_plan(const cli_serving *serving, const takt_plan *model) {
     const server_options *server = &serving->server;
     cli_plan plan = {.model = model ? *model : plan_without_model(&serving->session)};
-    plan.model.host_bytes -= serving->set_aside_bytes;
-    plan.model.total_bytes -= serving->set_aside_bytes;
-    plan.further_model_bytes = serving->set_aside_bytes;
     for (size_t i = 0; i < server->task_count; i++)
         plan.task_bytes += takt_task_get_info(server->tasks[i])->memory_bytes;
     if (server->encoder)

@@ -35,7 +35,6 @@ typedef struct cli_serving {
     cli_prefixes prefixes;
     bool has_model;
     server_source sources[SERVER_MAX_MODELS]; /* Of the server's `model_names`. */
-    size_t set_aside_bytes; /* For a plan: what the further models would have taken. */
 } cli_serving;
 
 /* Reads the config, and those of the server's options that take memory. The serving must stay

@@ -1,6 +1,5 @@
 #include "cli/serving_models.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -16,10 +15,7 @@
 
 static takt_status add_further_model(cli_serving *serving, const char *value, takt_error *error) {
     const takt_text name = {value, strcspn(value, "=")};
-    bool is_valid = name.size > 0 && name.size < SERVER_NAME_BYTES && value[name.size] == '=';
-    for (size_t i = 0; i < name.size; i++)
-        is_valid &= !iscntrl((unsigned char)value[i]);
-    if (!is_valid)
+    if (!server_is_name(name) || value[name.size] != '=')
         return cli_fail_usage(error, "--model takes NAME=MODEL, not '%s'", value);
     server_options *server = &serving->server;
     if (server->model_count == SERVER_MAX_MODELS)
@@ -163,7 +159,8 @@ static takt_status load(void *user, size_t slot, server_source *source, takt_mod
     TAKT_TRY(check(session.model, source, error));
     TAKT_TRY(cli_warm_up(session.model, serving->server.date, error));
     cli_prefixes_restore(&serving->prefixes, slot, session.model);
-    return cli_pin_instructions(&serving->config, session.model, error);
+    TAKT_TRY(cli_pin_instructions(&serving->config, session.model, error));
+    return cli_given(arguments, &cli_lock_memory_option) ? takt_os_lock_process(error) : TAKT_OK;
 }
 
 static takt_status save(void *user, size_t slot, takt_model *model, takt_error *error) {

@@ -12,7 +12,7 @@ enum {
     /* What the program holds at most on common systems, mostly pages of shared libraries. The
      * measured figure moves a little with every start, so plans use this one unless it is passed.
      */
-    USUAL_HOST_BYTES = 11264 * 1024,
+    USUAL_HOST_BYTES = 11008 * 1024,
     /* Stack, stdio and library code that is first touched after the measurement. */
     HOST_MARGIN_BYTES = 512 * 1024,
 
@@ -185,6 +185,12 @@ static takt_status start_runtime(cli_session *session, const cli_arguments *argu
 takt_status cli_session_start(cli_session *session, const cli_arguments *arguments,
                               size_t other_bytes, takt_error *error) {
     return start_runtime(session, arguments, host_bytes(arguments, 0) + other_bytes, error);
+}
+
+takt_status cli_session_set_aside(cli_session *session, const cli_arguments *arguments,
+                                  size_t bytes, takt_error *error) {
+    cli_session_close(session);
+    return start_runtime(session, arguments, session->program_bytes + bytes, error);
 }
 
 takt_status cli_session_open(cli_session *session, const cli_arguments *arguments, cli_need need,

@@ -75,6 +75,10 @@ takt_status cli_session_find(cli_session *session, const cli_arguments *argument
 takt_status cli_session_start(cli_session *session, const cli_arguments *arguments,
                               size_t other_bytes, takt_error *error);
 
+/* For a plan: gives the session a new runtime, in which the program's share is that much larger. */
+takt_status cli_session_set_aside(cli_session *session, const cli_arguments *arguments,
+                                  size_t bytes, takt_error *error);
+
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
                              takt_error *error);
 /* Does nothing to a session that is zeroed or already closed. */

@@ -28,7 +28,7 @@ static bool vouch(takt_server *server) {
 static void drain(takt_server *server, uint32_t drain_ms, bool is_quiet) {
     cli_service_stopping(drain_ms + STOPPING_MS);
     const uint64_t end_ns = takt_time_after(takt_os_now_ns(), drain_ms);
-    while (!cli_got_ctrl_c() && !server_drain(server, DRAIN_POLL_MS) && vouch(server)) {
+    while (!cli_interrupted() && !server_drain(server, DRAIN_POLL_MS) && vouch(server)) {
         if (takt_os_now_ns() < end_ns)
             continue;
         if (!is_quiet)
@@ -48,8 +48,13 @@ void cli_supervise(takt_server *server, uint32_t drain_ms, bool is_quiet) {
         cli_wait_for_interrupt(pause_ms);
     } while (!cli_interrupted());
 
-    drain(server, drain_ms, is_quiet);
-    if (server_is_alive(server))
+    /* A change of models may have requests waiting for it, so it is cut short only afterwards. */
+    if (!cli_got_ctrl_c()) {
+        cli_take_interrupt();
+        drain(server, drain_ms, is_quiet);
+        cli_raise_terminate();
+    }
+    if (server_is_alive(server) && server_await_step(server))
         return;
     cli_note("the server has hung, and ends without waiting for its threads");
     _Exit(EXIT_FAILURE);

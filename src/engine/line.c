@@ -104,7 +104,8 @@ int32_t takt_line_highest_priority(const takt_model *model, int32_t least) {
 bool takt_line_ranks_with(const takt_model *model, int32_t priority) {
     for (size_t i = 0; i < model->line_count; i++) {
         const takt_request *request = model->line[i];
-        const bool is_aged = request->shared.overtaken_ns > model->ageing_ns;
+        const bool is_aged = request->shared.overtaken_ns > model->ageing_ns &&
+                             request->options.priority > -TAKT_MAX_PRIORITY;
         if (!takt_is_stalled(request) && (is_aged || request->options.priority >= priority))
             return true;
     }

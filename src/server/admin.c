@@ -26,6 +26,8 @@ static void put_change(server_writer *out, const server_change *change) {
     server_put_format(out, ",\"action\":\"%s\"", action_names[change->action]);
     server_put_member(out, "model", takt_text_of(change->name));
     server_put_member(out, "source", takt_text_of(change->source.path.text));
+    server_put_member(out, "sha256", takt_text_of(change->sha256));
+    server_put_member(out, "weights", takt_text_of(change->source.weights));
     server_put_member(out, "to", takt_text_of(change->to));
     if (change->action == SERVER_SET_CANARY || change->action == SERVER_SET_SHADOW)
         server_put_format(out, ",\"percent\":%g", (double)change->percent);
@@ -128,6 +130,15 @@ static bool read_line(server_call *call, const server_field *field, json_t *valu
     return true;
 }
 
+static bool read_name(server_call *call, const server_field *field, json_t *value, void *slot) {
+    (void)field;
+    if (!server_is_name(server_text_of(value)))
+        return server_fail_value(call, "a name of 1 to %d bytes, with no control characters",
+                                 SERVER_NAME_BYTES - 1);
+    server_keep_name(slot, server_text_of(value));
+    return true;
+}
+
 static bool read_digits(server_call *call, const server_field *field, json_t *value, void *slot) {
     const takt_text text = server_text_of(value);
     const size_t count = (size_t)field->most;
@@ -161,30 +172,30 @@ static const server_field source_fields[] = {
 };
 
 static const server_field load_fields[] = {
-    {"model", LINE(name), .is_required = true},
+    {"model", read_name, IN_CHANGE(name), .is_required = true},
     {.more = source_fields},
 };
 
 static const server_field swap_fields[] = {
-    {"model", LINE(name)},
+    {"model", read_name, IN_CHANGE(name)},
     {"force", server_read_flag, IN_CHANGE(is_forced)},
     {.more = source_fields},
 };
 
 static const server_field rollback_fields[] = {
-    {"model", LINE(name)},
+    {"model", read_name, IN_CHANGE(name)},
     {"force", server_read_flag, IN_CHANGE(is_forced)},
     {0},
 };
 
 static const server_field unload_fields[] = {
-    {"model", LINE(name), .is_required = true},
+    {"model", read_name, IN_CHANGE(name), .is_required = true},
     {0},
 };
 
 static const server_field share_fields[] = {
-    {"model", LINE(name)},
-    {"to", LINE(to)},
+    {"model", read_name, IN_CHANGE(name)},
+    {"to", read_name, IN_CHANGE(to)},
     {"percent", server_read_real, IN_CHANGE(percent), 0, 100, .is_required = true},
     {0},
 };

@@ -24,9 +24,9 @@ static void put_share(server_writer *out, const char *name, const server_share *
 }
 
 static const char *state_of(const server_slot *slot) {
-    if (slot->served)
-        return "serving";
-    return slot->is_changing ? "changing" : "failed";
+    if (slot->is_changing)
+        return "changing";
+    return slot->served ? "serving" : "failed";
 }
 
 static void put_slot(server_writer *out, const server_slot *slot) {

@@ -101,7 +101,7 @@ static takt_status install_beside(takt_server *server, server_slot *slot, const 
     const takt_status status = install(server, slot, name, source, change, error);
     if (status != TAKT_ERR_BUDGET || !server->roster.retired)
         return status;
-    TAKT_TRY(server_keeper_await_retired(&server->keeper, error));
+    TAKT_TRY(server_keeper_await(&server->keeper, NULL, error));
     return install(server, slot, name, source, change, error);
 }
 
@@ -115,6 +115,11 @@ static takt_status check_turn(const takt_server *server, const server_model *old
         loader->plan(loader->user, index_of(server, old->slot), source, &plan, error);
     if (status != TAKT_OK && status != TAKT_ERR_BUDGET)
         return status;
+    if (plan.total_bytes == 0 && !is_forced)
+        return takt_fail(error, status,
+                         "%.300s, so it cannot be checked while the old model serves; give "
+                         "\"force\": true to go on anyway",
+                         error->message);
 
     const uint64_t others_bytes = server->options->fixed_bytes +
                                   server_roster_bytes(&server->roster) -
@@ -134,14 +139,27 @@ static takt_status check_turn(const takt_server *server, const server_model *old
     return TAKT_OK;
 }
 
-static takt_status withdraw(takt_server *server, server_slot *slot, takt_error *error) {
+static void hold_back_requests(takt_server *server, server_slot *slot, bool holds_back) {
     takt_mutex_lock(&server->roster.mutex);
-    slot->is_changing = true;
+    slot->is_changing = holds_back;
+    slot->served->is_leaving = holds_back;
     takt_mutex_unlock(&server->roster.mutex);
+    server_reader_resume(&server->reader);
+}
+
+/* Unloads the slot's model once its requests have ended. If they do not, it serves on. */
+static takt_status withdraw(takt_server *server, server_slot *slot, takt_error *error) {
+    hold_back_requests(server, slot, true);
+    const takt_status status = server_keeper_await(&server->keeper, slot->served, error);
+    if (status != TAKT_OK) {
+        hold_back_requests(server, slot, false);
+        return status;
+    }
     server_roster_switch(&server->roster, slot, NULL);
-    TAKT_TRY(server_keeper_await_retired(&server->keeper, error));
-    /* Last, so that the tasks have it for as long as anybody does. */
-    return index_of(server, slot) == 0 ? give_to_tasks(server, NULL, error) : TAKT_OK;
+    if (index_of(server, slot) == 0)
+        give_to_tasks(server, NULL, NULL);
+    server_roster_reap(&server->roster);
+    return TAKT_OK;
 }
 
 static takt_status install_in_turn(takt_server *server, server_slot *slot,
@@ -150,19 +168,16 @@ static takt_status install_in_turn(takt_server *server, server_slot *slot,
     TAKT_TRY(check_turn(server, slot->served, source, change->is_forced, error));
     const server_source old = slot->served->source;
     const uint64_t start_ns = takt_os_now_ns();
-    takt_status status = withdraw(server, slot, error);
-    if (status == TAKT_OK)
-        status = install(server, slot, slot->name, source, change, error);
-
-    takt_error cause = *error;
-    if (status == TAKT_ERR_CANCELLED ||
-        (status != TAKT_OK && install(server, slot, slot->name, &old, NULL, &cause) != TAKT_OK)) {
-        note_trouble(server, slot, &cause);
-        status = takt_fail(error, status, "%.240s; nor could the old model come back: %.200s",
-                           error->message, cause.message);
-    }
+    TAKT_TRY(withdraw(server, slot, error));
+    const takt_status status = install(server, slot, slot->name, source, change, error);
     change->pause_ms = takt_milliseconds(takt_os_now_ns() - start_ns);
-    return status;
+
+    takt_error cause;
+    if (status == TAKT_OK || install(server, slot, slot->name, &old, NULL, &cause) == TAKT_OK)
+        return status;
+    note_trouble(server, slot, &cause);
+    return takt_fail(error, status, "%.240s; nor could the old model come back: %.200s",
+                     error->message, cause.message);
 }
 
 /* A pool that was left open is as large as the old one, and shrinks only if it has to even then. */
@@ -196,6 +211,8 @@ static takt_status replace(takt_server *server, server_slot *slot, server_source
 static bool conclude(server_change *change, takt_status status, const takt_error *error) {
     if (status == TAKT_ERR_CANCELLED)
         return server_fail_stopping(&change->fault);
+    if (status == TAKT_ERR_BUSY)
+        return server_fail(&change->fault, SERVER_CONFLICT, NULL, "%s", error->message);
     return status == TAKT_OK ||
            server_fail(&change->fault, SERVER_MODEL_REFUSED, "path", "%s", error->message);
 }

@@ -38,7 +38,7 @@ static void cancel(server_exchange *exchange) {
             server_writer_clear(&choice->parts[part]);
     }
     server_writer_clear(&generation->out);
-    server_shadow_leave(generation->shadow, exchange->server);
+    server_shadow_leave(generation->shadow);
     server_model_release(generation->served);
     exchange->work = (server_work){0};
     server_pool_free(generation->state);

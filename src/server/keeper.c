@@ -52,12 +52,21 @@ static void *keep(void *argument) {
     return NULL;
 }
 
-takt_status server_keeper_await_retired(server_keeper *keeper, takt_error *error) {
-    /* Shadows let go of a retired model when the loop next looks at them. */
-    takt_runtime_wake(keeper->server->runtime);
-    while (!server_roster_reap(&keeper->server->roster))
+takt_status server_keeper_await(server_keeper *keeper, const server_model *leaving,
+                                takt_error *error) {
+    takt_server *server = keeper->server;
+    const uint64_t end_ns = takt_time_after(takt_os_now_ns(), server->options->drain_ms);
+    /* Shadows let go when the loop next looks at them. */
+    takt_runtime_wake(server->runtime);
+    while (!server_roster_reap(&server->roster) || (leaving && leaving->holders > 0)) {
+        if (takt_os_now_ns() >= end_ns)
+            return takt_fail(error, TAKT_ERR_BUSY,
+                             "the new model needs the room of one whose requests did not end "
+                             "within %u ms; see --drain-ms",
+                             server->options->drain_ms);
         if (!rest(keeper, takt_time_after(takt_os_now_ns(), REAP_MS)))
             return takt_fail(error, TAKT_ERR_CANCELLED, "the server is stopping");
+    }
     return TAKT_OK;
 }
 

@@ -4,6 +4,7 @@
 #define TAKT_SERVER_KEEPER_H
 
 #include "server/change.h"
+#include "server/roster.h"
 
 typedef struct server_keeper {
     takt_server *server; /* NULL until it is opened. */
@@ -26,7 +27,9 @@ void server_keeper_close(server_keeper *keeper);
 /* The change before must be done. False if the keeper has stopped. */
 bool server_keeper_give(server_keeper *keeper, server_change *change);
 
-/* On its own thread: waits until every retired model is unloaded, or the server stops. */
-takt_status server_keeper_await_retired(server_keeper *keeper, takt_error *error);
+/* On its own thread: waits until every retired model is unloaded, and nobody holds `leaving`, which
+ * may be NULL. TAKT_ERR_BUSY if that takes longer than a drain may. */
+takt_status server_keeper_await(server_keeper *keeper, const server_model *leaving,
+                                takt_error *error);
 
 #endif

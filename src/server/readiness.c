@@ -34,6 +34,10 @@ static bool park(server_call *call) {
     if (takt_os_now_ns() >= until_ns)
         return server_fail(&call->fault, SERVER_DEADLINE, "deadline_ms",
                            "the deadline passed while the model was being swapped");
+    takt_server *server = call->exchange->server;
+    if (server_reader_parked_count(&server->reader) >= server->options->places)
+        return server_fail(&call->fault, SERVER_QUEUE_FULL, NULL,
+                           "the queue is full while the model is being swapped");
     call->parked_until_ns = until_ns;
     return false;
 }

@@ -89,7 +89,7 @@ takt_status server_roster_check(server_roster *roster, takt_error *error) {
 /* Requests with no conversation are dealt out in turn, so that the share is exact. */
 static server_model *take_share(server_share *share, uint64_t conversation) {
     enum { LOTS = 1000000 };
-    if (!share->to || !share->to->served)
+    if (!share->to || !share->to->served || share->to->is_changing)
         return NULL;
     if (conversation != 0)
         return (float)(conversation % LOTS) * 100 / LOTS < share->percent ? share->to->served
@@ -102,7 +102,7 @@ static server_model *take_share(server_share *share, uint64_t conversation) {
 }
 
 static server_pick pick_from(server_slot *slot, bool may_divert, uint64_t conversation) {
-    if (!slot->served)
+    if (!slot->served || slot->is_changing)
         return (server_pick){.must_wait = slot->is_changing, .trouble = slot->trouble};
     server_model *canary = may_divert ? take_share(&slot->canary, conversation) : NULL;
     server_model *shadow = may_divert && !canary ? take_share(&slot->shadow, 0) : NULL;
@@ -132,6 +132,7 @@ void server_roster_switch(server_roster *roster, server_slot *slot, server_model
         slot->trouble = (takt_error){0};
     }
     if (old) {
+        old->is_leaving = true;
         old->is_retired = true;
         old->next_retired = roster->retired;
         roster->retired = old;

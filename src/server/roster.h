@@ -24,7 +24,8 @@ typedef struct server_model {
 
     atomic_size_t holders;
     atomic_size_t open_shadows;
-    atomic_bool is_retired;
+    atomic_bool is_leaving; /* It takes no new request, and its shadows let go of it. */
+    bool is_retired;
     struct server_model *next_retired;
 } server_model;
 
@@ -45,7 +46,7 @@ typedef enum server_shadow_outcome {
 /* A name, which outlasts the models that go by it. */
 struct server_slot {
     char name[SERVER_NAME_BYTES]; /* Empty while the slot is free. */
-    server_model *served;         /* Or NULL, for one of the next two reasons. */
+    server_model *served;         /* NULL while the next one loads, or if there is trouble. */
     bool is_changing;             /* Its requests wait for the next model. */
     takt_error trouble;
     server_source previous; /* With an empty path if there was none. */

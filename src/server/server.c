@@ -27,6 +27,7 @@ enum {
 
     CALLBACKS_BETWEEN_POLLS = 16,
     FAREWELL_MS = 20,
+    STEP_POLL_MS = 5,
 };
 
 /* ---- Options ---- */
@@ -158,6 +159,12 @@ void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name) {
     kept[size] = '\0';
 }
 
+bool server_is_name(takt_text name) {
+    char kept[SERVER_NAME_BYTES];
+    server_keep_name(kept, name);
+    return name.size > 0 && takt_text_is(name, kept);
+}
+
 /* All that works on requests beside the loop. */
 static takt_status open_helpers(takt_server *server, takt_error *error) {
     const server_options *options = server->options;
@@ -250,6 +257,21 @@ bool server_drain(takt_server *server, uint32_t wait_ms) {
     const bool is_drained = server->is_drained;
     takt_mutex_unlock(&server->drain_mutex);
     return is_drained;
+}
+
+bool server_await_step(takt_server *server) {
+    const uint64_t start_ns = takt_os_now_ns();
+    server_fault fault;
+    while (server_check_steps(server, &fault)) {
+        const uint32_t stalled_ms = takt_runtime_stalled_ms(server->runtime);
+        if (takt_os_now_ns() - start_ns >= stalled_ms * TAKT_NS_PER_MS)
+            return true;
+        takt_mutex_lock(&server->drain_mutex);
+        takt_condition_wait_until(&server->has_drained, &server->drain_mutex,
+                                  takt_time_after(takt_os_now_ns(), STEP_POLL_MS));
+        takt_mutex_unlock(&server->drain_mutex);
+    }
+    return false;
 }
 
 const char *server_url(const takt_server *server) {

@@ -62,6 +62,7 @@ typedef struct server_options {
     size_t buffer_bytes; /* Shared by all the requests and replies in transit. */
     uint32_t idle_ms;
     uint32_t watchdog_ms;
+    uint32_t drain_ms; /* The longest wait for running requests, at a stop or in a swap. */
     bool logs_prompts;
     const char *audit_path; /* May be NULL. */
 
@@ -89,6 +90,9 @@ typedef struct takt_server takt_server;
 takt_status server_check_sizes(const server_options *options, takt_error *error);
 takt_status server_check_access(const server_options *options, takt_error *error);
 
+/* Whether a model can go by this name: one line of UTF-8, with no control characters. */
+bool server_is_name(takt_text name);
+
 /* The most that a server adds to the resident memory of the process. */
 size_t server_planned_bytes(const server_options *options);
 
@@ -115,6 +119,9 @@ bool server_is_alive(takt_server *server);
 
 /* Refuses new work from now on, and waits up to `wait_ms` for the rest. True once none is left. */
 bool server_drain(takt_server *server, uint32_t wait_ms);
+
+/* Waits for the step at hand, as a stop would have to. False if the engine has hung in it. */
+bool server_await_step(takt_server *server);
 
 /* Such as "http://127.0.0.1:8080". */
 const char *server_url(const takt_server *server);

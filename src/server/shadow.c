@@ -11,7 +11,8 @@ typedef struct shadow_answer {
 
 struct server_shadow {
     server_shadow *next;
-    server_model *served;
+    takt_server *server;
+    server_model *served; /* NULL once the outcome has been counted. */
     takt_request *request;
     shadow_answer real;
     shadow_answer own;
@@ -76,6 +77,7 @@ server_shadow *server_shadow_start(const server_call *call, const server_order *
         count(call->exchange->server, call->shadow, SERVER_SHADOW_SKIPPED, 0);
         return NULL;
     }
+    shadow->server = call->exchange->server;
     shadow->served = server_model_hold(call->shadow);
     shadow->served->open_shadows++;
     return shadow;
@@ -88,11 +90,6 @@ static void take_event(shadow_answer *answer, const takt_event *event) {
         server_put_bytes(&answer->text, event->text);
     if (event->result)
         answer->finish = event->result->finish;
-}
-
-void server_shadow_observe(server_shadow *shadow, const takt_event *event) {
-    if (shadow)
-        take_event(&shadow->real, event);
 }
 
 static bool is_whole(const shadow_answer *answer) {
@@ -111,17 +108,35 @@ static double agreement_of(server_shadow *shadow) {
     return longer > 0 ? (double)common / (double)longer : 1;
 }
 
-static void end(takt_server *server, server_shadow *shadow) {
+static void conclude(server_shadow *shadow) {
+    if (!shadow->served)
+        return;
     if (is_whole(&shadow->real) && is_whole(&shadow->own)) {
         const double agreement = agreement_of(shadow);
-        count(server, shadow->served, agreement < 1 ? SERVER_SHADOW_DIFFERENT : SERVER_SHADOW_SAME,
-              agreement);
+        count(shadow->server, shadow->served,
+              agreement < 1 ? SERVER_SHADOW_DIFFERENT : SERVER_SHADOW_SAME, agreement);
     } else {
-        count(server, shadow->served, SERVER_SHADOW_SKIPPED, 0);
+        count(shadow->server, shadow->served, SERVER_SHADOW_SKIPPED, 0);
     }
     takt_request_free(shadow->request);
     shadow->served->open_shadows--;
     server_model_release(shadow->served);
+    shadow->served = NULL;
+}
+
+static bool is_wanted(const server_shadow *shadow) {
+    return shadow->served && !shadow->served->is_leaving;
+}
+
+void server_shadow_observe(server_shadow *shadow, const takt_event *event) {
+    if (shadow && is_wanted(shadow))
+        take_event(&shadow->real, event);
+    else if (shadow)
+        conclude(shadow);
+}
+
+static void end(server_shadow *shadow) {
+    conclude(shadow);
     server_writer_clear(&shadow->real.text);
     server_writer_clear(&shadow->own.text);
     server_pool_free(shadow);
@@ -129,8 +144,7 @@ static void end(takt_server *server, server_shadow *shadow) {
 
 /* False while there is more to come. */
 static bool read_events(server_shadow *shadow) {
-    while (is_whole(&shadow->real) && !shadow->served->is_retired &&
-           shadow->own.finish == TAKT_FINISH_NONE) {
+    while (is_wanted(shadow) && is_whole(&shadow->real) && shadow->own.finish == TAKT_FINISH_NONE) {
         const takt_event *event = NULL;
         const takt_status status = takt_request_next(shadow->request, 0, &event, NULL);
         if (status != TAKT_OK)
@@ -140,15 +154,15 @@ static bool read_events(server_shadow *shadow) {
     return true;
 }
 
-void server_shadow_leave(server_shadow *shadow, takt_server *server) {
+void server_shadow_leave(server_shadow *shadow) {
     if (!shadow)
         return;
     if (read_events(shadow)) {
-        end(server, shadow);
+        end(shadow);
         return;
     }
-    shadow->next = server->shadows;
-    server->shadows = shadow;
+    shadow->next = shadow->server->shadows;
+    shadow->server->shadows = shadow;
 }
 
 void server_shadows_advance(takt_server *server) {
@@ -156,7 +170,7 @@ void server_shadows_advance(takt_server *server) {
         server_shadow *shadow = *link;
         if (read_events(shadow)) {
             *link = shadow->next;
-            end(server, shadow);
+            end(shadow);
         } else {
             link = &shadow->next;
         }
@@ -167,6 +181,6 @@ void server_shadows_close(takt_server *server) {
     while (server->shadows) {
         server_shadow *shadow = server->shadows;
         server->shadows = shadow->next;
-        end(server, shadow);
+        end(shadow);
     }
 }

@@ -1,5 +1,5 @@
 /* A request that is also put to another model, whose answer is compared and sent to nobody. It has
- * the lowest priority, so it runs only in steps that no client wants. */
+ * the lowest priority, so it takes no step from the real model. */
 #ifndef TAKT_SERVER_SHADOW_H
 #define TAKT_SERVER_SHADOW_H
 
@@ -17,7 +17,7 @@ server_shadow *server_shadow_start(const server_call *call, const server_order *
 /* An event of the real request. */
 void server_shadow_observe(server_shadow *shadow, const takt_event *event);
 /* The real request is over, in whatever way. The shadow is then the server's. */
-void server_shadow_leave(server_shadow *shadow, takt_server *server);
+void server_shadow_leave(server_shadow *shadow);
 
 void server_shadows_advance(takt_server *server);
 void server_shadows_close(takt_server *server);

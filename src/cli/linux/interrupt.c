@@ -36,6 +36,10 @@ bool cli_got_ctrl_c(void) {
     return got_ctrl_c;
 }
 
+void cli_raise_terminate(void) {
+    got_terminate = true;
+}
+
 bool cli_take_ctrl_c(void) {
     if (!got_ctrl_c)
         return false;

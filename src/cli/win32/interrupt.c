@@ -7,7 +7,6 @@
 
 #include "cli/system.h"
 #include "cli/win32/console.h"
-#include "cli/win32/terminate.h"
 
 static atomic_bool got_ctrl_c;
 static atomic_bool got_terminate;

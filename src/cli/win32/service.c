@@ -7,8 +7,8 @@
 #include "base/win32/win32.h"
 
 #include "cli/arguments.h"
+#include "cli/interrupt.h"
 #include "cli/win32/service_log.h"
-#include "cli/win32/terminate.h"
 
 enum {
     TICK_MS = 100,
