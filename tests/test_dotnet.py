@@ -115,6 +115,7 @@ def models(tmp_path_factory, toy_folder, slow_toy, real_model, tiny_encoder, tin
         (folder / name).symlink_to(target)
     (folder / "encoder").symlink_to(tiny_encoder)
     (folder / "onnx-classifier").symlink_to(tiny_classifier)
+    run("cc", "-shared", "-fPIC", "-o", folder / "hang.so", ROOT / "tests/dotnet/hang_shim.c")
 
     (folder / "alarms.json").write_text(json.dumps(ALARMS))
     (folder / "texts.txt").write_text("oil on the floor\n电机 P-7 温度过高\nq\n")
@@ -160,7 +161,16 @@ def snake_case(name):
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-IN_BOTH_MODES = ["Answers", "Embeddings", "Failures", "Packing", "Scheduling", "Lifetimes", "Tasks"]
+IN_BOTH_MODES = [
+    "Answers",
+    "Embeddings",
+    "Failures",
+    "Packing",
+    "Scheduling",
+    "Lifetimes",
+    "Tasks",
+    "Upkeep",
+]
 GROUPS = [
     *((group, mode) for group in IN_BOTH_MODES for mode in MODES),
     ("Crashes", "isolated"),
@@ -269,6 +279,18 @@ def test_vectors_are_the_programs(command, mode, models):
         np.testing.assert_array_equal(np.float32(line.split()), np.float32(vector))
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_findings_are_the_doctors(command, mode, toy_folder):
+    report = takt_json("doctor", toy_folder)
+    assert run(*command("net8.0", mode, "Reports.Findings")).stdout.splitlines() == [
+        " ".join(report["kernels"]),
+        report["machine"]["cache_folder"],
+        report["onnxruntime"]["version"],
+        report["model"]["weights_hash"],
+        "{weights_hash} {logits_hash} {token}".format(**report["model"]),
+    ]
+
+
 @pytest.fixture(scope="module")
 def windows_dotnet():
     if not shutil.which("micromamba"):
@@ -327,6 +349,7 @@ IMPORT_TYPES = {
     "bool": "Byte",
     "size_t": "UIntPtr",
     "uint32_t": "UInt32",
+    "uint64_t": "UInt64",
     "takt_status": "UInt32",
     "takt_format": "UInt32",
     "takt_rung": "UInt32",

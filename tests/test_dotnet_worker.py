@@ -10,12 +10,12 @@ from support import BUILD, ROOT
 
 VERSION = re.search(r'TAKT_VERSION "(.*)"', abi.HEADER)[1]
 FUNCTIONS = [re.search(r"(takt_\w+)\(", each)[1] for each in abi.declared_functions()]
-CALL, HELLO, REPLY = 1, 2, 3
+CALL, HELLO, REPLY, HEARTBEAT = 1, 2, 3, 5
 FRAME = struct.Struct("<IIQ")
 BLOCK_BYTES = 9 * 16
 
 
-def start(version=f"{VERSION}/1", heartbeat_ms="60000"):
+def start(version=f"{VERSION}/2", heartbeat_ms="60000"):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([BUILD / "takt-worker", version, heartbeat_ms], **pipes)
 
@@ -75,6 +75,12 @@ def test_a_bad_frame_ends_the_worker_with_its_cause(frame, cause):
     assert worker.returncode == 1
 
 
+def test_a_worker_without_a_runtime_reports_no_stall():
+    with start(heartbeat_ms="1") as worker:
+        read_hello(worker)
+        assert read_frame(worker) == (HEARTBEAT, 0, bytes(8))
+
+
 def test_the_worker_leaves_when_its_input_ends_in_mid_frame():
     with start() as worker:
         _, errors = worker.communicate(call()[:40], timeout=30)
@@ -83,7 +89,7 @@ def test_the_worker_leaves_when_its_input_ends_in_mid_frame():
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [({"version": f"{VERSION}/0"}, f"{VERSION}/1"), ({"heartbeat_ms": "0"}, "heartbeat")],
+    [({"version": f"{VERSION}/1"}, f"{VERSION}/2"), ({"heartbeat_ms": "0"}, "heartbeat")],
 )
 def test_a_host_that_does_not_match_is_refused(arguments, cause):
     with start(**arguments) as worker:

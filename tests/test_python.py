@@ -14,8 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import abi
 import psutil
 import pytest
+from onnx_models import find_library
 from support import ROOT, run, takt_json
-from toy_model import TOKENIZER, token_of
+from toy_model import TOKENIZER, token_of, write_toy_model
 
 # A sanitized library cannot be loaded into an ordinary Python.
 pytestmark = pytest.mark.full_speed
@@ -65,6 +66,54 @@ def test_an_answer_has_the_programs_bits(takt, model, toy_folder):
         assert (answer.text, list(answer.tokens)) == (expected["text"], expected["tokens"])
         assert f"{answer.result.logits_hash:016x}" == expected["logits_hash"]
         assert answer.result.finish is takt.Finish.MAX_TOKENS
+
+
+def test_findings_are_the_doctors(takt, model, toy_folder, tmp_path):
+    library = find_library()
+    report = takt_json("doctor", toy_folder, env={"TAKT_ONNXRUNTIME": str(library)})
+    assert takt.isa_names() == tuple(report["kernels"])
+    assert takt.onnxruntime_version(library) == report["onnxruntime"]["version"]
+    with pytest.raises(takt.Error, match=r"none\.so"):
+        takt.onnxruntime_version(tmp_path / "none.so")
+    with takt.Runtime(threads=1) as runtime:
+        runtime.check()
+        assert runtime.info.cache_folder == report["machine"]["cache_folder"]
+
+    weights, logits = (int(report["model"][name], 16) for name in ("weights_hash", "logits_hash"))
+    assert model.info.weights_hash == weights
+    assert model.check() == takt.Checkup(report["model"]["token"], weights, logits, False)
+
+
+def test_a_blank_model_fails_its_check(takt, tmp_path):
+    weights = write_toy_model(tmp_path) / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4096] + bytes(4096))
+    with pytest.raises(takt.Error, match="blank") as caught:
+        takt.Runtime(threads=1).load(tmp_path).check()
+    assert caught.value.status is takt.Status.CHECK
+
+
+def test_a_saved_prefix_comes_back_as_cached_tokens(takt, toy_folder, tmp_path):
+    runtime = takt.Runtime(threads=1)
+    first, second = (runtime.load(toy_folder, context_tokens=512, touch_kv=True) for _ in range(2))
+    file = tmp_path / "前缀"
+    assert first.restore_prefixes(file) == 0
+    cold = first.generate("m" * 150, max_tokens=1, hash_logits=True).result
+    with pytest.raises(ValueError, match="most_bytes"):
+        first.save_prefixes(file, -1)
+    first.save_prefixes(file, 1 << 32)
+    assert 0 < first.stats().saved_prefix_bytes <= file.stat().st_size
+
+    assert second.restore_prefixes(file) == cold.prompt_tokens
+    warm = second.generate("m" * 150, max_tokens=1, hash_logits=True).result
+    assert (cold.cached_tokens, warm.cached_tokens, warm.logits_hash) == (0, 150, cold.logits_hash)
+
+
+def test_a_step_under_way_shows_as_stalled_time(takt, slow_toy):
+    runtime = takt.Runtime(threads=1, isa="reference")
+    assert runtime.stalled_ms() == 0
+    with runtime.load(slow_toy[0], context_tokens=8192).submit("a" * 8000) as request:
+        while runtime.stalled_ms() == 0:
+            assert request.next(timeout=0.001) is None
 
 
 def test_text_is_tokenized_whole(model):

@@ -2,6 +2,7 @@
  * arguments, and attaches any memory of the library's that the host will read. */
 #include "worker/functions.h"
 
+#include "worker/heartbeat.h"
 #include "worker/progress.h"
 
 #define POINTER(at) (call->block->arguments[at].pointer)
@@ -49,10 +50,14 @@ static void run_runtime_options_init(takt_call *call) {
 }
 
 static void run_runtime_create(takt_call *call) {
-    RESULT.number = takt_runtime_create(POINTER(0), POINTER(1), POINTER(2));
+    takt_runtime **runtime = POINTER(1);
+    RESULT.number = takt_runtime_create(POINTER(0), runtime, POINTER(2));
+    if (RESULT.number == TAKT_OK)
+        takt_heartbeat_watch(*runtime);
 }
 
 static void run_runtime_free(takt_call *call) {
+    takt_heartbeat_watch(NULL);
     takt_runtime_free(POINTER(0));
 }
 
@@ -61,6 +66,7 @@ static void run_runtime_get_info(takt_call *call) {
     RESULT.constant = info;
     takt_wire_attach(call, info, sizeof *info);
     attach_string(call, info->isa);
+    attach_string(call, info->cache_folder);
 }
 
 static void run_runtime_wait(takt_call *call) {
@@ -69,6 +75,10 @@ static void run_runtime_wait(takt_call *call) {
 
 static void run_runtime_wake(takt_call *call) {
     takt_runtime_wake(POINTER(0));
+}
+
+static void run_runtime_stalled_ms(takt_call *call) {
+    RESULT.number = takt_runtime_stalled_ms(POINTER(0));
 }
 
 static void run_model_options_init(takt_call *call) {
@@ -109,6 +119,14 @@ static void run_model_get_stats(takt_call *call) {
     RESULT.number = takt_model_get_stats(POINTER(0), POINTER(1), POINTER(2));
 }
 
+static void run_model_save_prefixes(takt_call *call) {
+    RESULT.number = takt_model_save_prefixes(POINTER(0), POINTER(1), SIZE(2), POINTER(3));
+}
+
+static void run_model_restore_prefixes(takt_call *call) {
+    RESULT.number = takt_model_restore_prefixes(POINTER(0), POINTER(1), POINTER(2), POINTER(3));
+}
+
 static void run_rates_init(takt_call *call) {
     takt_rates_init(POINTER(0), SIZE(1));
 }
@@ -123,6 +141,23 @@ static void run_quantize_options_init(takt_call *call) {
 
 static void run_quantize(takt_call *call) {
     RESULT.number = takt_quantize(POINTER(0), POINTER(1), POINTER(2), POINTER(3), POINTER(4));
+}
+
+static void run_isa_name(takt_call *call) {
+    RESULT.constant = takt_isa_name(NUMBER(0));
+    attach_string(call, RESULT.constant);
+}
+
+static void run_runtime_check(takt_call *call) {
+    RESULT.number = takt_runtime_check(POINTER(0), POINTER(1));
+}
+
+static void run_checkup_init(takt_call *call) {
+    takt_checkup_init(POINTER(0), SIZE(1));
+}
+
+static void run_model_check(takt_call *call) {
+    RESULT.number = takt_model_check(POINTER(0), POINTER(1), POINTER(2));
 }
 
 static void run_tokenizer_load(takt_call *call) {
@@ -207,6 +242,12 @@ static void run_encoder_load(takt_call *call) {
 
 static void run_encoder_free(takt_call *call) {
     takt_encoder_free(POINTER(0));
+}
+
+static void run_onnxruntime_version(takt_call *call) {
+    const char **version = POINTER(1);
+    RESULT.number = takt_onnxruntime_version(POINTER(0), version, POINTER(2));
+    attach_string(call, *version);
 }
 
 static void run_encoder_get_info(takt_call *call) {
@@ -314,6 +355,7 @@ static const struct {
     {"takt_runtime_get_info", run_runtime_get_info},
     {"takt_runtime_wait", run_runtime_wait},
     {"takt_runtime_wake", run_runtime_wake},
+    {"takt_runtime_stalled_ms", run_runtime_stalled_ms},
     {"takt_model_options_init", run_model_options_init},
     {"takt_plan_init", run_plan_init},
     {"takt_model_plan", run_model_plan},
@@ -322,10 +364,16 @@ static const struct {
     {"takt_model_get_info", run_model_get_info},
     {"takt_stats_init", run_stats_init},
     {"takt_model_get_stats", run_model_get_stats},
+    {"takt_model_save_prefixes", run_model_save_prefixes},
+    {"takt_model_restore_prefixes", run_model_restore_prefixes},
     {"takt_rates_init", run_rates_init},
     {"takt_model_measure_rates", run_model_measure_rates},
     {"takt_quantize_options_init", run_quantize_options_init},
     {"takt_quantize", run_quantize},
+    {"takt_isa_name", run_isa_name},
+    {"takt_runtime_check", run_runtime_check},
+    {"takt_checkup_init", run_checkup_init},
+    {"takt_model_check", run_model_check},
     {"takt_tokenizer_load", run_tokenizer_load},
     {"takt_tokenizer_free", run_tokenizer_free},
     {"takt_model_tokenizer", run_model_tokenizer},
@@ -343,6 +391,7 @@ static const struct {
     {"takt_encoder_options_init", run_encoder_options_init},
     {"takt_encoder_load", run_encoder_load},
     {"takt_encoder_free", run_encoder_free},
+    {"takt_onnxruntime_version", run_onnxruntime_version},
     {"takt_encoder_get_info", run_encoder_get_info},
     {"takt_encoder_run", run_encoder_run},
     {"takt_rung_name", run_rung_name},

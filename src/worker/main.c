@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "worker/functions.h"
+#include "worker/heartbeat.h"
 #include "worker/progress.h"
 #include "worker/system.h"
 
@@ -73,6 +74,6 @@ int main(int argc, char **argv) {
         takt_worker_quit("the system refused a thread");
     for (;;) {
         takt_system_sleep(heartbeat_ms);
-        takt_wire_send(TAKT_FRAME_HEARTBEAT, 0, NULL, 0);
+        takt_heartbeat_send();
     }
 }

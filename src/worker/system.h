@@ -9,6 +9,7 @@ typedef enum takt_worker_lock {
     TAKT_INPUT_LOCK,
     TAKT_OUTPUT_LOCK,
     TAKT_PROGRESS_LOCK,
+    TAKT_HEARTBEAT_LOCK,
     TAKT_WORKER_LOCKS
 } takt_worker_lock;
 

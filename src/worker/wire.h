@@ -13,7 +13,7 @@
 #include "base/common.h"
 
 /* The number after the release changes whenever the frames do. */
-#define TAKT_WIRE_VERSION TAKT_VERSION "/1"
+#define TAKT_WIRE_VERSION TAKT_VERSION "/2"
 
 enum {
     TAKT_WIRE_ALIGNMENT = 8,
@@ -30,6 +30,7 @@ typedef enum takt_frame_kind {
     TAKT_FRAME_REPLY = 3,
     /* A takt_progress_report, for the call whose id was given as `progress_user`. */
     TAKT_FRAME_PROGRESS = 4,
+    /* A uint64_t: takt_runtime_stalled_ms(), or 0 while there is no runtime. */
     TAKT_FRAME_HEARTBEAT = 5
 } takt_frame_kind;
 

@@ -48,6 +48,9 @@ public enum TaktStatus
 
     /// <summary>The first token could not come by the request's deadline.</summary>
     Deadline = 14,
+
+    /// <summary>The self-check failed.</summary>
+    Check = 15,
 }
 
 /// <summary>How the system weighs takt's threads against others that want the same core.</summary>

@@ -25,6 +25,7 @@ public class TaktException : Exception
         TaktStatus.Numeric => new TaktNumericException(message),
         TaktStatus.System => new TaktSystemException(message),
         TaktStatus.Deadline => new TaktDeadlineException(message),
+        TaktStatus.Check => new TaktCheckException(message),
         _ => new TaktException(status, message),
     };
 }
@@ -118,6 +119,15 @@ public sealed class TaktSystemException : TaktException
 public sealed class TaktDeadlineException : TaktException
 {
     internal TaktDeadlineException(string message) : base(TaktStatus.Deadline, message) { }
+}
+
+/// <summary>The self-check failed. The message names the part.</summary>
+public sealed class TaktCheckException : TaktException
+{
+    internal TaktCheckException(string message) : base(TaktStatus.Check, message) { }
+
+    /// <summary>From <see cref="TaktModel.Check"/>, what it had found. Otherwise null.</summary>
+    public Checkup? Checkup { get; internal set; }
 }
 
 /// <summary>

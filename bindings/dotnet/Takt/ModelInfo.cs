@@ -20,6 +20,7 @@ public sealed unsafe class ModelInfo
         StepWeightBytes = (long)native.step_weight_bytes;
         KvTokenBytes = (long)native.kv_token_bytes;
         Dimensions = (int)native.dimensions;
+        WeightsHash = native.weights_hash;
         Plan = new MemoryPlan(*call.View<takt_plan>(native.plan));
     }
 
@@ -61,6 +62,12 @@ public sealed unsafe class ModelInfo
 
     /// <summary>The number of values in an embedding.</summary>
     public int Dimensions { get; }
+
+    /// <summary>
+    /// Of the packed weights, the tokenizer, and the configuration that bears on the logits. It is
+    /// the same on every machine.
+    /// </summary>
+    public ulong WeightsHash { get; }
 
     /// <summary>Where its memory goes.</summary>
     public MemoryPlan Plan { get; }

@@ -29,6 +29,7 @@ public sealed class ModelStats
         DraftedTokens = (long)native.drafted_tokens;
         AcceptedTokens = (long)native.accepted_tokens;
         FormatBytes = (long)native.format_bytes;
+        SavedPrefixBytes = (long)native.saved_prefix_bytes;
     }
 
     /// <summary>Requests that have a stream.</summary>
@@ -90,4 +91,7 @@ public sealed class ModelStats
 
     /// <summary>Memory that compiled formats take now.</summary>
     public long FormatBytes { get; }
+
+    /// <summary>Of the pages that <see cref="TaktModel.SavePrefixes"/> has written.</summary>
+    public long SavedPrefixBytes { get; }
 }

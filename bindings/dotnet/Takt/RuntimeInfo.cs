@@ -10,6 +10,7 @@ public sealed unsafe class RuntimeInfo
         Isa = call.ReadString(native.isa);
         Threads = (int)native.threads;
         MemoryBytes = (long)native.memory_bytes;
+        CacheFolder = call.ReadString(native.cache_folder);
         LibraryVersion = version;
     }
 
@@ -21,6 +22,9 @@ public sealed unsafe class RuntimeInfo
 
     /// <summary>The memory budget.</summary>
     public long MemoryBytes { get; }
+
+    /// <summary>Where packed models are kept, or "" if nowhere.</summary>
+    public string CacheFolder { get; }
 
     /// <summary>The version of the native library that is running.</summary>
     public Version LibraryVersion { get; }

@@ -51,6 +51,13 @@ public sealed class RuntimeOptions
     public TimeSpan WorkerTimeout { get; set; } = TimeSpan.FromSeconds(10);
 
     /// <summary>
+    /// How long a worker's engine may have work without finishing a step before the worker is
+    /// killed: from 100 ms to an hour, or <see cref="Timeout.InfiniteTimeSpan"/>. Default 60 s,
+    /// since a step of a large model can take seconds.
+    /// </summary>
+    public TimeSpan StepTimeout { get; set; } = TimeSpan.FromSeconds(60);
+
+    /// <summary>
     /// Restarts in a row, after which the runtime gives up. A worker that lasts a minute starts the
     /// count again. Default 5.
     /// </summary>
@@ -65,11 +72,9 @@ public sealed class RuntimeOptions
     internal RuntimeOptions Snapshot()
     {
         Require.NotNegative(MaxRestarts);
-        if (WorkerTimeout < TimeSpan.FromMilliseconds(100) || WorkerTimeout > TimeSpan.FromHours(1))
-        {
-            throw new ArgumentOutOfRangeException(
-                nameof(WorkerTimeout), WorkerTimeout, "It must be from 100 ms to an hour.");
-        }
+        RequireTimeout(WorkerTimeout, nameof(WorkerTimeout));
+        if (StepTimeout != Timeout.InfiniteTimeSpan)
+            RequireTimeout(StepTimeout, nameof(StepTimeout));
         var copy = (RuntimeOptions)MemberwiseClone();
         if (!string.IsNullOrEmpty(CacheFolder))
             copy.CacheFolder = Require.FullPath(CacheFolder!, nameof(CacheFolder));
@@ -88,5 +93,11 @@ public sealed class RuntimeOptions
         native->cpu_priority = CpuPriority;
         Members.Set(ref native->step_ms, StepTime);
         native->lock_memory = LockMemory.ToByte();
+    }
+
+    private static void RequireTimeout(TimeSpan time, string name)
+    {
+        if (time < TimeSpan.FromMilliseconds(100) || time > TimeSpan.FromHours(1))
+            throw new ArgumentOutOfRangeException(name, time, "It must be from 100 ms to an hour.");
     }
 }

@@ -153,6 +153,63 @@ public sealed class TaktModel : IDisposable
         return new ModelStats(*stats);
     }
 
+    /// <summary>
+    /// Writes the cached pages that a file lacks: pinned ones first, and then the most recently
+    /// used. Requests run on meanwhile. With nothing new it writes nothing.
+    /// </summary>
+    /// <param name="path">Only its owner can read it.</param>
+    /// <param name="mostBytes">The most that the file may take.</param>
+    /// <exception cref="TaktIOException">It is a link, not private, or no prefix file.</exception>
+    /// <exception cref="TaktBusyException">Another model is using the file just now.</exception>
+    public void SavePrefixes(string path, long mostBytes)
+    {
+        using var call = Call.On(resource.Current);
+        call.PassString(Require.FullPath(path), nameof(path));
+        call.Pass((ulong)Require.NotNegative(mostBytes));
+        call.Check(Functions.ModelSavePrefixes);
+    }
+
+    /// <summary>
+    /// Fills the prefix cache from a file of <see cref="SavePrefixes"/>. It needs
+    /// <see cref="ModelOptions.TouchKv"/>. Call it before <see cref="Pin"/>.
+    /// </summary>
+    /// <returns>The number of tokens that came back, which is 0 if there is no file.</returns>
+    /// <exception cref="TaktIOException">It is a link, not private, or no prefix file.</exception>
+    /// <exception cref="TaktFormatException">It is another model's, or KV type's.</exception>
+    /// <exception cref="TaktBusyException">A request is open, or the file is in use.</exception>
+    public unsafe long RestorePrefixes(string path)
+    {
+        using var call = Call.On(resource.Current);
+        call.PassString(Require.FullPath(path), nameof(path));
+        ulong* tokens = call.PassNew<ulong>();
+        call.Check(Functions.ModelRestorePrefixes);
+        return (long)*tokens;
+    }
+
+    /// <summary>
+    /// Checks the kernels, the weights in memory, and the engine's answer to a few fixed tokens.
+    /// A model's first check takes seconds.
+    /// </summary>
+    /// <exception cref="TaktCheckException">There is a fault. This has the checkup.</exception>
+    /// <exception cref="TaktBusyException">
+    /// No place is free, or it is the first check and a request is unfinished.
+    /// </exception>
+    public unsafe Checkup Check()
+    {
+        using var call = Call.On(resource.Current);
+        takt_checkup* checkup = call.PassDefaults<takt_checkup>(Functions.CheckupInit);
+        try
+        {
+            call.Check(Functions.ModelCheck);
+            return new Checkup(*checkup);
+        }
+        catch (TaktCheckException fault)
+        {
+            fault.Checkup = new Checkup(*checkup);
+            throw;
+        }
+    }
+
     /// <summary>Takes about as long as ten steps, and holds up the runtime's other calls.</summary>
     /// <exception cref="TaktBusyException">The runtime is computing a step.</exception>
     public unsafe MachineRates MeasureRates()

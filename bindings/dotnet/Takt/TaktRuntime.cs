@@ -125,6 +125,45 @@ public sealed unsafe class TaktRuntime : IDisposable
         call.Check(Functions.Quantize);
     }
 
+    /// <summary>Holds each kernel against its reference, in a few milliseconds.</summary>
+    /// <exception cref="TaktCheckException">One gives a wrong result.</exception>
+    public void Check()
+    {
+        using Call call = BeginCall(out _);
+        call.Check(Functions.RuntimeCheck);
+    }
+
+    /// <summary>
+    /// For a watchdog: how long the engine has had work without finishing a step. Zero while it is
+    /// idle.
+    /// </summary>
+    public TimeSpan GetStalledTime()
+    {
+        using Call call = BeginCall(out _);
+        return Members.Duration(call.Run(Functions.RuntimeStalledMs).Number);
+    }
+
+    /// <summary>What <see cref="RuntimeOptions.Isa"/> may be on this CPU, fastest first.</summary>
+    public IReadOnlyList<string> GetIsaNames()
+    {
+        List<string> names = [];
+        while (WordsFor((uint)names.Count, Functions.IsaName) is { Length: > 0 } name)
+            names.Add(name);
+        return names;
+    }
+
+    /// <summary>Loads ONNX Runtime as an encoder would, and gives its version.</summary>
+    /// <param name="library">As in <see cref="EncoderOptions.Library"/>.</param>
+    public string GetOnnxRuntimeVersion(string? library = null)
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        using var call = Call.On(session.Engine);
+        call.PassOptionalString(Require.FullPathOrNull(library), nameof(library));
+        IntPtr* version = call.PassNew<IntPtr>();
+        call.Check(Functions.OnnxruntimeVersion);
+        return call.ReadString(*version);
+    }
+
     /// <summary>The library's few words on a status, such as "over the memory budget".</summary>
     public string Describe(TaktStatus status) => WordsFor((uint)status, Functions.StatusText);
 

@@ -6,19 +6,20 @@
 Options and results have the names that takt.h gives and documents.
 """
 
-from ._calls import version
-from ._encoder import Encoder, EncoderInfo, EncoderOptions
+from ._calls import isa_names, version
+from ._encoder import Encoder, EncoderInfo, EncoderOptions, onnxruntime_version
 from ._errors import Error, Status
 from ._model import Model
 from ._options import ChatOptions, Message, ModelOptions, RequestOptions, RuntimeOptions
 from ._request import Request
-from ._results import Answer, Event, Finish, ModelInfo, Plan, Result, RuntimeInfo, Stats
+from ._results import Answer, Checkup, Event, Finish, ModelInfo, Plan, Result, RuntimeInfo, Stats
 from ._runtime import Runtime
 from ._task import Drift, Job, JobOptions, Rung, Task, TaskInfo, TaskOptions, TaskStats, Verdict
 
 __all__ = [
     "Answer",
     "ChatOptions",
+    "Checkup",
     "Drift",
     "Encoder",
     "EncoderInfo",
@@ -47,5 +48,7 @@ __all__ = [
     "TaskOptions",
     "TaskStats",
     "Verdict",
+    "isa_names",
+    "onnxruntime_version",
     "version",
 ]

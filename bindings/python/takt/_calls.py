@@ -1,5 +1,6 @@
 """Calls into libtakt, and the lifetime of its handles."""
 
+import itertools
 import os
 import time
 import weakref
@@ -14,6 +15,7 @@ from ctypes import (
     c_int,
     c_size_t,
     c_uint32,
+    c_uint64,
     c_void_p,
     sizeof,
 )
@@ -35,9 +37,12 @@ _ROOM = (_POINTER, c_size_t, _POINTER, _POINTER)
 # Each function's result, then its parameters.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
+    "isa_name": (c_char_p, c_uint32),
     "runtime_options_init": _INIT,
     "runtime_create": (c_int, _POINTER, _POINTER, _POINTER),
     "runtime_get_info": (_POINTER, _POINTER),
+    "runtime_stalled_ms": (c_uint32, _POINTER),
+    "runtime_check": (c_int, _POINTER, _POINTER),
     "runtime_free": _FREE,
     "model_options_init": _INIT,
     "plan_init": _INIT,
@@ -46,6 +51,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "model_get_info": (_POINTER, _POINTER),
     "stats_init": _INIT,
     "model_get_stats": (c_int, _POINTER, _POINTER, _POINTER),
+    "model_save_prefixes": (c_int, _POINTER, c_char_p, c_uint64, _POINTER),
+    "model_restore_prefixes": (c_int, _POINTER, c_char_p, _POINTER, _POINTER),
+    "checkup_init": _INIT,
+    "model_check": (c_int, _POINTER, _POINTER, _POINTER),
     "model_tokenizer": (_POINTER, _POINTER),
     "model_free": _FREE,
     "tokenize": (c_int, _POINTER, _TEXT, c_uint32, *_ROOM),
@@ -56,6 +65,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_next": (c_int, _POINTER, c_uint32, _POINTER, _POINTER),
     "request_cancel": _FREE,
     "request_free": _FREE,
+    "onnxruntime_version": (c_int, c_char_p, _POINTER, _POINTER),
     "encoder_options_init": _INIT,
     "encoder_load": (c_int, _POINTER, c_char_p, _POINTER, _POINTER, _POINTER),
     "encoder_get_info": (_POINTER, _POINTER),
@@ -95,6 +105,12 @@ _Found = TypeVar("_Found")
 def version() -> str:
     """Of the library that is loaded."""
     return str(functions["version"]().decode())
+
+
+def isa_names() -> tuple[str, ...]:
+    """The instruction sets that this CPU runs, fastest first."""
+    names = map(functions["isa_name"], itertools.count())
+    return tuple(name.decode() for name in itertools.takewhile(bool, names))
 
 
 def call(name: str, *arguments: object) -> None:

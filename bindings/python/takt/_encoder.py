@@ -1,11 +1,11 @@
 from collections.abc import Mapping
-from ctypes import c_float, c_void_p
+from ctypes import byref, c_char_p, c_float, c_void_p
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from . import _structs
 from ._calls import Handle, call, functions, initialised
-from ._options import Path, Pooling, c_text, filled, to_json
+from ._options import Path, Pooling, c_path, c_text, filled, to_json
 from ._results import copied, copied_strings
 
 
@@ -24,6 +24,14 @@ def encoder_options(options: Mapping[str, Any]) -> _structs.EncoderOptions:
     if "provider_options" in others:
         struct.provider_options_json = to_json(dict(others.pop("provider_options"))).encode()
     return filled(struct, others, EncoderOptions)
+
+
+def onnxruntime_version(library: Path | None = None) -> str:
+    """Loads ONNX Runtime as an encoder would. `library` is as in an encoder's options."""
+    version = c_char_p()
+    call("onnxruntime_version", None if library is None else c_path(library), byref(version))
+    assert version.value is not None
+    return version.value.decode()
 
 
 @dataclass(frozen=True)

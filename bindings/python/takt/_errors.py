@@ -16,6 +16,7 @@ class Status(IntEnum):
     NUMERIC = 12
     SYSTEM = 13
     DEADLINE = 14
+    CHECK = 15
 
 
 class Error(Exception):

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
-from ctypes import byref, c_int32, c_size_t, c_void_p
+from ctypes import byref, c_int32, c_size_t, c_uint64, c_void_p
 from typing import Unpack
 
 from . import _options, _structs
 from ._calls import Handle, call, functions, initialised
-from ._options import ChatOptions, Message, Prompt, RequestOptions
+from ._options import ChatOptions, Message, Path, Prompt, RequestOptions
 from ._request import Request
-from ._results import Answer, ModelInfo, Plan, Stats, copied
+from ._results import Answer, Checkup, ModelInfo, Plan, Stats, copied
 
 _ADD_MARKERS = 1
 
@@ -66,3 +66,24 @@ class Model(Handle):
         with self._use() as model:
             call("model_get_stats", model, byref(stats))
         return copied(Stats, stats)
+
+    def check(self) -> Checkup:
+        """Checks the kernels, the weights and a known answer. A fault has the status `CHECK`."""
+        checkup = initialised("checkup", _structs.Checkup)
+        with self._use() as model:
+            call("model_check", model, byref(checkup))
+        return copied(Checkup, checkup)
+
+    def save_prefixes(self, path: Path, most_bytes: int) -> None:
+        """Writes the cached pages that the file lacks, as far as `most_bytes` allows."""
+        if c_uint64(most_bytes).value != most_bytes:
+            raise ValueError(f"most_bytes cannot be {most_bytes}")
+        with self._use() as model:
+            call("model_save_prefixes", model, _options.c_path(path), most_bytes)
+
+    def restore_prefixes(self, path: Path) -> int:
+        """Gives the number of tokens that came back. The model must have `touch_kv`."""
+        tokens = c_uint64()
+        with self._use() as model:
+            call("model_restore_prefixes", model, _options.c_path(path), byref(tokens))
+        return tokens.value

@@ -23,6 +23,7 @@ class RuntimeInfo:
     isa: str
     threads: int
     memory_bytes: int
+    cache_folder: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class ModelInfo:
     cache_note: str
     plan: Plan
     dimensions: int = 0
+    weights_hash: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,15 @@ class Stats:
     accepted_tokens: int
     mask_ms: float
     format_bytes: int
+    saved_prefix_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Checkup:
+    token: int
+    weights_hash: int
+    logits_hash: int
+    ran_reference: bool
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,16 @@ class Runtime(Handle):
         info = _structs.RuntimeInfo.from_address(functions["runtime_get_info"](value))
         self.info = copied(RuntimeInfo, info)
 
+    def check(self) -> None:
+        """Holds each kernel against its reference. A fault has the status `CHECK`."""
+        with self._use() as runtime:
+            call("runtime_check", runtime)
+
+    def stalled_ms(self) -> int:
+        """For a watchdog: how long the engine has had work without finishing a step."""
+        with self._use() as runtime:
+            return int(functions["runtime_stalled_ms"](runtime))
+
     def _call_on_file(self, name: str, path: Path, options: Structure, out: object) -> None:
         encoded = _options.c_path(path)
         with self._use() as runtime:

@@ -51,6 +51,7 @@ class RuntimeInfo(Structure):
         ("isa", c_char_p),
         ("threads", c_uint32),
         ("memory_bytes", c_uint64),
+        ("cache_folder", c_char_p),
     )
 
 
@@ -115,6 +116,7 @@ class ModelInfo(Structure):
         ("step_weight_bytes", c_uint64),
         ("kv_token_bytes", c_uint64),
         ("dimensions", c_uint32),
+        ("weights_hash", c_uint64),
     )
 
 
@@ -141,6 +143,17 @@ class Stats(Structure):
         ("accepted_tokens", c_uint64),
         ("mask_ms", c_double),
         ("format_bytes", c_uint64),
+        ("saved_prefix_bytes", c_uint64),
+    )
+
+
+class Checkup(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("token", c_int32),
+        ("weights_hash", c_uint64),
+        ("logits_hash", c_uint64),
+        ("ran_reference", c_bool),
     )
 
 

@@ -189,7 +189,11 @@ public static class Crashes
 
     public static void ABusyWorkerIsLeftAlone()
     {
-        var impatient = new RuntimeOptions { WorkerTimeout = TimeSpan.FromSeconds(1) };
+        var impatient = new RuntimeOptions
+        {
+            WorkerTimeout = TimeSpan.FromSeconds(1),
+            StepTimeout = Timeout.InfiniteTimeSpan,
+        };
         using TaktRuntime runtime = NewSlowRuntime(impatient);
         using TaktModel model = LoadSlow(runtime);
         using TaktRequest request = model.Submit(LongPrompt);

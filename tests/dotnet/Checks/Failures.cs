@@ -69,6 +69,8 @@ public static class Failures
             () => NewRuntime(new RuntimeOptions { MemoryBytes = -1 }));
         Throws<ArgumentOutOfRangeException>(
             () => NewRuntime(new() { WorkerTimeout = TimeSpan.Zero }));
+        Throws<ArgumentOutOfRangeException>(
+            () => NewRuntime(new() { StepTimeout = TimeSpan.Zero }), "StepTimeout");
     }
 
     public static void TextIsCarriedWholeOrRefused()

@@ -89,6 +89,19 @@ public static class Reports
         Console.WriteLine(string.Join(" ", classifier.Info.Labels!));
     }
 
+    public static void Findings()
+    {
+        using TaktRuntime runtime = NewRuntime();
+        using TaktModel model = runtime.Load(Toy);
+        runtime.Check();
+        Checkup checkup = model.Check();
+        Console.WriteLine(string.Join(" ", runtime.GetIsaNames()));
+        Console.WriteLine(runtime.Info.CacheFolder);
+        Console.WriteLine(runtime.GetOnnxRuntimeVersion());
+        Console.WriteLine($"{model.Info.WeightsHash:x16}");
+        Console.WriteLine($"{checkup.WeightsHash:x16} {checkup.LogitsHash:x16} {checkup.Token}");
+    }
+
     /// <summary>It throws nothing, since .NET under Wine hangs on any exception.</summary>
     public static async Task AnswerOnWindows()
     {

@@ -6,6 +6,7 @@ namespace Checks;
 public static class Signals
 {
     private const int Interrupt = 2;
+    private const int User1 = 10;
     private const int SegmentationFault = 11;
     private const int Stop = 19;
 
@@ -29,6 +30,24 @@ public static class Signals
         var large = Prompt.Text(new string('a', 1 << 20));
         Throws<TaktWorkerException>(() => model.Submit(large), "did not answer");
         Equal(2, model.Generate(Question, Sampled(2)).Tokens.Count);
+    }
+
+    public static void AHungEngineIsReplacedAndABusyOneIsNot()
+    {
+        Environment.SetEnvironmentVariable("LD_PRELOAD", Path.Combine(Models, "hang.so"));
+        using TaktRuntime runtime = NewSlowRuntime(new() { StepTimeout = TimeSpan.FromSeconds(1) });
+        Environment.SetEnvironmentVariable("LD_PRELOAD", null);
+        var shortSteps = new ModelOptions { ContextTokens = 8192, ChunkTokens = 1 };
+        using TaktModel model = runtime.Load(Path.Combine(Models, "slow"), shortSteps);
+        using TaktRequest request = model.Submit(LongPrompt);
+        That(!request.TryNext(TimeSpan.FromSeconds(1.6), out _));
+
+        Send(runtime, User1);
+        Eventually(() => runtime.GetStalledTime() > TimeSpan.FromMilliseconds(100));
+        Throws<TaktWorkerException>(
+            () => request.TryNext(TimeSpan.FromSeconds(8), out _), "finished no step for 1 s");
+        Equal(1, model.Generate(Prompt.Text("a"), Sampled(1)).Tokens.Count);
+        Equal(1, runtime.WorkerRestarts);
     }
 
     public static void CtrlCIsLeftToTheHost()

@@ -113,8 +113,8 @@ internal sealed class Host
     private static TaktDeadlineException TooLate() =>
         new("the worker process was still restarting at the deadline");
 
-    private Session OpenSession() => new(
-        options.Isolated ? new WorkerEngine(options.WorkerTimeout) : new LocalEngine(), options);
+    private Session OpenSession() =>
+        new(options.Isolated ? new WorkerEngine(options) : new LocalEngine(), options);
 
     private void Release()
     {

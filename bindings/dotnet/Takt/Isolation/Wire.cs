@@ -7,7 +7,7 @@ internal static class Wire
 {
     public const int MaxFrameBytes = 1 << 30;
 
-    public static string Version => $"{Native.NativeFiles.Version}/1";
+    public static string Version => $"{Native.NativeFiles.Version}/2";
 }
 
 internal enum FrameKind : uint

@@ -20,11 +20,11 @@ internal sealed unsafe class WorkerEngine : Engine
     private volatile string? killedBecause;
     private volatile string? failure;
 
-    public WorkerEngine(TimeSpan timeout)
+    public WorkerEngine(RuntimeOptions options)
     {
-        watchdog = new Watchdog(timeout);
-        process = new WorkerProcess(watchdog.IntervalMs);
-        watchdog.Start(Ended, () => Kill($"did not answer for {timeout.TotalSeconds} s"));
+        watchdog = new Watchdog(options, Kill);
+        process = new WorkerProcess(watchdog.HeartbeatMs);
+        watchdog.Start(Ended);
 
         if (!Survives(ReadHello))
             throw new TaktWorkerException(failure!);
@@ -137,6 +137,8 @@ internal sealed unsafe class WorkerEngine : Engine
         {
             Frame frame = process.Pipes.Read(out byte[] payload);
             watchdog.Feed();
+            if (frame.Kind == FrameKind.Heartbeat && frame.Size == sizeof(long))
+                watchdog.HearHeartbeat(BitConverter.ToInt64(payload, 0));
             lock (pending)
             {
                 if (pending.TryGetValue(frame.CallId, out Mailbox? mailbox))

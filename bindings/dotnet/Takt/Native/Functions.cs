@@ -51,6 +51,11 @@ internal static partial class Functions
         nameof(takt_runtime_wake), a => takt_runtime_wake(a[0]));
 
     [LibraryImport(Library)]
+    private static partial uint takt_runtime_stalled_ms(IntPtr runtime);
+    public static readonly Function RuntimeStalledMs = new(
+        nameof(takt_runtime_stalled_ms), a => takt_runtime_stalled_ms(a[0]));
+
+    [LibraryImport(Library)]
     private static partial void takt_model_options_init(IntPtr options, nuint structSize);
     public static readonly Function ModelOptionsInit = new(
         nameof(takt_model_options_init), a => takt_model_options_init(a[0], a[1]));
@@ -93,6 +98,19 @@ internal static partial class Functions
         nameof(takt_model_get_stats), a => takt_model_get_stats(a[0], a[1], a[2]));
 
     [LibraryImport(Library)]
+    private static partial uint takt_model_save_prefixes(
+        IntPtr model, IntPtr path, ulong mostBytes, IntPtr error);
+    public static readonly Function ModelSavePrefixes = new(
+        nameof(takt_model_save_prefixes), a => takt_model_save_prefixes(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_restore_prefixes(
+        IntPtr model, IntPtr path, IntPtr restoredTokens, IntPtr error);
+    public static readonly Function ModelRestorePrefixes = new(
+        nameof(takt_model_restore_prefixes),
+        a => takt_model_restore_prefixes(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
     private static partial void takt_rates_init(IntPtr rates, nuint structSize);
     public static readonly Function RatesInit = new(
         nameof(takt_rates_init), a => takt_rates_init(a[0], a[1]));
@@ -112,6 +130,26 @@ internal static partial class Functions
         IntPtr runtime, IntPtr path, IntPtr outPath, IntPtr options, IntPtr error);
     public static readonly Function Quantize = new(
         nameof(takt_quantize), a => takt_quantize(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_isa_name(uint index);
+    public static readonly Function IsaName = new(
+        nameof(takt_isa_name), a => takt_isa_name(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_runtime_check(IntPtr runtime, IntPtr error);
+    public static readonly Function RuntimeCheck = new(
+        nameof(takt_runtime_check), a => takt_runtime_check(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_checkup_init(IntPtr checkup, nuint structSize);
+    public static readonly Function CheckupInit = new(
+        nameof(takt_checkup_init), a => takt_checkup_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_model_check(IntPtr model, IntPtr checkup, IntPtr error);
+    public static readonly Function ModelCheck = new(
+        nameof(takt_model_check), a => takt_model_check(a[0], a[1], a[2]));
 
     [LibraryImport(Library)]
     private static partial uint takt_tokenizer_load(
@@ -207,6 +245,12 @@ internal static partial class Functions
     private static partial void takt_encoder_free(IntPtr encoder);
     public static readonly Function EncoderFree = new(
         nameof(takt_encoder_free), a => takt_encoder_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_onnxruntime_version(
+        IntPtr library, IntPtr version, IntPtr error);
+    public static readonly Function OnnxruntimeVersion = new(
+        nameof(takt_onnxruntime_version), a => takt_onnxruntime_version(a[0], a[1], a[2]));
 
     [LibraryImport(Library)]
     private static partial IntPtr takt_encoder_get_info(IntPtr encoder);

@@ -34,6 +34,7 @@ internal struct takt_runtime_info
     public IntPtr isa;
     public uint threads;
     public ulong memory_bytes;
+    public IntPtr cache_folder;
 }
 
 internal struct takt_model_options
@@ -95,6 +96,7 @@ internal struct takt_model_info
     public ulong step_weight_bytes;
     public ulong kv_token_bytes;
     public uint dimensions;
+    public ulong weights_hash;
 }
 
 internal struct takt_stats
@@ -120,6 +122,7 @@ internal struct takt_stats
     public ulong accepted_tokens;
     public double mask_ms;
     public ulong format_bytes;
+    public ulong saved_prefix_bytes;
 }
 
 internal struct takt_rates
@@ -135,6 +138,15 @@ internal struct takt_quantize_options
     public IntPtr weights;
     public IntPtr progress;
     public IntPtr progress_user;
+}
+
+internal struct takt_checkup
+{
+    public uint struct_size;
+    public int token;
+    public ulong weights_hash;
+    public ulong logits_hash;
+    public byte ran_reference;
 }
 
 internal struct takt_message

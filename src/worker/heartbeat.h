@@ -1,0 +1,11 @@
+/* Tells the host that the process is alive, and whether its engine is too. */
+#ifndef TAKT_WORKER_HEARTBEAT_H
+#define TAKT_WORKER_HEARTBEAT_H
+
+#include "base/common.h"
+
+/* A host makes one runtime in each worker. Give NULL before it is freed. */
+void takt_heartbeat_watch(const takt_runtime *runtime);
+void takt_heartbeat_send(void);
+
+#endif
