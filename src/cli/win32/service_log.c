@@ -24,17 +24,27 @@ static takt_status begin_file(takt_error *error) {
         _close(descriptor);
     descriptor = _open_osfhandle((intptr_t)file, 0);
     log_file = file;
-    /* With no console, the streams do not have their usual descriptors. */
     _dup2(descriptor, _fileno(stdout));
     _dup2(descriptor, _fileno(stderr));
-    _dup2(descriptor, STDOUT_FILENO);
+    _dup2(descriptor, STDOUT_FILENO); /* The request log does not go through a stream. */
     return TAKT_OK;
+}
+
+/* With no console, the streams have none. */
+static void give_descriptors(void) {
+#if defined(_UCRT)
+    freopen("NUL", "wb", stdout);
+    freopen("NUL", "wb", stderr);
+#else
+    /* Wine's freopen() refuses such a stream. */
+    stdout->_file = STDOUT_FILENO;
+    stderr->_file = STDERR_FILENO;
+#endif
 }
 
 takt_status cli_service_log_open(const char *path, takt_error *error) {
     log_path = path;
-    if (!freopen("NUL", "wb", stdout) || !freopen("NUL", "wb", stderr))
-        return takt_fail(error, TAKT_ERR_IO, "cannot open the standard streams");
+    give_descriptors();
     return begin_file(error);
 }
 
