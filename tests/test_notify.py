@@ -1,0 +1,90 @@
+"""What the server tells systemd, read from a socket of the tests' own. The fields are those of
+sd_notify(3)."""
+
+import os
+import socket
+import uuid
+from contextlib import suppress
+
+import pytest
+from serving import CHAT, PATIENCE_SECONDS, Server, said, wait_until
+
+WATCHED = {"WATCHDOG_USEC": "100000"}
+
+
+class Manager(socket.socket):
+    def __init__(self, name):
+        super().__init__(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.bind(name.replace("@", "\0"))
+        self.settimeout(PATIENCE_SECONDS)
+        self.env = {"NOTIFY_SOCKET": name}
+
+    def next_message(self):
+        return dict(line.split("=", 1) for line in self.recv(4096).decode().splitlines())
+
+    def unread_messages(self):
+        messages = []
+        self.setblocking(False)
+        with suppress(BlockingIOError):
+            while True:
+                messages.append(self.next_message())
+        self.settimeout(PATIENCE_SECONDS)
+        return messages
+
+
+@pytest.fixture
+def manager():
+    with Manager(f"@takt-test-{uuid.uuid4()}") as bound:
+        yield bound
+
+
+def test_it_tells_of_its_start_and_its_stop(toy_folder, tmp_path):
+    with Manager(str(tmp_path / "notify")) as manager:
+        with Server(toy_folder, "--drain-ms", 7000, env=manager.env) as server:
+            started = manager.next_message()
+            assert started.keys() == {"READY", "STATUS"}
+            assert started["READY"] == "1"
+            assert server.get("/ready").status_code == 200
+        [stopping] = manager.unread_messages()
+    assert stopping["STOPPING"] == "1"
+    assert 7_000_000 <= int(stopping["EXTEND_TIMEOUT_USEC"]) < 70_000_000
+
+
+def test_signs_of_life_go_to_an_abstract_socket(toy_folder, manager):
+    class OwnPid(Server):
+        program = ("sh", "-c", 'WATCHDOG_PID=$$ exec "$@"', "sh", *Server.program)
+
+    with OwnPid(toy_folder, env=manager.env | WATCHED):
+        assert "READY" in manager.next_message()
+        assert [manager.next_message() for _ in range(3)] == [{"WATCHDOG": "1"}] * 3
+
+
+@pytest.mark.parametrize(
+    "variables", [WATCHED | {"WATCHDOG_PID": str(os.getpid())}, {"WATCHDOG_USEC": "100000s"}]
+)
+def test_a_watchdog_that_is_anothers_or_malformed_gets_none(toy_folder, manager, variables):
+    with (
+        Server(toy_folder, env=manager.env | variables),
+        Manager(f"@takt-test-{uuid.uuid4()}") as clock,
+        Server(toy_folder, env=clock.env | WATCHED),
+    ):
+        for _ in range(3):
+            clock.next_message()
+        assert ["READY" in each for each in manager.unread_messages()] == [True]
+
+
+def test_a_manager_that_reads_nothing_holds_nothing_up(toy_folder, manager):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as filler, suppress(BlockingIOError):
+        filler.setblocking(False)
+        filler.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+        while True:
+            filler.sendto(b"X=1", manager.getsockname())
+    with Server(toy_folder, env=manager.env | WATCHED) as server:
+        wait_until(lambda: "cannot notify the service manager" in server.notes())
+        assert server.answer(CHAT, messages=said("hi"), max_tokens=1)["choices"]
+        assert server.notes().count("cannot notify") == 1
+
+
+def test_a_name_that_fits_no_address_is_noted(toy_folder, tmp_path):
+    with Server(toy_folder, env={"NOTIFY_SOCKET": str(tmp_path / ("x" * 108))}) as server:
+        wait_until(lambda: "File name too long" in server.notes())
