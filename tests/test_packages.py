@@ -168,6 +168,8 @@ def test_dpkg_installs_and_removes_the_deb(tmp_path):
 
     run(*dpkg, "--install", package("deb-x64"))
     assert run(tmp_path / "usr/bin/takt", "--version").stdout == takt("--version").stdout
+    assert (tmp_path / "usr/lib/systemd/system/takt.service").exists()
+    assert not (tmp_path / "etc").exists(), "the unit is not enabled"
     assert run(*dpkg, "--verify", "takt").stdout == ""
     run(*dpkg, "--purge", "takt")
     assert list(tmp_path.glob("usr/**/*takt*")) == []
