@@ -1,9 +1,10 @@
-pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto libevent_core sqlite3)
 
 add_executable(takt_cli
     # The commands.
     chat.c
     classify.c
+    doctor.c
     embed.c
     extract.c
     main.c
@@ -31,9 +32,15 @@ add_executable(takt_cli
     progress.c
     remote.c
     serving.c
+    serving_access.c
+    serving_instructions.c
+    serving_models.c
+    serving_prefixes.c
     serving_rungs.c
     session.c
+    supervisor.c
     tokens.c
+    versions.c
     warm_up.c
 
     ${port}/encoding.c

@@ -3,6 +3,7 @@
 
 #include "engine/model_cache.h"
 #include "engine/options.h"
+#include "model/blanks.h"
 #include "model/pack.h"
 
 static takt_status open_tokenizer(takt_model *model, const char *path, takt_error *error) {
@@ -104,6 +105,29 @@ static void describe(takt_model *model, const takt_blueprint *blueprint) {
     info->kv_type = blueprint->options.kv_type;
     info->cache_note = model->cache_note.text;
     info->plan = &model->plan;
+    info->weights_hash = takt_config_hash(&model->config, model->packed.checksum);
+}
+
+/* Those after the last ordinary token are markers, spares or padding, and may have zero rows. */
+static size_t count_trained_tokens(const takt_bpe *bpe) {
+    size_t count = takt_max(takt_bpe_token_count(bpe), 1);
+    while (count > 1 && !takt_bpe_is_ordinary(bpe, (takt_token)count - 1))
+        count--;
+    return count;
+}
+
+/* No text is being prepared yet, so its scratch is free. */
+static takt_status note_blanks(takt_model *model, const takt_description *description,
+                               takt_error *error) {
+    takt_arena scratch = {.budget = &model->text_budget};
+    const size_t width = takt_widest_row(&model->config.shape) + TAKT_MAX_GROUP_COLUMNS;
+    float *row = takt_arena_alloc(&scratch, width, sizeof(float));
+    if (!row)
+        return takt_fail_memory(error, "looking over the weights");
+    takt_refuse_blanks(description, &model->weights, count_trained_tokens(model->tokenizer.bpe),
+                       row, &model->blanks);
+    takt_arena_release(&scratch);
+    return TAKT_OK;
 }
 
 static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt_error *error) {
@@ -114,6 +138,7 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
     TAKT_TRY(take_memory(model, blueprint, error));
 
     takt_attach_weights(description, blueprint->recipe, model->packed.weights, &model->weights);
+    TAKT_TRY(note_blanks(model, description, error));
     takt_config_rope_frequencies(&model->config, model->rope_frequencies);
     model->step.rope_frequencies = model->rope_frequencies;
     model->step.rope_gain = takt_config_rope_gain(&model->config);
@@ -129,6 +154,7 @@ static void destroy(takt_model *model) {
     for (size_t i = 0; i < model->place_count && model->buffers; i++)
         takt_condition_destroy(&model->places[i].changed);
     takt_mutex_destroy(&model->submit_mutex);
+    takt_mutex_destroy(&model->prefix_mutex);
     takt_format_cache_close(&model->formats);
     takt_tokenizer_close(&model->tokenizer);
     takt_arena_release(&model->arena);
@@ -150,6 +176,7 @@ static takt_status create(takt_runtime *runtime, const takt_blueprint *blueprint
     model->budget.limit_bytes = takt_plan_model_bytes(plan);
     model->arena.budget = &model->budget;
     takt_mutex_init(&model->submit_mutex);
+    takt_mutex_init(&model->prefix_mutex);
     *out = model;
     return fill(model, blueprint, error);
 }
