@@ -55,7 +55,7 @@ def test_signs_of_life_go_to_an_abstract_socket(toy_folder, manager):
         program = ("sh", "-c", 'WATCHDOG_PID=$$ exec "$@"', "sh", *Server.program)
 
     with OwnPid(toy_folder, env=manager.env | WATCHED):
-        assert "READY" in manager.next_message()
+        wait_until(lambda: "READY" in manager.next_message())
         assert [manager.next_message() for _ in range(3)] == [{"WATCHDOG": "1"}] * 3
 
 
@@ -68,7 +68,8 @@ def test_a_watchdog_that_is_anothers_or_malformed_gets_none(toy_folder, manager,
         Manager(f"@takt-test-{uuid.uuid4()}") as clock,
         Server(toy_folder, env=clock.env | WATCHED),
     ):
-        for _ in range(3):
+        # A second server, which is watched, tells when several signs would have been due.
+        for _ in range(5):
             clock.next_message()
         assert ["READY" in each for each in manager.unread_messages()] == [True]
 

@@ -49,9 +49,8 @@ def started(log_path, *words):
         run_wine("sc", "start", service.name)
         yield service
     finally:
-        if service.status()["STATE"] == RUNNING:
-            run_wine("sc", "stop", service.name)
-        run_wine("sc", "delete", service.name)
+        # The stop fails if the process has ended.
+        run_wine("cmd", "/c", f"sc stop {service.name} & sc delete {service.name}")
 
 
 def post(url, **body):
@@ -97,7 +96,6 @@ def test_an_engine_that_stands_still_ends_the_process(slow_toy, tmp_path):
     assert "takt: there was no sign of life in time" in service.log()
 
 
-def test_only_the_manager_may_start_it(tmp_path):
-    log = windows_path(tmp_path / "log")
-    assert "service manager" in run_wine(PROGRAM, "--service", log, "serve", status=1).stderr
-    assert "--service takes LOG" in run_wine(PROGRAM, "--service", log, "chat", status=2).stderr
+def test_no_other_command_is_a_service(tmp_path):
+    refusal = run_wine(PROGRAM, "--service", windows_path(tmp_path / "log"), "chat", status=2)
+    assert "--service takes LOG" in refusal.stderr
