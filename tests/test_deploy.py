@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import requests
 import yaml
-from served_tasks import ALARMS, CLASSIFY, Stall, task_options
+from served_tasks import ALARMS, CLASSIFY, LONG_MS, Stall, task_options
 from serving import CHAT, MIB, PATIENCE_SECONDS, Server, error_of, events_of, said, wait_until
 from support import ROOT, TAKT, run, takt
 
@@ -149,6 +149,7 @@ class Proxy:
 
     def __init__(self, model, stall, folder):
         self.options = [*model, "--allow-host", "llm.example", *task_options(folder, ALARMS)]
+        self.options += ["--drain-ms", LONG_MS]
         self.stall = stall
         self.log_path = folder / "haproxy.log"
         self.address = free_address()

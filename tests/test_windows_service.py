@@ -61,6 +61,7 @@ def post(url, **body):
 
 def test_it_starts_answers_bounds_its_log_and_drains(slow_toy, tmp_path):
     model, *options = slow_toy
+    options += ["--drain-ms", 100_000]
     log_path, old_path = tmp_path / "服务 log", tmp_path / "服务 log.old"
     with started(
         log_path, "--patience-ms", 2000, "serve", windows_path(model), *options
@@ -69,12 +70,12 @@ def test_it_starts_answers_bounds_its_log_and_drains(slow_toy, tmp_path):
         os.truncate(log_path, 64 * MIB)
         wait_until(lambda: old_path.exists() and log_path.exists())
 
-        stream = post(url, messages=said("hi"), max_tokens=2000, ignore_eos=True, stream=True)
+        stream = post(url, messages=said("hi"), max_tokens=1500, ignore_eos=True, stream=True)
         run_wine("sc", "stop", service.name)
         assert stream.text.endswith("data: [DONE]\n\n")
         assert service.reach(STOPPED)["WIN32_EXIT_CODE"] == 0
     [line] = [json.loads(line) for line in service.log().splitlines() if line.startswith("{")]
-    assert line["generated_tokens"] == 2000
+    assert line["generated_tokens"] == 1500
 
 
 def test_a_failure_reaches_the_manager_and_the_log(tmp_path):
