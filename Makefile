@@ -5,7 +5,7 @@
 #   make test         tests this machine's build; PYTEST= passes arguments to pytest
 #   make windows      cross-builds build/windows/takt.exe and takt.dll; make arm64 does likewise
 #   make package      writes the .deb, tarball, zip and .nupkg files to DIST
-#   make test-ports   tests those: Arm64 under QEMU, Windows under Wine, .NET, and pip
+#   make test-ports   tests those: Arm64 under QEMU, Windows under Wine, .NET, pip, and deploy/
 #   make install      into PREFIX, under DESTDIR
 #   make lint, make format, make clean
 #
@@ -26,7 +26,7 @@ export MODEL PROMPT
 
 ARM64_BUILD = $(BUILD)/arm64
 WINDOWS_BUILD = $(BUILD)/windows
-PORT_TESTS = $(wildcard $(patsubst %,tests/test_%.py,other_cpus windows dotnet* packages))
+PORT_TESTS = $(wildcard $(patsubst %,tests/test_%.py,other_cpus windows* dotnet* packages deploy))
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CROSS_CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DTAKT_TESTS=ON
@@ -67,6 +67,7 @@ package: all arm64 windows
 	packaging/make_packages.py --build $(BUILD) --output $(DIST)
 
 test-ports: test-tools package
+	@scripts/install-packages deploy
 	$(COMPILE)
 	TAKT_BUILD=$(BUILD) TAKT_PORTS=1 TAKT_DIST=$(DIST) TAKT_NUPKG=$$(ls $(DIST)/*.nupkg) \
 		.venv/bin/python -m pytest $(PORT_TESTS) tests/test_python.py::test_pip_installs_it_from_a_clone

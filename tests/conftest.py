@@ -23,10 +23,11 @@ def packed_cache(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def quiet_machine(request):
     """The benchmark's tests compare two clocks, so .ci/run's background work stops for them."""
-    group = os.environ.get("TAKT_BACKGROUND_GROUP")
+    compares_clocks = request.module.__name__.startswith("test_bench_")
+    groups = os.environ.get("TAKT_BACKGROUND_GROUPS", "").split() if compares_clocks else []
 
     def send(number):
-        if group and request.module.__name__.startswith("test_bench_"):
+        for group in groups:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(int(group), number)
 
