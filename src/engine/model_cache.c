@@ -64,8 +64,12 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
     takt_error fault;
     if (cache_path(blueprint, path, &fault) == TAKT_OK) {
         model->info.cache_use = TAKT_CACHE_MAPPED;
-        if (takt_packed_open(&model->packed, path->text, &key, NULL) == TAKT_OK)
+        const takt_status status = takt_packed_open(&model->packed, path->text, &key, &fault);
+        if (status == TAKT_OK)
             return TAKT_OK;
+        /* The file is not at fault, and packing it again would need the same memory. */
+        if (status == TAKT_ERR_SYSTEM)
+            return takt_fail(error, status, "%s", fault.message);
 
         model->info.cache_use =
             takt_path_exists(path->text) ? TAKT_CACHE_REBUILT : TAKT_CACHE_WRITTEN;

@@ -67,10 +67,16 @@ takt_status takt_path_list(const char *folder, takt_entry_fn visit, void *user, 
     if (!entries)
         return fail_with_errno(error, "open", folder);
     takt_status status = TAKT_OK;
-    const struct dirent *entry = NULL;
-    while (status == TAKT_OK && (entry = readdir(entries)) != NULL)
+    while (status == TAKT_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(entries);
+        if (!entry) {
+            status = errno == 0 ? TAKT_OK : fail_with_errno(error, "read", folder);
+            break;
+        }
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             status = visit(user, folder, entry->d_name, error);
+    }
     closedir(entries);
     return status;
 }
@@ -86,9 +92,14 @@ takt_status takt_file_open(takt_file *file, const char *path, takt_error *error)
     if (handle < 0)
         return fail_with_errno(error, "open", path);
     struct stat facts;
-    if (fstat(handle, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+    takt_status status = TAKT_OK;
+    if (fstat(handle, &facts) != 0)
+        status = fail_with_errno(error, "open", path);
+    else if (!S_ISREG(facts.st_mode))
+        status = takt_fail(error, TAKT_ERR_IO, "%s is not a regular file", path);
+    if (status != TAKT_OK) {
         close(handle);
-        return takt_fail(error, TAKT_ERR_IO, "%s is not a regular file", path);
+        return status;
     }
     /* Unlike the modification time, this one cannot be carried over by a copy. */
     const struct timespec changed = facts.st_ctim;
@@ -125,16 +136,26 @@ takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, si
 
 takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error) {
     void *mapped = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->handle, 0);
+    if (mapped == MAP_FAILED && errno == ENOMEM)
+        return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused %zu MiB to map %s",
+                         takt_mib(file->size), file->path);
     if (mapped == MAP_FAILED)
         return fail_with_errno(error, "map", file->path);
     *pages = mapped;
     return TAKT_OK;
 }
 
-static bool is_named(int handle, const char *path) {
+/* Waits for the file's lock. The writer that had it may have published or removed the file. */
+static takt_status lock(int handle, const char *path, bool *is_still_named, takt_error *error) {
     struct stat held;
     struct stat named;
-    return fstat(handle, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+    if (flock(handle, LOCK_EX) != 0 || fstat(handle, &held) != 0)
+        return fail_with_errno(error, "lock", path);
+    const bool exists = stat(path, &named) == 0;
+    if (!exists && errno != ENOENT)
+        return fail_with_errno(error, "lock", path);
+    *is_still_named = exists && held.st_ino == named.st_ino;
+    return TAKT_OK;
 }
 
 takt_status takt_new_file_resume(takt_new_file *file, const char *path, const char *suffix,
@@ -150,15 +171,13 @@ takt_status takt_new_file_resume(takt_new_file *file, const char *path, const ch
             open(file->partial_path.text, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
         if (file->handle < 0)
             return fail_with_errno(error, "write", path);
-        if (flock(file->handle, LOCK_EX) != 0) {
-            const takt_status status = fail_with_errno(error, "lock", file->partial_path.text);
-            close(file->handle);
-            return status;
-        }
-        if (is_named(file->handle, file->partial_path.text))
+        bool is_ours = false;
+        const takt_status status = lock(file->handle, file->partial_path.text, &is_ours, error);
+        if (is_ours)
             break;
-        /* The writer that we waited for has published or removed this file. */
+        /* Without the lock it may be another writer's, so it is not removed. */
         close(file->handle);
+        TAKT_TRY(status);
     }
     const off_t end = lseek(file->handle, 0, SEEK_END);
     *size = end > 0 ? (size_t)end : 0;
