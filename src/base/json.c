@@ -157,7 +157,8 @@ takt_status takt_json_load_optional(takt_json *json, const char *folder, const c
     *json = (takt_json){0};
     takt_path path;
     TAKT_TRY(takt_path_format(&path, error, "%s/%s", folder, name));
-    return takt_path_exists(path.text) ? takt_json_load(json, path.text, budget, error) : TAKT_OK;
+    return takt_path_is_absent(path.text) ? TAKT_OK
+                                          : takt_json_load(json, path.text, budget, error);
 }
 
 void takt_json_free(takt_json *json) {

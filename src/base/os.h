@@ -108,6 +108,9 @@ takt_status takt_path_format(takt_path *path, takt_error *error, const char *for
 takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error *error);
 /* If not, errno is ENOENT, or tells why that cannot be known. */
 bool takt_path_exists(const char *path);
+/* For a file that is optional. One that only cannot be reached is not absent, and opening it tells
+ * why. */
+bool takt_path_is_absent(const char *path);
 bool takt_path_is_folder(const char *path);
 /* True if both exist and are one file, through whatever links. */
 bool takt_path_is_same_file(const char *path, const char *other);

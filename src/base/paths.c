@@ -1,6 +1,7 @@
 /* The parts of base/os.h's paths and files that are the same on every system. */
 #include "base/os.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 takt_status takt_path_format(takt_path *path, takt_error *error, const char *format, ...) {
@@ -12,6 +13,10 @@ takt_status takt_path_format(takt_path *path, takt_error *error, const char *for
         return takt_fail(error, TAKT_ERR_LIMIT, "a path is longer than %d bytes: %.80s...",
                          TAKT_MAX_PATH_BYTES - 1, path->text);
     return TAKT_OK;
+}
+
+bool takt_path_is_absent(const char *path) {
+    return !takt_path_exists(path) && (errno == ENOENT || errno == ENOTDIR);
 }
 
 const char *takt_path_name(const char *path) {

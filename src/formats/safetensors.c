@@ -121,7 +121,7 @@ static takt_status open_shards(takt_source *source, json_t *weight_map, takt_err
 takt_status takt_safetensors_open(takt_source *source, takt_error *error) {
     takt_path whole;
     TAKT_TRY(takt_path_format(&whole, error, "%s/model.safetensors", source->path));
-    if (takt_path_exists(whole.text))
+    if (!takt_path_is_absent(whole.text))
         return open_shard(source, "model.safetensors", error);
 
     takt_json index;

@@ -44,7 +44,7 @@ static takt_status read_mode(const char *folder, json_t *config, takt_pooling *p
 static takt_status refuse_dense_module(const char *folder, takt_budget *budget, takt_error *error) {
     takt_path path;
     TAKT_TRY(takt_path_format(&path, error, "%s/modules.json", folder));
-    if (!takt_path_exists(path.text))
+    if (takt_path_is_absent(path.text))
         return TAKT_OK;
     takt_arena arena = {.budget = budget};
     takt_text modules;

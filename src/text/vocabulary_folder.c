@@ -14,7 +14,7 @@ static const char *const document_names[TAKT_DOCUMENT_COUNT] = {
 static takt_status find_tokenizer(const char *folder, takt_path *path, takt_error *error) {
     const char *name = document_names[TAKT_DOCUMENT_TOKENIZER];
     TAKT_TRY(takt_path_format(path, error, "%s/%s", folder, name));
-    if (takt_path_exists(path->text))
+    if (!takt_path_is_absent(path->text))
         return TAKT_OK;
     return takt_fail(error, TAKT_ERR_FORMAT, "%s has no %s", folder, name);
 }
@@ -44,7 +44,7 @@ takt_status takt_vocabulary_measure_folder(const char *folder, takt_vocabulary_b
     TAKT_TRY(find_tokenizer(folder, &path, error));
     for (takt_document document = 0; document < TAKT_DOCUMENT_COUNT; document++) {
         TAKT_TRY(takt_path_format(&path, error, "%s/%s", folder, document_names[document]));
-        if (!takt_path_exists(path.text))
+        if (takt_path_is_absent(path.text))
             continue;
         takt_json_census census;
         TAKT_TRY(takt_json_census_file(path.text, &census, error));
@@ -53,7 +53,7 @@ takt_status takt_vocabulary_measure_folder(const char *folder, takt_vocabulary_b
     bounds->read_bytes += bounds->tokens * sizeof(takt_text);
 
     TAKT_TRY(template_path(folder, &path, error));
-    if (takt_path_exists(path.text)) {
+    if (!takt_path_is_absent(path.text)) {
         takt_file file;
         TAKT_TRY(takt_file_open(&file, path.text, error));
         bounds->template_bytes = takt_min(file.size, TAKT_MAX_TOKENIZER_VALUE_BYTES);
@@ -116,7 +116,7 @@ static takt_status read_chat_template(takt_vocabulary *vocabulary, const char *f
                                       takt_error *error) {
     takt_path path;
     TAKT_TRY(template_path(folder, &path, error));
-    if (takt_path_exists(path.text))
+    if (!takt_path_is_absent(path.text))
         return takt_read_text_file(path.text, TAKT_MAX_TOKENIZER_VALUE_BYTES, &vocabulary->arena,
                                    &vocabulary->chat_template, error);
     vocabulary->chat_template = template_in(vocabulary, TAKT_DOCUMENT_TOKENIZER_CONFIG);
