@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include <errno.h>
+
 #include "base/os.h"
 
 /* jansson 2.14's structures with malloc's overhead, and with tables at their emptiest. */
@@ -110,6 +112,17 @@ takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *
     return status;
 }
 
+/* jansson's lexer does not survive a malloc() that fails, so the system is asked first. */
+static bool system_has_room(size_t bytes) {
+    void *room = takt_os_pages_take(bytes);
+    takt_os_pages_free(room, bytes);
+    return room != NULL;
+}
+
+static takt_status fail_for_heap(const char *name, takt_error *error) {
+    return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for reading %s", name);
+}
+
 takt_status takt_json_parse_with(takt_json *json, takt_text text, size_t flags, const char *name,
                                  takt_budget *budget, takt_error *error) {
     *json = (takt_json){0};
@@ -120,7 +133,13 @@ takt_status takt_json_parse_with(takt_json *json, takt_text text, size_t flags, 
     const size_t bytes = document_bytes(&census);
     if (!takt_budget_reserve(budget, bytes))
         return takt_fail_memory(error, name);
+    if (!system_has_room(bytes)) {
+        takt_budget_release(budget, bytes);
+        return fail_for_heap(name, error);
+    }
 
+    /* jansson reports a failed allocation as a fault in the text. */
+    errno = 0;
     json_error_t fault;
     json_t *root =
         json_loadb(text.bytes, text.size, JSON_ALLOW_NUL | JSON_DECODE_ANY | flags, &fault);
@@ -128,7 +147,10 @@ takt_status takt_json_parse_with(takt_json *json, takt_text text, size_t flags, 
     if (json_is_object(root))
         return TAKT_OK;
     const bool parsed = root != NULL;
+    const bool lacked_memory = !parsed && errno == ENOMEM;
     takt_json_free(json);
+    if (lacked_memory)
+        return fail_for_heap(name, error);
     if (parsed)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s is not a JSON object", name);
     return takt_fail(error, TAKT_ERR_FORMAT, "%s is not valid JSON in UTF-8: %s, on line %d", name,
