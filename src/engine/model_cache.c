@@ -51,8 +51,10 @@ static takt_status pack(takt_model *model, const takt_blueprint *blueprint, cons
         .progress_user = blueprint->options.progress_user,
     };
     takt_arena scratch = {.budget = &model->budget};
-    const takt_status status = takt_pack_weights(&converter, &scratch, writer, error);
+    takt_status status = takt_pack_weights(&converter, &scratch, writer, error);
     takt_arena_release(&scratch);
+    if (status == TAKT_OK)
+        status = takt_source_check_unchanged(&blueprint->description.source, error);
     return takt_packed_end(writer, status, &model->packed, error);
 }
 

@@ -26,6 +26,8 @@ static takt_status load_alone(takt_tokenizer *tokenizer, const char *path, takt_
     takt_status status = takt_source_open(&source, path, budget, error);
     if (status == TAKT_OK)
         status = takt_bpe_build(&source, &tokenizer->arena, &tables, error);
+    if (status == TAKT_OK)
+        status = takt_source_check_unchanged(&source, error);
     takt_source_close(&source);
     TAKT_TRY(status);
     return takt_tokenizer_open(tokenizer, tables, &tokenizer->arena, budget, error);

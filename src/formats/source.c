@@ -120,6 +120,69 @@ static takt_status list_gguf_tensors(takt_source *source, takt_error *error) {
     return TAKT_OK;
 }
 
+/* ---- Telling when files change ---- */
+
+static const char *const side_files[TAKT_SIDE_FILE_COUNT] = {
+    "config.json",           "generation_config.json",  "tokenizer.json",
+    "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
+    "chat_template.json",
+};
+
+static takt_file_stamp stamp_of(const takt_file *file) {
+    return (takt_file_stamp){file->size, file->changed_ns};
+}
+
+/* A file that is absent has a stamp of zeros. */
+static takt_status read_stamp(const char *path, takt_file_stamp *stamp, takt_error *error) {
+    takt_file file = {0};
+    if (!takt_path_is_absent(path))
+        TAKT_TRY(takt_file_open(&file, path, error));
+    *stamp = stamp_of(&file);
+    takt_file_close(&file);
+    return TAKT_OK;
+}
+
+static takt_status stamp_side_files(takt_source *source, takt_error *error) {
+    for (size_t i = 0; i < TAKT_COUNT(side_files); i++) {
+        takt_path path;
+        TAKT_TRY(takt_path_format(&path, error, "%s/%s", source->path, side_files[i]));
+        TAKT_TRY(read_stamp(path.text, &source->side_stamps[i], error));
+    }
+    return TAKT_OK;
+}
+
+static uint64_t add_stamp(uint64_t fingerprint, takt_file_stamp stamp) {
+    return XXH3_64bits_withSeed(&stamp, sizeof stamp, fingerprint);
+}
+
+uint64_t takt_source_fingerprint(const takt_source *source) {
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < source->file_count; i++)
+        fingerprint = add_stamp(fingerprint, stamp_of(&source->files[i]));
+    for (size_t i = 0; i < TAKT_COUNT(side_files) && !source->is_gguf; i++)
+        fingerprint = add_stamp(fingerprint, source->side_stamps[i]);
+    return fingerprint;
+}
+
+static takt_status check_stamp(const char *path, takt_file_stamp expected, takt_error *error) {
+    takt_file_stamp found;
+    TAKT_TRY(read_stamp(path, &found, error));
+    if (found.size != expected.size || found.changed_ns != expected.changed_ns)
+        return takt_fail(error, TAKT_ERR_IO, "%s changed while it was being read", path);
+    return TAKT_OK;
+}
+
+takt_status takt_source_check_unchanged(const takt_source *source, takt_error *error) {
+    for (size_t i = 0; i < source->file_count; i++)
+        TAKT_TRY(check_stamp(source->files[i].path, stamp_of(&source->files[i]), error));
+    for (size_t i = 0; i < TAKT_COUNT(side_files) && !source->is_gguf; i++) {
+        takt_path path;
+        TAKT_TRY(takt_path_format(&path, error, "%s/%s", source->path, side_files[i]));
+        TAKT_TRY(check_stamp(path.text, source->side_stamps[i], error));
+    }
+    return TAKT_OK;
+}
+
 /* ---- Either kind of source ---- */
 
 takt_status takt_source_open(takt_source *source, const char *path, takt_budget *budget,
@@ -129,7 +192,7 @@ takt_status takt_source_open(takt_source *source, const char *path, takt_budget 
     source->files = takt_arena_alloc(&source->arena, TAKT_MAX_MODEL_FILES, sizeof(takt_file));
     if (!source->path || !source->files)
         return takt_fail_memory(error, "reading the model's header");
-    return source->is_gguf ? open_first_part(source, error) : TAKT_OK;
+    return source->is_gguf ? open_first_part(source, error) : stamp_side_files(source, error);
 }
 
 static int by_place(const void *left, const void *right) {
@@ -207,31 +270,4 @@ void takt_source_close(takt_source *source) {
 const takt_source_tensor *takt_source_find(const takt_source *source, const char *name) {
     const takt_source_tensor key = {.name = name};
     return bsearch(&key, source->tensors, source->tensor_count, sizeof key, by_name);
-}
-
-static uint64_t add_file(uint64_t fingerprint, const takt_file *file) {
-    const uint64_t facts[] = {file->size, file->changed_ns};
-    return XXH3_64bits_withSeed(facts, sizeof facts, fingerprint);
-}
-
-uint64_t takt_source_fingerprint(const takt_source *source) {
-    static const char *const folder_files[] = {
-        "config.json",           "generation_config.json",  "tokenizer.json",
-        "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
-        "chat_template.json",
-    };
-    uint64_t fingerprint = 0;
-    for (size_t i = 0; i < source->file_count; i++)
-        fingerprint = add_file(fingerprint, &source->files[i]);
-
-    for (size_t i = 0; i < TAKT_COUNT(folder_files) && !source->is_gguf; i++) {
-        /* A file that is absent counts as an empty one. */
-        takt_path path;
-        takt_file file = {0};
-        if (takt_path_format(&path, NULL, "%s/%s", source->path, folder_files[i]) == TAKT_OK)
-            takt_file_open(&file, path.text, NULL);
-        fingerprint = add_file(fingerprint, &file);
-        takt_file_close(&file);
-    }
-    return fingerprint;
 }

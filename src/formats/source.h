@@ -16,13 +16,22 @@ typedef struct takt_source_tensor {
     size_t offset;
 } takt_source_tensor;
 
+typedef struct takt_file_stamp {
+    uint64_t size;
+    uint64_t changed_ns;
+} takt_file_stamp;
+
+/* A folder's configuration and tokenizer, which are not kept open. */
+enum { TAKT_SIDE_FILE_COUNT = 7 };
+
 typedef struct takt_source {
     const char *path;
     bool is_gguf;
     takt_gguf gguf; /* The first part's metadata, if `is_gguf`. */
     takt_file *files;
     size_t file_count;
-    takt_source_tensor *tensors; /* Sorted by name. */
+    takt_file_stamp side_stamps[TAKT_SIDE_FILE_COUNT]; /* From before any was read. */
+    takt_source_tensor *tensors;                       /* Sorted by name. */
     size_t tensor_count;
     size_t tensor_capacity;
     size_t first_table_offset; /* The first GGUF part's tensor table, and its length. */
@@ -43,8 +52,10 @@ const takt_source_tensor *takt_source_find(const takt_source *source, const char
 /* For a tensor whose type is known. */
 size_t takt_source_tensor_bytes(const takt_source_tensor *tensor);
 
-/* Changes whenever one of the model's files does. */
+/* Of the model's files as they were opened. It differs once any of them has changed. */
 uint64_t takt_source_fingerprint(const takt_source *source);
+/* After the last read: what came from a file that has changed may be of two models. */
+takt_status takt_source_check_unchanged(const takt_source *source, takt_error *error);
 
 /* For the readers of each format. */
 takt_status takt_source_add_file(takt_source *source, const char *path, const takt_file **file,

@@ -112,5 +112,7 @@ takt_status takt_export_gguf(takt_converter *converter, const char *path, takt_a
     takt_status status = write_values(converter, arena->budget, writer, error);
     if (status == TAKT_OK)
         status = write_tensors(converter, writer, error);
+    if (status == TAKT_OK)
+        status = takt_source_check_unchanged(&converter->model->source, error);
     return takt_gguf_writer_end(writer, status);
 }
