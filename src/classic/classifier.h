@@ -22,6 +22,8 @@ typedef struct takt_classifier_info {
 
 /* By its first bytes, so that a damaged one is still taken for one. */
 bool takt_is_classifier_file(const char *path);
+/* The same, but a file that cannot be read is an error. */
+takt_status takt_classifier_recognize(const char *path, bool *is_one, takt_error *error);
 
 /* Everything lives in the arena. */
 takt_status takt_classifier_load(const char *path, takt_arena *arena, takt_classifier **out,

@@ -193,24 +193,34 @@ static bool find_labels(const image *m, const char **labels) {
 #define fail_damaged(error, path, cause)                                                           \
     takt_fail(error, TAKT_ERR_FORMAT, "%s is damaged: %s. Copy or train it again", path, cause)
 
-static bool starts_with_magic(const takt_file *file) {
+static takt_status find_magic(const takt_file *file, bool *is_there, takt_error *error) {
     char found[sizeof magic];
-    return takt_file_read(file, 0, found, sizeof found, NULL) == TAKT_OK &&
-           memcmp(found, magic, sizeof magic) == 0;
+    *is_there = false;
+    if (file->size < sizeof found)
+        return TAKT_OK;
+    TAKT_TRY(takt_file_read(file, 0, found, sizeof found, error));
+    *is_there = memcmp(found, magic, sizeof magic) == 0;
+    return TAKT_OK;
+}
+
+takt_status takt_classifier_recognize(const char *path, bool *is_one, takt_error *error) {
+    takt_file file;
+    TAKT_TRY(takt_file_open(&file, path, error));
+    const takt_status status = find_magic(&file, is_one, error);
+    takt_file_close(&file);
+    return status;
 }
 
 bool takt_is_classifier_file(const char *path) {
-    takt_file file;
-    if (takt_file_open(&file, path, NULL) != TAKT_OK)
-        return false;
-    const bool is_one = starts_with_magic(&file);
-    takt_file_close(&file);
-    return is_one;
+    bool is_one = false;
+    return takt_classifier_recognize(path, &is_one, NULL) == TAKT_OK && is_one;
 }
 
 static takt_status read_image(const takt_file *file, takt_arena *arena, image *m,
                               takt_error *error) {
-    if (!starts_with_magic(file))
+    bool has_magic = false;
+    TAKT_TRY(find_magic(file, &has_magic, error));
+    if (!has_magic)
         return takt_fail(error, TAKT_ERR_FORMAT, "%s is not a classifier from `takt train`",
                          file->path);
     header head;

@@ -24,7 +24,10 @@ void takt_task_options_init(takt_task_options *options, size_t struct_size) {
 static takt_status read_spec(takt_task *task, const char *path, const takt_task_options *options,
                              takt_error *error) {
     takt_classifier **classifier = &task->fast.classifier;
-    if (options->json || !takt_is_classifier_file(path)) {
+    bool is_classifier = false;
+    if (!options->json)
+        TAKT_TRY(takt_classifier_recognize(path, &is_classifier, error));
+    if (!is_classifier) {
         TAKT_TRY(takt_spec_read(&task->spec, path, options->json, &task->arena, error));
         if (options->classifier)
             task->spec.classifier_path = options->classifier;
