@@ -1,15 +1,21 @@
 #include "tasks/fields.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 /* With 15 digits 0.1 stays 0.1, but some numbers need 17. */
 #define SHORT_LAYOUT (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 #define EXACT_LAYOUT (JSON_ENCODE_ANY | JSON_REAL_PRECISION(17))
 
-/* Writes at most `capacity` bytes, and returns the whole size, or 0 on failure. */
+/* Writes at most `capacity` bytes, and returns the whole size, or 0 for want of memory. */
 static size_t dump(const json_t *value, char *text, size_t capacity) {
     const size_t size = json_dumpb(value, text, capacity, SHORT_LAYOUT);
-    json_t *read = size <= capacity ? json_loadb(text, size, JSON_ALLOW_NUL, NULL) : NULL;
+    if (size == 0 || size > capacity)
+        return size;
+    errno = 0;
+    json_t *read = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
+    if (!read && errno == ENOMEM)
+        return 0;
     const bool is_exact = json_equal(read, value);
     json_decref(read);
     return is_exact ? size : json_dumpb(value, text, capacity, EXACT_LAYOUT);
@@ -19,9 +25,10 @@ takt_status takt_schema_check_open(takt_schema_check *check, json_t *schema, tak
                                    takt_error *error) {
     const size_t size = json_dumpb(schema, NULL, 0, EXACT_LAYOUT);
     char *source = takt_arena_alloc(arena, size + 1, 1);
-    if (!source)
+    const size_t written = source && size > 0 ? dump(schema, source, size) : 0;
+    if (written == 0)
         return takt_fail_memory(error, "the schema");
-    source[dump(schema, source, size)] = '\0';
+    source[written] = '\0';
     *check = (takt_schema_check){.schema = schema, .source = source};
     return takt_grammar_compile(TAKT_FORMAT_JSON_SCHEMA, takt_text_of(source), arena,
                                 &check->grammar, error);
@@ -49,52 +56,76 @@ static const json_t *plain_schema(const json_t *root, const json_t *schema) {
     return referred(root, schema);
 }
 
-/* The grammar wants members in the schema's order. jansson keeps them in the order of insertion. */
-static json_t *in_order(const json_t *root, const json_t *schema, json_t *value, size_t depth) {
-    if (depth > TAKT_MAX_GRAMMAR_DEPTH)
-        return NULL;
-    schema = plain_schema(root, schema);
-    if (json_is_array(value)) {
-        const json_t *item_schema = json_object_get(schema, "items");
-        json_t *items = json_array();
-        for (size_t i = 0; i < json_array_size(value); i++) {
-            json_t *item = in_order(root, item_schema, json_array_get(value, i), depth + 1);
-            if (json_array_append_new(items, item) != 0) {
-                json_decref(items);
-                return NULL;
-            }
-        }
-        return items;
+bool takt_fields_add_missing(json_t *object, json_t *more) {
+    /* json_object_update_missing() does not tell when it fails. */
+    const char *name = NULL;
+    size_t size = 0;
+    json_t *value = NULL;
+    json_object_keylen_foreach(more, name, size, value) {
+        if (!json_object_getn(object, name, size) && json_object_setn(object, name, size, value))
+            return false;
     }
-    if (!json_is_object(value))
-        return json_incref(value);
+    return true;
+}
 
-    json_t *members = json_object();
+static json_t *in_order(const json_t *root, const json_t *schema, json_t *value, size_t depth);
+
+static bool order_items(const json_t *root, const json_t *schema, json_t *array, size_t depth,
+                        json_t *items) {
+    const json_t *item_schema = json_object_get(schema, "items");
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        json_t *item = in_order(root, item_schema, json_array_get(array, i), depth + 1);
+        if (json_array_append_new(items, item) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool order_members(const json_t *root, const json_t *schema, json_t *object, size_t depth,
+                          json_t *members) {
     const char *name = NULL;
     const json_t *member_schema = NULL;
     json_object_foreach(json_object_get(schema, "properties"), name, member_schema) {
-        json_t *member = json_object_get(value, name);
-        if (member)
-            json_object_set_new(members, name, in_order(root, member_schema, member, depth + 1));
+        json_t *member = json_object_get(object, name);
+        if (member && json_object_set_new(members, name,
+                                          in_order(root, member_schema, member, depth + 1)) != 0)
+            return false;
     }
-    if (json_object_update_missing(members, value) == 0)
-        return members;
-    json_decref(members);
+    return takt_fields_add_missing(members, object);
+}
+
+/* The grammar wants members in the schema's order. jansson keeps them in the order of insertion.
+ * What nests too deeply is left for the grammar to refuse. NULL for want of memory. */
+static json_t *in_order(const json_t *root, const json_t *schema, json_t *value, size_t depth) {
+    const bool is_array = json_is_array(value);
+    if (depth > TAKT_MAX_GRAMMAR_DEPTH || (!is_array && !json_is_object(value)))
+        return json_incref(value);
+    schema = plain_schema(root, schema);
+    json_t *ordered = is_array ? json_array() : json_object();
+    if (ordered && (is_array ? order_items : order_members)(root, schema, value, depth, ordered))
+        return ordered;
+    json_decref(ordered);
     return NULL;
 }
 
-bool takt_fields_write(takt_schema_check *check, json_t *object, takt_fields *fields) {
+takt_status takt_fields_write(takt_schema_check *check, json_t *object, takt_fields *fields) {
+    if (!json_is_object(object))
+        return TAKT_ERR_FORMAT;
     json_t *ordered = in_order(check->schema, check->schema, object, 0);
     const size_t size = dump(ordered, fields->text, TAKT_MAX_FIELDS_BYTES);
     json_decref(ordered);
-    if (size == 0 || size > TAKT_MAX_FIELDS_BYTES)
-        return false;
+    if (size == 0)
+        return TAKT_ERR_SYSTEM;
+    if (size > TAKT_MAX_FIELDS_BYTES)
+        return TAKT_ERR_FORMAT;
     fields->text[size] = '\0';
 
     takt_grammar_state state;
     takt_grammar_begin(check->grammar, &state);
-    return takt_grammar_accept(check->grammar, &state, (takt_text){fields->text, size}) &&
-           takt_grammar_may_end(check->grammar, &state);
+    const bool is_valid =
+        takt_grammar_accept(check->grammar, &state, (takt_text){fields->text, size}) &&
+        takt_grammar_may_end(check->grammar, &state);
+    return is_valid ? TAKT_OK : TAKT_ERR_FORMAT;
 }
 
 /* ---- Values from text ---- */
@@ -140,6 +171,7 @@ static json_t *number_of(takt_text text) {
 
 json_t *takt_field_of_text(const takt_schema_check *check, const char *name, takt_text text) {
     const json_t *property = json_object_get(json_object_get(check->schema, "properties"), name);
+    errno = 0;
     json_t *number = takes_numbers(check->schema, property, 0) ? number_of(text) : NULL;
-    return number ? number : json_stringn(text.bytes, text.size);
+    return number || errno == ENOMEM ? number : json_stringn(text.bytes, text.size);
 }

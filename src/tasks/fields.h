@@ -21,11 +21,16 @@ typedef struct takt_fields {
 takt_status takt_schema_check_open(takt_schema_check *check, json_t *schema, takt_arena *arena,
                                    takt_error *error);
 
-/* Writes an object as a model would have to. False if it does not meet the schema, or is too long.
- */
-bool takt_fields_write(takt_schema_check *check, json_t *object, takt_fields *fields);
+/* Writes an object as a model would have to. TAKT_ERR_FORMAT if it does not meet the schema or is
+ * too long, and TAKT_ERR_SYSTEM for want of memory. */
+takt_status takt_fields_write(takt_schema_check *check, json_t *object, takt_fields *fields);
 
-/* A new value for a property: a number if it takes one and the text is one, and else a string. */
+/* Gives `object` those members of `more`, which may be NULL, that it lacks. False for want of
+ * memory. */
+bool takt_fields_add_missing(json_t *object, json_t *more);
+
+/* A new value for a property: a number if it takes one and the text is one, and else a string. NULL
+ * for want of memory. */
 json_t *takt_field_of_text(const takt_schema_check *check, const char *name, takt_text text);
 
 #endif

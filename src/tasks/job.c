@@ -156,15 +156,15 @@ takt_status takt_task_run(takt_task *task, takt_text text, takt_job **job,
 
 /* ---- The caller's own rung ---- */
 
-static bool read_offered_fields(takt_task *task, takt_text answer, takt_fields *fields) {
+static takt_status read_offered_fields(takt_task *task, takt_text answer, takt_fields *fields) {
     takt_json json;
     if (answer.size > TAKT_MAX_FIELDS_BYTES ||
-        takt_json_census_text(answer).depth > TAKT_MAX_GRAMMAR_DEPTH ||
-        takt_json_parse(&json, answer, "the answer", &task->offer_budget, NULL) != TAKT_OK)
-        return false;
-    const bool is_valid = takt_fields_write(&task->spec.check, json.root, fields);
+        takt_json_census_text(answer).depth > TAKT_MAX_GRAMMAR_DEPTH)
+        return TAKT_ERR_FORMAT;
+    TAKT_TRY(takt_json_parse(&json, answer, "the answer", &task->offer_budget, NULL));
+    const takt_status status = takt_fields_write(&task->spec.check, json.root, fields);
     takt_json_free(&json);
-    return is_valid;
+    return status;
 }
 
 static void weigh_offer(takt_job *job, takt_text answer, float confidence, const char *note) {
@@ -179,9 +179,12 @@ static void weigh_offer(takt_job *job, takt_text answer, float confidence, const
             takt_finding_note(&finding, "its answer is not one of the labels");
     } else if (answer.bytes) {
         takt_mutex_lock(&task->fast.mutex);
-        finding.has_answer = read_offered_fields(task, answer, &fields);
+        const takt_status status = read_offered_fields(task, answer, &fields);
         takt_mutex_unlock(&task->fast.mutex);
-        if (!finding.has_answer)
+        finding.has_answer = status == TAKT_OK;
+        if (status == TAKT_ERR_SYSTEM)
+            takt_finding_note(&finding, "the system refused memory for checking its answer");
+        else if (!finding.has_answer)
             takt_finding_note(&finding, "its answer does not meet the schema");
     }
     takt_ladder_weigh(job, TAKT_RUNG_REMOTE, &finding);

@@ -225,11 +225,19 @@ void takt_rules_close(takt_rules *rules) {
 
 /* ---- Applying ---- */
 
-typedef enum outcome { MISSED, MATCHED, OUT_OF_STEPS, OUT_OF_ROOM, OUT_OF_TIME } outcome;
+typedef enum outcome {
+    MISSED,
+    MATCHED,
+    OUT_OF_STEPS,
+    OUT_OF_ROOM,
+    OUT_OF_MEMORY,
+    OUT_OF_TIME
+} outcome;
 
 static const char *const hindrances[] = {
     [OUT_OF_STEPS] = "the patterns take too many steps",
     [OUT_OF_ROOM] = "its pattern has too much to backtrack over",
+    [OUT_OF_MEMORY] = "the system refused memory",
     [OUT_OF_TIME] = "no time was left",
 };
 
@@ -261,6 +269,8 @@ static outcome try_rule(takt_rules *rules, const rule *tried, takt_text *found) 
         return OUT_OF_TIME;
     if (result == PCRE2_ERROR_NOMATCH)
         return MISSED;
+    if (result == PCRE2_ERROR_NOMEMORY)
+        return OUT_OF_MEMORY;
     return result == PCRE2_ERROR_MATCHLIMIT ? OUT_OF_STEPS : OUT_OF_ROOM;
 }
 
@@ -289,15 +299,18 @@ static void find_label(takt_rules *rules, takt_finding *finding) {
     takt_finding_note(finding, "no match");
 }
 
-static void fill_in(const takt_rules *rules, const rule *matched, json_t *object) {
+/* False for want of memory. */
+static bool fill_in(const takt_rules *rules, const rule *matched, json_t *object) {
     named_group group;
     for (size_t i = 0; find_group(matched->pattern, i, &group); i++) {
         const takt_text text = group_text(rules, group.number);
-        if (text.size > 0 && !json_object_get(object, group.name))
-            json_object_set_new(object, group.name,
-                                takt_field_of_text(&rules->spec->check, group.name, text));
+        if (text.size == 0 || json_object_get(object, group.name))
+            continue;
+        json_t *value = takt_field_of_text(&rules->spec->check, group.name, text);
+        if (json_object_set_new(object, group.name, value) != 0)
+            return false;
     }
-    json_object_update_missing(object, matched->fields);
+    return takt_fields_add_missing(object, matched->fields);
 }
 
 static void report_fields(takt_rules *rules, json_t *object, float confidence,
@@ -305,10 +318,16 @@ static void report_fields(takt_rules *rules, json_t *object, float confidence,
     takt_schema_check *check = &rules->spec->check;
     const size_t filled = json_object_size(object);
     const size_t wanted = json_object_size(json_object_get(check->schema, "properties"));
-    json_object_update_missing(object, rules->spec->default_object);
     if (filled == 0) {
         takt_finding_note(finding, "no match");
-    } else if (!takt_fields_write(check, object, &rules->fields)) {
+        return;
+    }
+    const takt_status status = takt_fields_add_missing(object, rules->spec->default_object)
+                                   ? takt_fields_write(check, object, &rules->fields)
+                                   : TAKT_ERR_SYSTEM;
+    if (status == TAKT_ERR_SYSTEM) {
+        takt_finding_note(finding, "%s", hindrances[OUT_OF_MEMORY]);
+    } else if (status != TAKT_OK) {
         takt_finding_note(finding, "%zu of %zu fields, which do not meet the schema", filled,
                           wanted);
     } else {
@@ -328,8 +347,8 @@ static void find_fields(takt_rules *rules, takt_finding *finding) {
         const size_t filled_before = json_object_size(object);
         takt_text found = {0};
         result = try_rule(rules, next, &found);
-        if (result == MATCHED)
-            fill_in(rules, next, object);
+        if (result == MATCHED && !fill_in(rules, next, object))
+            result = OUT_OF_MEMORY;
         if (json_object_size(object) > filled_before)
             confidence = fminf(confidence, next->confidence);
     }

@@ -94,7 +94,11 @@ static takt_status read_kind(const reader *r) {
 static takt_status read_fields(const reader *r, const takt_members *members, const char *name,
                                const char **text) {
     takt_fields fields;
-    if (!takt_fields_write(&r->spec->check, json_object_get(members->object, name), &fields))
+    const takt_status status =
+        takt_fields_write(&r->spec->check, json_object_get(members->object, name), &fields);
+    if (status == TAKT_ERR_SYSTEM)
+        return takt_fail_memory(r->top->error, READING);
+    if (status != TAKT_OK)
         return takt_fail_members(members, "\"%s\" must meet the schema, in at most %d bytes", name,
                                  TAKT_MAX_FIELDS_BYTES);
     *text = takt_arena_copy(r->arena, takt_text_of(fields.text));
