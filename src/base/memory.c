@@ -22,8 +22,10 @@ typedef struct takt_arena_chunk {
 bool takt_budget_reserve(takt_budget *budget, size_t bytes) {
     size_t used = atomic_load(&budget->used_bytes);
     do {
-        if (bytes > budget->limit_bytes - used)
+        if (bytes > budget->limit_bytes - used) {
+            errno = ERANGE;
             return false;
+        }
     } while (!atomic_compare_exchange_weak(&budget->used_bytes, &used, used + bytes));
     return true;
 }
@@ -43,6 +45,7 @@ static chunk *add_chunk(takt_arena *arena, size_t room_bytes) {
     chunk *added = takt_os_pages_take(bytes);
     if (!added) {
         takt_budget_release(arena->budget, bytes);
+        errno = ENOMEM;
         return NULL;
     }
     *added = (chunk){.previous = arena->chunks, .bytes = bytes};
@@ -71,8 +74,10 @@ static void *take_room(takt_arena *arena, size_t bytes) {
 }
 
 void *takt_arena_alloc(takt_arena *arena, size_t count, size_t item_size) {
-    if (item_size != 0 && count > SIZE_MAX / 2 / item_size)
+    if (item_size != 0 && count > SIZE_MAX / 2 / item_size) {
+        errno = ERANGE;
         return NULL;
+    }
     const size_t bytes = count * item_size;
     void *room = take_room(arena, takt_round_up(takt_max(bytes, 1), ALIGNMENT) + GUARD_BYTES);
     if (room)

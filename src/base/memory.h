@@ -3,6 +3,7 @@
 #ifndef TAKT_BASE_MEMORY_H
 #define TAKT_BASE_MEMORY_H
 
+#include <errno.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
@@ -12,7 +13,7 @@ typedef struct takt_budget {
     atomic_size_t used_bytes;
 } takt_budget;
 
-/* Takes all of `bytes` or none. Safe from any thread. */
+/* Takes all of `bytes`, or none and sets errno to ERANGE. Safe from any thread. */
 bool takt_budget_reserve(takt_budget *budget, size_t bytes);
 void takt_budget_release(takt_budget *budget, size_t bytes);
 size_t takt_budget_free(const takt_budget *budget);
@@ -39,9 +40,13 @@ char *takt_arena_copy(takt_arena *arena, takt_text text);
 /* Frees all that the arena holds. It can then be used again. */
 void takt_arena_release(takt_arena *arena);
 
-/* The error for an allocation that failed. `doing` reads like "reading the tokenizer". */
+/* The error for an allocation that has just failed. As with malloc(), errno is ENOMEM if it was the
+ * system that refused. `doing` reads like "reading the tokenizer". */
 #define takt_fail_memory(error, doing)                                                             \
-    takt_fail(error, TAKT_ERR_BUDGET, "%s needs more memory than the budget leaves for it", doing)
+    (errno == ENOMEM                                                                               \
+         ? takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for %s", doing)            \
+         : takt_fail(error, TAKT_ERR_BUDGET, "%s needs more memory than the budget leaves for it", \
+                     doing))
 
 /* Lays out buffers in one block, each on a cache line. Run the same code twice: with a NULL base
  * to learn the size for the plan, then over the memory. The plan cannot then drift from the use. */

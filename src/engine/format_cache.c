@@ -61,8 +61,10 @@ static takt_status compile(takt_format_cache *cache, takt_format kind, takt_text
     const char *copy = status == TAKT_OK ? takt_arena_copy(&arena, source) : NULL;
     *out = copy ? takt_arena_alloc(&arena, 1, sizeof **out) : NULL;
     if (!*out) {
+        if (status == TAKT_OK)
+            status = takt_fail_memory(error, "keeping the format");
         takt_arena_release(&arena);
-        return status == TAKT_OK ? TAKT_ERR_BUDGET : status;
+        return status;
     }
     **out = (takt_compiled_format){kind, {copy, source.size}, grammar, &cache->tokens, 0, arena};
     return TAKT_OK;

@@ -40,7 +40,9 @@ void *takt_builder_alloc(takt_builder *builder, takt_arena *arena, size_t count,
 
 /* Why the allocation failed. A macro, so that analysers see that it is never TAKT_OK. */
 #define takt_builder_failure(builder)                                                              \
-    ((builder)->error->status == TAKT_ERR_LIMIT ? TAKT_ERR_LIMIT : TAKT_ERR_BUDGET)
+    ((builder)->error->status == TAKT_ERR_LIMIT    ? TAKT_ERR_LIMIT                                \
+     : (builder)->error->status == TAKT_ERR_SYSTEM ? TAKT_ERR_SYSTEM                               \
+                                                   : TAKT_ERR_BUDGET)
 
 /* The error for a limit. `what` reads like "states in a pattern". */
 #define takt_fail_limit(builder, limit, what)                                                      \
