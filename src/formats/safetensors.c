@@ -15,12 +15,16 @@ static const takt_weight_type *type_of(const char *dtype) {
 
 /* False if the entry does not describe a tensor. */
 static bool parse_entry(json_t *entry, size_t data_offset, takt_source_tensor *tensor) {
-    json_t *shape = NULL;
-    json_int_t begin = 0;
-    json_int_t end = 0;
-    if (json_unpack(entry, "{s:s, s:o, s:[II]}", "dtype", &tensor->type_name, "shape", &shape,
-                    "data_offsets", &begin, &end) != 0)
+    /* Not with json_unpack(), which allocates, and would blame the entry if it could not. */
+    const json_t *shape = json_object_get(entry, "shape");
+    const json_t *offsets = json_object_get(entry, "data_offsets");
+    const json_t *first = json_array_get(offsets, 0);
+    const json_t *last = json_array_get(offsets, 1);
+    tensor->type_name = json_string_value(json_object_get(entry, "dtype"));
+    if (!tensor->type_name || !json_is_integer(first) || !json_is_integer(last))
         return false;
+    const json_int_t begin = json_integer_value(first);
+    const json_int_t end = json_integer_value(last);
     if (!json_is_array(shape) || begin < 0 || end < begin || (size_t)end > SIZE_MAX / 4)
         return false;
 
