@@ -51,6 +51,8 @@ static bool parse_body(server_call *call, server_writer *body, takt_json *json) 
     if (status == TAKT_ERR_BUDGET)
         return server_fail(&call->fault, SERVER_TOO_LARGE, NULL,
                            "the body has too many JSON values; see --max-body");
+    if (status == TAKT_ERR_SYSTEM)
+        return server_fail_library(&call->fault, NULL, &error);
     if (status != TAKT_OK)
         return server_fail(&call->fault, SERVER_INVALID_JSON, NULL, "%s", error.message);
     return true;
