@@ -42,8 +42,9 @@ static takt_status take_name(cursor *in, takt_arena *arena, const char **name) {
     TAKT_TRY(take(in, &size, sizeof size));
     if (size > TAKT_MAX_NAME_BYTES)
         return takt_fail(in->error, TAKT_ERR_FORMAT,
-                         "%s is damaged: the name at byte %zu claims %" PRIu64 " bytes",
-                         in->file->path, in->offset - sizeof size, size);
+                         "%s is damaged: the name at byte %zu claims %" PRIu64
+                         " bytes, and the limit is %d",
+                         in->file->path, in->offset - sizeof size, size, TAKT_MAX_NAME_BYTES);
     char *text = takt_arena_alloc(arena, size + 1, 1);
     if (!text)
         return takt_fail_memory(in->error, "reading the model's header");

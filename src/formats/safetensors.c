@@ -55,7 +55,11 @@ static takt_status list_tensors(takt_source *source, const takt_file *file, json
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach(header, name, entry) {
-        if (strlen(name) > TAKT_MAX_NAME_BYTES || !parse_entry(entry, data_offset, tensor))
+        if (strlen(name) > TAKT_MAX_NAME_BYTES)
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "%s has a tensor name of %zu bytes, and the limit is %d", file->path,
+                             strlen(name), TAKT_MAX_NAME_BYTES);
+        if (!parse_entry(entry, data_offset, tensor))
             return takt_fail(error, TAKT_ERR_FORMAT,
                              "%s is damaged: the type, shape and size of tensor %.100s disagree",
                              file->path, name);
@@ -76,9 +80,10 @@ static takt_status read_header(const takt_file *file, takt_arena *scratch, takt_
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is a Git LFS pointer, so the weights were not downloaded", file->path);
     if (header->size > TAKT_MAX_JSON_BYTES)
-        return takt_fail(error, TAKT_ERR_FORMAT,
-                         "%s is not a safetensors file: its header claims %zu bytes", file->path,
-                         header->size);
+        return takt_fail(
+            error, TAKT_ERR_FORMAT,
+            "%s is not a safetensors file: its header claims %zu bytes, and the limit is %d",
+            file->path, header->size, TAKT_MAX_JSON_BYTES);
     char *bytes = takt_arena_alloc(scratch, header->size, 1);
     if (!bytes)
         return takt_fail_memory(error, file->path);
