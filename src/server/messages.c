@@ -65,8 +65,12 @@ static bool read_arguments(server_call *call, const server_field *field, json_t 
     if (takt_json_census_text(text).depth > SERVER_MAX_JSON_DEPTH)
         return server_fail_value(call, "nested at most %d deep", SERVER_MAX_JSON_DEPTH);
     takt_json json;
-    const takt_status status = takt_json_parse(&json, text, call->field, call->arena.budget, NULL);
+    takt_error error;
+    const takt_status status =
+        takt_json_parse(&json, text, call->field, call->arena.budget, &error);
     takt_json_free(&json);
+    if (status == TAKT_ERR_SYSTEM)
+        return server_fail_library(&call->fault, NULL, &error);
     if (status == TAKT_ERR_BUDGET)
         return server_fail(&call->fault, SERVER_TOO_LARGE, call->field,
                            "'%s' has too many JSON values; see --max-body", call->field);
