@@ -1,0 +1,389 @@
+/* Fails the first call that a scenario makes for memory, a thread or a file, then the second, until
+ * a run meets no fault: once with the fault passing, and once with it lasting. Each run must end in
+ * an error that fits the fault, or with the answer of a run without one, and leave nothing behind.
+ */
+#include <ftw.h>
+#include <math.h>
+#include <xxhash.h>
+
+#include "../faults.h"
+#include "../tiny_folder.h"
+#include "engine/runtime.h"
+#include "text/splitter.h"
+
+/* The tests work in a folder of their own, and all that takt writes goes into one within it. */
+static char workplace[] = "/tmp/takt-faults-XXXXXX";
+#define OUTPUT "output"
+#define FOLDER "folder"
+#define GGUF   TAKT_FIXTURES "/toy-0.1.0.gguf"
+
+typedef struct trial {
+    takt_runtime *runtime;
+    const char *path;
+    takt_error error;
+    takt_rung rung;  /* That answered the last job. */
+    uint64_t digest; /* Of all that came out. */
+    bool gave_way;   /* takt said that it did without something, so the digest may differ. */
+} trial;
+
+typedef struct scenario {
+    takt_status (*run)(trial *);
+    const char *path;
+    bool keeps_output; /* Each run finds what the first one wrote. */
+} scenario;
+
+static void digest(trial *t, const void *bytes, size_t size) {
+    t->digest = XXH3_64bits_withSeed(bytes, size, t->digest);
+}
+
+static void digest_string(trial *t, const char *string) {
+    digest(t, string, string ? strlen(string) : 0);
+}
+
+/* ---- Scenarios ---- */
+
+static takt_status create_runtime(takt_runtime **runtime, uint32_t threads, takt_error *error) {
+    takt_runtime_options options;
+    takt_runtime_options_init(&options, sizeof options);
+    options.threads = threads;
+    options.cache_folder = OUTPUT;
+    options.lock_memory = true;
+    return takt_runtime_create(&options, runtime, error);
+}
+
+static takt_status start_and_stop(trial *t) {
+    takt_runtime *runtime = NULL;
+    TAKT_TRY(create_runtime(&runtime, 3, &t->error));
+    takt_runtime_free(runtime);
+    return TAKT_OK;
+}
+
+static takt_status plan(trial *t) {
+    takt_plan made;
+    takt_plan_init(&made, sizeof made);
+    TAKT_TRY(takt_model_plan(t->runtime, t->path, NULL, &made, &t->error));
+    digest(t, &made.total_bytes, sizeof made.total_bytes);
+    return TAKT_OK;
+}
+
+static takt_chat a_chat(void) {
+    static const takt_message message = {"user", {"Oil, oil: 漏油", 16}, "{\"name\": \"Press 4\"}"};
+    takt_chat chat;
+    takt_chat_init(&chat, sizeof chat);
+    chat.messages = &message;
+    chat.message_count = 1;
+    chat.variables_json = "{\"place\": \"the hall by the north gate\"}";
+    return chat;
+}
+
+static takt_status ask(trial *t, takt_model *model, takt_format format, const char *source) {
+    const takt_chat chat = a_chat();
+    takt_request_options options;
+    takt_request_options_init(&options, sizeof options, model);
+    options.chat = &chat;
+    options.max_tokens = 8;
+    options.seed = 42;
+    options.hash_logits = true;
+    options.format = format;
+    options.format_source = takt_text_of(source);
+    takt_request *request = NULL;
+    TAKT_TRY(takt_request_submit(model, &options, &request, &t->error));
+
+    const takt_event *event = NULL;
+    takt_status status = TAKT_OK;
+    while ((status = takt_request_next(request, TAKT_UNLIMITED, &event, &t->error)) == TAKT_OK) {
+        digest(t, event->text.bytes, event->text.size);
+        if (event->kind == TAKT_EVENT_END) {
+            digest(t, &event->result->logits_hash, sizeof event->result->logits_hash);
+            break;
+        }
+    }
+    takt_request_free(request);
+    return status;
+}
+
+/* A load may do without its cache file if it says why, but want of memory damages no file. */
+static void check_cache_use(const takt_model *model) {
+    const takt_model_info *info = takt_model_get_info(model);
+    if (info->cache_use == TAKT_CACHE_NONE)
+        assert_non_null(strstr(info->cache_note, "cannot "));
+    if (info->cache_use == TAKT_CACHE_REBUILT)
+        assert_int_equal(fault.kind, CANNOT_READ);
+}
+
+static takt_status load(trial *t, const char *draft, takt_model **model) {
+    takt_model_options options;
+    takt_model_options_init(&options, sizeof options);
+    options.context_tokens = 256;
+    options.chunk_tokens = 16;
+    options.phrase_bytes = 4096;
+    options.draft_model = draft;
+    TAKT_TRY(takt_model_load(t->runtime, t->path, &options, model, &t->error));
+    check_cache_use(*model);
+    return TAKT_OK;
+}
+
+static takt_status load_and_ask(trial *t, const char *draft) {
+    takt_model *model = NULL;
+    TAKT_TRY(load(t, draft, &model));
+    const takt_status status = ask(t, model, TAKT_FORMAT_TEXT, NULL);
+    takt_model_free(model);
+    return status;
+}
+
+static takt_status answer(trial *t) {
+    return load_and_ask(t, NULL);
+}
+
+static takt_status answer_with_a_draft(trial *t) {
+    return load_and_ask(t, t->path);
+}
+
+static takt_status answer_in_formats(trial *t) {
+    static const char schema[] =
+        "{\"type\": \"object\", \"required\": [\"kind\", \"part\"], \"properties\": {"
+        "\"kind\": {\"enum\": [\"leak\", \"heat\"]}, \"part\": {\"type\": \"string\","
+        " \"pattern\": \"^[A-Z]-\\\\d+$\"}, \"bar\": {\"type\": \"number\", \"maximum\": 6.5}}}";
+    takt_model *model = NULL;
+    TAKT_TRY(load(t, NULL, &model));
+    takt_status status = ask(t, model, TAKT_FORMAT_JSON_SCHEMA, schema);
+    if (status == TAKT_OK)
+        status = ask(t, model, TAKT_FORMAT_REGEX, "(open|shut) [0-9]{2}");
+    if (status == TAKT_OK)
+        status = ask(t, model, TAKT_FORMAT_CHOICES, "[\"yes\", \"no\"]");
+    takt_model_free(model);
+    return status;
+}
+
+static takt_status tokenize(trial *t) {
+    takt_tokenizer *tokenizer = NULL;
+    TAKT_TRY(takt_tokenizer_load(t->runtime, t->path, &tokenizer, &t->error));
+    const takt_chat chat = a_chat();
+    takt_token tokens[256] = {0};
+    size_t count = 0;
+    const takt_status status =
+        takt_chat_tokenize(tokenizer, &chat, tokens, TAKT_COUNT(tokens), &count, &t->error);
+    digest(t, tokens, sizeof tokens);
+    takt_tokenizer_free(tokenizer);
+    return status;
+}
+
+static takt_status quantize(trial *t) {
+    TAKT_TRY(takt_path_make_folders(OUTPUT, &t->error));
+    const takt_status status =
+        takt_quantize(t->runtime, t->path, OUTPUT "/model.gguf", NULL, &t->error);
+    stop_failing();
+    FILE *file = fopen(OUTPUT "/model.gguf", "rb");
+    assert_int_equal(file != NULL, status == TAKT_OK);
+    char piece[4096];
+    while (file && !feof(file))
+        digest(t, piece, fread(piece, 1, sizeof piece, file));
+    if (file)
+        fclose(file);
+    return status;
+}
+
+/* A rung that fails is no failure of the job, but its verdict must tell. */
+static void digest_verdict(trial *t, const takt_verdict *verdict) {
+    digest_string(t, verdict->label);
+    digest_string(t, verdict->fields);
+    digest(t, &verdict->rung, sizeof verdict->rung);
+    t->gave_way |= strstr(verdict->why, "memory") != NULL;
+}
+
+static takt_status run_job(trial *t, takt_task *task, const char *text, const char *offer) {
+    takt_job *job = NULL;
+    const takt_verdict *verdict = NULL;
+    TAKT_TRY(takt_task_run(task, takt_text_of(text), &job, &verdict, &t->error));
+    digest_verdict(t, verdict);
+    t->rung = verdict->rung;
+    const takt_status status = takt_job_offer(job, takt_text_of(offer), NAN, NULL, &t->error);
+    digest_verdict(t, verdict);
+    takt_job_free(job);
+    return status;
+}
+
+static takt_status classify(trial *t) {
+    takt_task *task = NULL;
+    TAKT_TRY(takt_task_load(t->runtime, t->path, NULL, &task, &t->error));
+    takt_status status = run_job(t, task, "A drip under the press", "Leak");
+    if (status == TAKT_OK)
+        status = run_job(t, task, "It is at 95 C", "Leak");
+    if (status == TAKT_OK)
+        status = run_job(t, task, "Pump is leaking", "Leak");
+    takt_task_free(task);
+    return status;
+}
+
+static takt_status extract(trial *t) {
+    takt_task *task = NULL;
+    TAKT_TRY(takt_task_load(t->runtime, t->path, NULL, &task, &t->error));
+    digest_string(t, takt_task_get_info(task)->schema);
+    const takt_status status =
+        run_job(t, task, "P-7 is at 0.1 bar", "{\"tags\": [\"oil\"], \"part\": \"V-2\"}");
+    takt_task_free(task);
+    return status;
+}
+
+static takt_status classify_with_a_model(trial *t) {
+    takt_model *model = NULL;
+    takt_task *task = NULL;
+    TAKT_TRY(load(t, NULL, &model));
+    takt_status status = takt_task_load(t->runtime, "asking.json", NULL, &task, &t->error);
+    if (status == TAKT_OK)
+        status = takt_task_set_model(task, model, &t->error);
+    if (status == TAKT_OK)
+        status = run_job(t, task, "It drips", "Leak");
+    if (status == TAKT_OK && !t->gave_way)
+        assert_int_equal(t->rung, TAKT_RUNG_MODEL);
+    takt_task_free(task);
+    takt_model_free(model);
+    return status;
+}
+
+/* ---- The sweep ---- */
+
+typedef struct holdings {
+    long mapped_pages, heap_blocks, descriptors, threads, budget_bytes;
+} holdings;
+
+static holdings count_holdings(const takt_runtime *runtime) {
+    pcre2_jit_free_unused_memory(NULL);
+    return (holdings){held.mapped_pages, held.heap_blocks, held.descriptors, held.threads,
+                      (long)runtime->budget.used_bytes};
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *walk) {
+    (void)facts, (void)type, (void)walk;
+    return remove(path);
+}
+
+static int remove_folder(const char *path) {
+    return nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+/* A writer that could not make sure of its lock must leave the name, which may be another's. */
+static int is_partial(const char *path, const struct stat *facts, int type) {
+    (void)type;
+    const bool was_locking = strcmp(fault.call, "flock") == 0 || strstr(fault.call, "stat");
+    return strstr(path, ".partial") && (facts->st_size > 0 || !was_locking);
+}
+
+static bool fits_the_fault(takt_status status, fault_kind kind) {
+    if (kind == NO_MEMORY || kind == NO_THREAD)
+        return status == TAKT_ERR_SYSTEM;
+    return kind != NO_FAULT && status == TAKT_ERR_IO;
+}
+
+/* What is wrong with one run, or NULL. */
+static const char *judge(const scenario *s, trial *t, uint64_t expected_digest) {
+    const holdings before = count_holdings(t->runtime);
+    const takt_status status = s->run(t);
+    const fault_kind kind = stop_failing();
+    const holdings after = count_holdings(t->runtime);
+
+    if (status != TAKT_OK && (status != t->error.status || !fits_the_fault(status, kind)))
+        return "the error does not fit the fault";
+    if (status == TAKT_OK && t->digest != expected_digest && !(t->gave_way && kind == NO_MEMORY))
+        return "the answer changed in silence";
+    if (memcmp(&before, &after, sizeof before) != 0)
+        return "pages, blocks, descriptors, threads or some of the budget were not given back";
+    return ftw(OUTPUT, is_partial, 4) == 1 ? "a partial file was left" : NULL;
+}
+
+static trial run_without_faults(const scenario *s, takt_runtime *runtime) {
+    trial t = {.runtime = runtime, .path = s->path};
+    fail_call(0, false);
+    if (s->run(&t) != TAKT_OK)
+        fail_msg("%s", t.error.message);
+    assert_false(t.gave_way);
+    return t;
+}
+
+static void sweep(void **state) {
+    const scenario *s = *state;
+    takt_runtime *runtime = NULL;
+    assert_int_equal(create_runtime(&runtime, 1, NULL), TAKT_OK);
+    remove_folder(OUTPUT);
+    const uint64_t expected_digest = run_without_faults(s, runtime).digest;
+
+    size_t wrong_runs = 0;
+    size_t number = 0;
+    do {
+        number++;
+        for (int lasts = 0; lasts <= 1; lasts++) {
+            if (!s->keeps_output)
+                remove_folder(OUTPUT);
+            trial t = {.runtime = runtime, .path = s->path};
+            fail_call(number, lasts);
+            const char *wrong = judge(s, &t, expected_digest);
+            if (wrong && wrong_runs++ < 10)
+                print_error("call %zu, %s, failing %s: %s (%s)\n", number, fault.call,
+                            lasts ? "from then on" : "once", wrong, t.error.message);
+        }
+    } while (fault.kind != NO_FAULT);
+    takt_runtime_free(runtime);
+    print_message("%zu calls failed in turn\n", number - 1);
+    assert_true(number > 1);
+    assert_int_equal(wrong_runs, 0);
+}
+
+static int write_files(void **state) {
+    (void)state;
+    watch_the_heap();
+    if (!mkdtemp(workplace) || chdir(workplace) != 0)
+        return -1;
+    write_tiny_folder(FOLDER);
+    write_in(".", "labels.json",
+             "{\"version\": 1, \"labels\": [\"Leak\", \"Noise\", \"过热\"],"
+             " \"classifier\": \"" TAKT_FIXTURES "/alarms-0.1.0.classifier\","
+             " \"rules\": [{\"keywords\": [\"drip\"], \"label\": \"Leak\"},"
+             " {\"pattern\": \"9\\\\d C\", \"label\": \"过热\"}]}");
+    write_in(".", "fields.json",
+             "{\"version\": 1, \"schema\": {\"type\": \"object\", \"properties\": {"
+             "\"part\": {\"type\": \"string\"}, \"bar\": {\"type\": [\"number\", \"string\"]},"
+             " \"tags\": {\"type\": \"array\"}, \"urgent\": {\"type\": \"boolean\"}}},"
+             " \"default\": {\"urgent\": false}, \"rules\": [{\"fields\": {\"tags\": [\"air\"]},"
+             " \"pattern\": \"(?<part>P-\\\\d+) is at (?<bar>[\\\\d.]+)\"}]}");
+    write_in(".", "asking.json",
+             "{\"version\": 1, \"labels\": [\"Leak\", \"Jam\"], \"instruction\": \"Name it.\","
+             " \"deadline_ms\": 600000}");
+    return 0;
+}
+
+static int remove_files(void **state) {
+    (void)state;
+    return remove_folder(workplace);
+}
+
+#define SWEEP(name, ...)                                                                           \
+    {                                                                                              \
+        name, sweep, NULL, NULL, &(scenario) {                                                     \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+
+int main(void) {
+    if (SANITIZED)
+        print_message("Under a sanitizer, malloc fails only for jansson.\n");
+    const struct CMUnitTest tests[] = {
+        SWEEP("a runtime", start_and_stop),
+        SWEEP("the plan of a GGUF file", plan, GGUF),
+        SWEEP("the plan of a folder", plan, FOLDER),
+        SWEEP("the first load of a GGUF file", answer, GGUF),
+        SWEEP("the first load of a folder", answer, FOLDER),
+        SWEEP("a later load of a GGUF file", answer, GGUF, .keeps_output = true),
+        SWEEP("a later load of a folder", answer, FOLDER, .keeps_output = true),
+        SWEEP("a draft model", answer_with_a_draft, GGUF),
+        SWEEP("formats", answer_in_formats, GGUF, .keeps_output = true),
+        SWEEP("the tokenizer of a GGUF file", tokenize, GGUF),
+        SWEEP("the tokenizer of a folder", tokenize, FOLDER),
+        SWEEP("quantising a GGUF file", quantize, GGUF),
+        SWEEP("quantising a folder", quantize, FOLDER),
+        SWEEP("a task with rules and a classifier", classify, "labels.json"),
+        SWEEP("a classifier alone", classify, TAKT_FIXTURES "/alarms-0.1.0.classifier"),
+        SWEEP("a task with fields", extract, "fields.json"),
+        SWEEP("a task with a model", classify_with_a_model, GGUF, .keeps_output = true),
+    };
+    return cmocka_run_group_tests(tests, write_files, remove_files);
+}
