@@ -152,6 +152,10 @@ static jinja_value add_sequences(jinja *j, jinja_value a, jinja_value b) {
 }
 
 static jinja_value repeat(jinja *j, jinja_value sequence, int64_t times) {
+    const size_t size = sequence.kind == JINJA_STRING ? sequence.text.size : 0;
+    if (size > 0 && times > (int64_t)(TAKT_MAX_TEMPLATE_TEXT_BYTES / size))
+        jinja_fail_with(j, TAKT_ERR_LIMIT, "a repeated text is past the limit of %d bytes",
+                        TAKT_MAX_TEMPLATE_TEXT_BYTES);
     jinja_value result = jinja_empty(sequence.kind);
     result.markup = sequence.markup;
     for (int64_t i = 0; i < times && jinja_truth(sequence); i++)
