@@ -328,6 +328,55 @@ static void sweep(void **state) {
     assert_int_equal(wrong_runs, 0);
 }
 
+/* ---- A source that changes while it is read ---- */
+
+/* Writes a file's first byte again, until the coarse clock of its times shows that. */
+static bool rewrite(void *path, uint64_t done_bytes, uint64_t total_bytes) {
+    (void)done_bytes, (void)total_bytes;
+    struct stat before;
+    struct stat after;
+    const int file = open(path, O_RDWR);
+    char first = 0;
+    assert_int_equal(read(file, &first, 1), 1);
+    assert_int_equal(fstat(file, &before), 0);
+    do {
+        assert_int_equal(pwrite(file, &first, 1, 0), 1);
+        assert_int_equal(fstat(file, &after), 0);
+    } while (after.st_ctim.tv_nsec == before.st_ctim.tv_nsec);
+    close(file);
+    return true;
+}
+
+static void a_source_that_changes_is_neither_packed_nor_quantised(void **state) {
+    (void)state;
+    takt_runtime *runtime = NULL;
+    assert_int_equal(create_runtime(&runtime, 1, NULL), TAKT_OK);
+    char *const paths[] = {FOLDER "/model.safetensors", FOLDER "/tokenizer.json"};
+    for (size_t i = 0; i < TAKT_COUNT(paths); i++) {
+        remove_folder(OUTPUT);
+        takt_model_options loading;
+        takt_model_options_init(&loading, sizeof loading);
+        loading.progress = rewrite;
+        loading.progress_user = paths[i];
+        takt_model *model = NULL;
+        takt_error error;
+        assert_int_equal(takt_model_load(runtime, FOLDER, &loading, &model, &error), TAKT_ERR_IO);
+        assert_non_null(strstr(error.message, paths[i]));
+        assert_non_null(strstr(error.message, "changed while it was being read"));
+
+        takt_quantize_options writing;
+        takt_quantize_options_init(&writing, sizeof writing);
+        writing.progress = rewrite;
+        writing.progress_user = paths[i];
+        assert_int_equal(takt_quantize(runtime, FOLDER, OUTPUT "/model.gguf", &writing, &error),
+                         TAKT_ERR_IO);
+        assert_non_null(strstr(error.message, "changed while it was being read"));
+        /* Which works only if it is empty. */
+        assert_int_equal(rmdir(OUTPUT), 0);
+    }
+    takt_runtime_free(runtime);
+}
+
 static int write_files(void **state) {
     (void)state;
     watch_the_heap();
@@ -384,6 +433,7 @@ int main(void) {
         SWEEP("a classifier alone", classify, TAKT_FIXTURES "/alarms-0.1.0.classifier"),
         SWEEP("a task with fields", extract, "fields.json"),
         SWEEP("a task with a model", classify_with_a_model, GGUF, .keeps_output = true),
+        cmocka_unit_test(a_source_that_changes_is_neither_packed_nor_quantised),
     };
     return cmocka_run_group_tests(tests, write_files, remove_files);
 }
