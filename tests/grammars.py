@@ -6,7 +6,7 @@ import subprocess
 
 import jsonschema
 import pytest
-from support import BUILD
+from support import BUILD, memory_cap
 
 SCHEMA, REGEX, CHOICES, CALLS = 1, 2, 3, 4
 ARGUMENT, UNSUPPORTED, BUDGET, LIMIT = 1, 4, 5, 8
@@ -38,6 +38,8 @@ class Probe:
 
     def __init__(self, *model):
         command = [BUILD / "tests" / "grammar_probe", *model]
+        if not model:
+            command = [*memory_cap(64), *command]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, preexec_fn=limit_stack
         )

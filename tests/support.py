@@ -36,6 +36,12 @@ def run(program, *arguments, stdin=b"", env=None, status=0):
     return done
 
 
+def memory_cap(mib):
+    """What goes before a command to cap its memory. A sanitizer maps terabytes, so it gets none."""
+    is_sanitized = "TAKT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+    return ["prlimit", f"--data={'unlimited' if is_sanitized else mib << 20}"]
+
+
 def takt(*arguments, **options):
     return run(TAKT, *arguments, **options)
 
