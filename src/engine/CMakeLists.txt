@@ -14,6 +14,10 @@ target_sources(takt_core PRIVATE
     pacing.c
     page_pool.c
     plan.c
+    prefix_file.c
+    prefix_list.c
+    prefix_restore.c
+    prefix_save.c
     probe.c
     quantize.c
     rates.c
