@@ -13,17 +13,19 @@
 
 /* The tests work in a folder of their own, and all that takt writes goes into one within it. */
 static char workplace[] = "/tmp/takt-faults-XXXXXX";
-#define OUTPUT "output"
-#define FOLDER "folder"
-#define GGUF   TAKT_FIXTURES "/toy-0.1.0.gguf"
+#define OUTPUT   "output"
+#define PREFIXES OUTPUT "/prefixes"
+#define FOLDER   "folder"
+#define GGUF     TAKT_FIXTURES "/toy-0.1.0.gguf"
 
 typedef struct trial {
     takt_runtime *runtime;
     const char *path;
     takt_error error;
-    takt_rung rung;  /* That answered the last job. */
-    uint64_t digest; /* Of all that came out. */
-    bool gave_way;   /* takt said that it did without something, so the digest may differ. */
+    takt_rung rung;     /* That answered the last job. */
+    uint64_t digest;    /* Of all that came out. */
+    bool gave_way;      /* takt said that it did without something, so the digest may differ. */
+    bool has_recovered; /* It went on after an error, so the digest is whole. */
 } trial;
 
 typedef struct scenario {
@@ -152,6 +154,52 @@ static takt_status answer_in_formats(trial *t) {
     if (status == TAKT_OK)
         status = ask(t, model, TAKT_FORMAT_CHOICES, "[\"yes\", \"no\"]");
     takt_model_free(model);
+    return status;
+}
+
+static takt_status check(trial *t) {
+    takt_model *model = NULL;
+    TAKT_TRY(load(t, NULL, &model));
+    takt_checkup checkup;
+    takt_checkup_init(&checkup, sizeof checkup);
+    const takt_status status = takt_model_check(model, &checkup, &t->error);
+    digest(t, &checkup.logits_hash, sizeof checkup.logits_hash);
+    takt_model_free(model);
+    return status;
+}
+
+static takt_status restart_with_prefixes(trial *t) {
+    takt_model *model = NULL;
+    TAKT_TRY(load(t, NULL, &model));
+    uint64_t tokens = 0;
+    takt_status status = takt_model_restore_prefixes(model, PREFIXES, &tokens, &t->error);
+    digest(t, &tokens, sizeof tokens);
+    if (status == TAKT_OK) {
+        assert_true(tokens > 0);
+        status = ask(t, model, TAKT_FORMAT_TEXT, NULL);
+    }
+    takt_model_free(model);
+    return status;
+}
+
+/* Whatever a failed save has left, the next one must make good. */
+static takt_status keep_prefixes(trial *t) {
+    takt_model *model = NULL;
+    TAKT_TRY(load(t, NULL, &model));
+    takt_status status = ask(t, model, TAKT_FORMAT_TEXT, NULL);
+    if (status != TAKT_OK) {
+        takt_model_free(model);
+        return status;
+    }
+    takt_path_remove(PREFIXES);
+    status = takt_model_save_prefixes(model, PREFIXES, TAKT_MIB, &t->error);
+    if (status != TAKT_OK) {
+        stop_failing();
+        t->has_recovered = true;
+        assert_int_equal(takt_model_save_prefixes(model, PREFIXES, TAKT_MIB, NULL), TAKT_OK);
+    }
+    takt_model_free(model);
+    TAKT_TRY(restart_with_prefixes(t));
     return status;
 }
 
@@ -284,7 +332,8 @@ static const char *judge(const scenario *s, trial *t, uint64_t expected_digest) 
 
     if (status != TAKT_OK && (status != t->error.status || !fits_the_fault(status, kind)))
         return "the error does not fit the fault";
-    if (status == TAKT_OK && t->digest != expected_digest && !(t->gave_way && kind == NO_MEMORY))
+    const bool is_whole = status == TAKT_OK || t->has_recovered;
+    if (is_whole && t->digest != expected_digest && !(t->gave_way && kind == NO_MEMORY))
         return "the answer changed in silence";
     if (memcmp(&before, &after, sizeof before) != 0)
         return "pages, blocks, descriptors, threads or some of the budget were not given back";
@@ -425,6 +474,9 @@ int main(void) {
         SWEEP("a later load of a folder", answer, FOLDER, .keeps_output = true),
         SWEEP("a draft model", answer_with_a_draft, GGUF),
         SWEEP("formats", answer_in_formats, GGUF, .keeps_output = true),
+        SWEEP("the first self-check", check, GGUF),
+        SWEEP("a later self-check", check, GGUF, .keeps_output = true),
+        SWEEP("saving and restoring prefixes", keep_prefixes, GGUF, .keeps_output = true),
         SWEEP("the tokenizer of a GGUF file", tokenize, GGUF),
         SWEEP("the tokenizer of a folder", tokenize, FOLDER),
         SWEEP("quantising a GGUF file", quantize, GGUF),
