@@ -109,6 +109,11 @@ def test_an_unknown_architecture_in_gguf(model, tmp_path):
     assert 'unknown architecture "rwkv7?[2J?"' in line
 
 
+def test_a_key_that_is_there_twice(file):
+    file.write_bytes(file.read_bytes().replace(b"ggml.eos_token_id", b"ggml.bos_token_id"))
+    assert "has the key tokenizer.ggml.bos_token_id twice" in cause(file)
+
+
 def test_an_unknown_tensor_type(tmp_path):
     def encode(name, values):
         if name != "blk.1.ffn_up.weight":

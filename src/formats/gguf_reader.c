@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "kernels/weight_types.h"
 
@@ -143,6 +144,25 @@ static takt_status refuse_other_file(const takt_file *file, takt_error *error) {
     return takt_fail(error, TAKT_ERR_FORMAT, "%s is not a GGUF file%s", file->path, hint);
 }
 
+static int by_text(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static takt_status refuse_repeated_key(const takt_gguf *gguf, takt_arena *arena,
+                                       takt_error *error) {
+    const char **keys = takt_arena_alloc(arena, gguf->value_count, sizeof *keys);
+    if (!keys)
+        return takt_fail_memory(error, "reading the model's header");
+    for (size_t i = 0; i < gguf->value_count; i++)
+        keys[i] = gguf->values[i].key;
+    qsort(keys, gguf->value_count, sizeof *keys, by_text);
+    for (size_t i = 1; i < gguf->value_count; i++)
+        if (strcmp(keys[i - 1], keys[i]) == 0)
+            return takt_fail(error, TAKT_ERR_FORMAT, "%s has the key %s twice", gguf->file->path,
+                             keys[i]);
+    return TAKT_OK;
+}
+
 takt_status takt_gguf_read_values(const takt_file *file, takt_arena *arena, takt_gguf *gguf,
                                   takt_gguf_table *table, takt_error *error) {
     cursor in = {.file = file, .error = error};
@@ -168,16 +188,10 @@ takt_status takt_gguf_read_values(const takt_file *file, takt_arena *arena, takt
     *gguf = (takt_gguf){file, takt_arena_alloc(arena, value_count, sizeof(takt_gguf_value)), 0};
     if (!gguf->values)
         return takt_fail_memory(error, "reading the model's header");
-    while (gguf->value_count < value_count) {
-        takt_gguf_value *value = &gguf->values[gguf->value_count];
-        TAKT_TRY(take_value(&in, arena, value));
-        if (takt_gguf_find(gguf, value->key))
-            return takt_fail(error, TAKT_ERR_FORMAT, "%s has the key %s twice", file->path,
-                             value->key);
-        gguf->value_count++;
-    }
+    for (; gguf->value_count < value_count; gguf->value_count++)
+        TAKT_TRY(take_value(&in, arena, &gguf->values[gguf->value_count]));
     table->offset = in.offset;
-    return TAKT_OK;
+    return refuse_repeated_key(gguf, arena, error);
 }
 
 /* For messages: the types that takt does not read. */
