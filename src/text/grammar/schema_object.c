@@ -1,4 +1,6 @@
 /* An object is written as its named properties, in order, and then any others that it may have. */
+#include <xxhash.h>
+
 #include "text/grammar/schema.h"
 #include "text/grammar/spelling.h"
 
@@ -6,20 +8,27 @@ typedef struct name_list {
     takt_text *names;
     bool *required;
     size_t count;
+    uint16_t *slots; /* A hash table of places, counted from 1, that is at most half full. */
+    size_t slot_count;
 } name_list;
 
 /* ---- Named properties ---- */
 
 static takt_status add_name(takt_builder *builder, name_list *list, takt_text name, bool required) {
-    TAKT_TRY(takt_builder_spend(builder, 1 + list->count * (1 + name.size / 64)));
-    size_t place = 0;
-    while (place < list->count && !takt_text_equal(list->names[place], name))
-        place++;
-    if (place == TAKT_MAX_SCHEMA_PROPERTIES)
-        return takt_fail_limit(builder, TAKT_MAX_SCHEMA_PROPERTIES, "properties in an object");
-    list->count = takt_max(list->count, place + 1);
-    list->names[place] = name;
-    list->required[place] |= required;
+    uint16_t *slot = NULL;
+    uint64_t at = XXH3_64bits(name.bytes, name.size);
+    do {
+        TAKT_TRY(takt_builder_spend(builder, 1 + name.size / 64));
+        slot = &list->slots[at++ % list->slot_count];
+    } while (*slot != 0 && !takt_text_equal(list->names[*slot - 1], name));
+
+    if (*slot == 0) {
+        if (list->count == TAKT_MAX_SCHEMA_PROPERTIES)
+            return takt_fail_limit(builder, TAKT_MAX_SCHEMA_PROPERTIES, "properties in an object");
+        list->names[list->count++] = name;
+        *slot = (uint16_t)list->count;
+    }
+    list->required[*slot - 1] |= required;
     return TAKT_OK;
 }
 
@@ -31,6 +40,8 @@ static takt_status list_names(takt_builder *builder, const takt_parts *parts, na
     }
     TAKT_NEW_SCRATCH(builder, list->names, capacity);
     TAKT_NEW_SCRATCH(builder, list->required, capacity);
+    list->slot_count = 2 * takt_min(capacity, TAKT_MAX_SCHEMA_PROPERTIES);
+    TAKT_NEW_SCRATCH(builder, list->slots, list->slot_count);
     for (size_t part = 0; part < parts->count; part++) {
         json_t *properties = json_object_get(parts->items[part], "properties");
         const char *name;
