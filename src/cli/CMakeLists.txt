@@ -32,8 +32,13 @@ add_executable(takt_cli
     progress.c
     remote.c
     serving.c
+    serving_access.c
+    serving_instructions.c
+    serving_models.c
+    serving_prefixes.c
     serving_rungs.c
     session.c
+    supervisor.c
     tokens.c
     versions.c
     warm_up.c
@@ -41,6 +46,7 @@ add_executable(takt_cli
     ${port}/encoding.c
     ${port}/interrupt.c
     ${port}/line_editor.c
+    ${port}/service.c
     ${port}/system.c
 
     bench/consistency.c
@@ -84,7 +90,7 @@ target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_remote takt_be
 add_subdirectory(train)
 
 if(WIN32)
-    target_sources(takt_cli PRIVATE win32/console.c)
+    target_sources(takt_cli PRIVATE win32/console.c win32/service_log.c)
 else()
     pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
     target_link_libraries(takt_cli PRIVATE PkgConfig::LIBEDIT)

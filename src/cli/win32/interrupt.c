@@ -1,4 +1,4 @@
-/* Ctrl-Break and a closing console stand for SIGTERM. */
+/* Ctrl-Break, a closing console and the stop of a service stand for SIGTERM. */
 #include "cli/interrupt.h"
 
 #include "base/win32/win32.h"
@@ -7,6 +7,7 @@
 
 #include "cli/system.h"
 #include "cli/win32/console.h"
+#include "cli/win32/terminate.h"
 
 static atomic_bool got_ctrl_c;
 static atomic_bool got_terminate;
@@ -28,6 +29,11 @@ static BOOL WINAPI note_event(DWORD event) {
     return TRUE;
 }
 
+void cli_raise_terminate(void) {
+    got_terminate = true;
+    SetEvent(arrival);
+}
+
 void cli_catch_interrupts(void) {
     arrival = CreateEventW(NULL, FALSE, FALSE, NULL);
     SetConsoleCtrlHandler(note_event, TRUE);
@@ -37,12 +43,18 @@ bool cli_interrupted(void) {
     return got_ctrl_c || got_terminate;
 }
 
+bool cli_got_ctrl_c(void) {
+    return got_ctrl_c;
+}
+
 bool cli_take_ctrl_c(void) {
     return atomic_exchange(&got_ctrl_c, false);
 }
 
-void cli_sleep(uint32_t ms) {
-    WaitForSingleObject(arrival, ms);
+void cli_wait_for_interrupt(uint32_t timeout_ms) {
+    _Static_assert(TAKT_UNLIMITED == INFINITE, "both mean no limit");
+    if (!cli_interrupted())
+        WaitForSingleObject(arrival, timeout_ms);
 }
 
 bool cli_take_interrupt(void) {
