@@ -12,6 +12,7 @@ typedef struct search {
     cli_lines_place start;
     size_t most_lines;
     char delimiters[sizeof usual_delimiters]; /* Those that it may have. */
+    bool has_given_up;                        /* It tried as many lines as a title can have. */
 } search;
 
 size_t cli_column_number(const cli_column *column) {
@@ -123,9 +124,12 @@ static takt_status fail_missing(const search *s, const cli_column *column, takt_
                  names->items[i].bytes);
         takt_append_name(list, sizeof list, name);
     }
-    return takt_fail(error, TAKT_ERR_FORMAT, "%s has no column '%s' among %s; see --%s%s",
+    char reach[64] = "";
+    if (s->has_given_up)
+        snprintf(reach, sizeof reach, "; a title can have at most %d lines", TAKT_MAX_TITLE_LINES);
+    return takt_fail(error, TAKT_ERR_FORMAT, "%s has no column '%s' among %s; see --%s%s%s",
                      s->lines->name, column->name, list, column->option,
-                     s->header->is_absent ? " and --delimiter" : " and --no-header");
+                     s->header->is_absent ? " and --delimiter" : " and --no-header", reach);
 }
 
 static takt_status place_column(const search *s, cli_column *column, takt_error *error) {
@@ -188,6 +192,7 @@ static takt_status find_names(search *s, shape rows, takt_error *error) {
             break;
         if (spoilt_line.fault == CLI_LINE_SOUND)
             spoilt_line = line;
+        s->has_given_up = i == TAKT_MAX_TITLE_LINES;
         for (const char *delimiter = s->delimiters; *delimiter; delimiter++) {
             if (rows.cell_count == 0 && continues_table(s, &above, &line, *delimiter))
                 continue;
