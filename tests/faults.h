@@ -1,6 +1,6 @@
 /* Takes the place of the C library's calls for memory, threads and files, for takt and for the
- * libraries that it uses. It makes one of them fail on demand, and counts what is held. The
- * sanitizers have a malloc of their own, so under them only jansson's blocks are seen. */
+ * libraries that it uses. It makes one of them fail on demand, and counts what is held. Under
+ * a sanitizer it sees only takt's own calls, and jansson's blocks. */
 #ifndef TAKT_TESTS_FAULTS_H
 #define TAKT_TESTS_FAULTS_H
 
@@ -19,6 +19,13 @@
 #include "base/os.h"
 #include "unit_test.h"
 
+/* A sanitizer's own runtime must not find them, since it calls some before it has started. */
+#if SANITIZED
+#define STAND_IN
+#else
+#define STAND_IN TAKT_API
+#endif
+
 typedef enum fault_kind { NO_FAULT, NO_MEMORY, NO_THREAD, CANNOT_READ, CANNOT_WRITE } fault_kind;
 
 static struct {
@@ -26,6 +33,7 @@ static struct {
     atomic_bool lasts;        /* Every later call of its kind fails too. */
     _Atomic fault_kind kind;
     const char *_Atomic call;
+    atomic_bool has_hindered_locking; /* A writer locks with flock(), fstat() and stat(). */
 } fault;
 
 static struct {
@@ -41,6 +49,7 @@ static _Thread_local bool is_in_thread_library;
 static inline void fail_call(size_t number, bool lasts) {
     fault.kind = NO_FAULT;
     fault.call = "nothing";
+    fault.has_hindered_locking = false;
     fault.lasts = lasts;
     fault.calls_left = number;
 }
@@ -63,6 +72,8 @@ static inline bool fails(fault_kind kind, const char *call) {
     } else if (!fault.lasts || fault.kind != kind) {
         return false;
     }
+    if (strcmp(call, "flock") == 0 || strstr(call, "stat"))
+        fault.has_hindered_locking = true;
     errno = causes[kind];
     return true;
 }
@@ -102,27 +113,27 @@ void *__libc_realloc(void *block, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *block);
 
-TAKT_API void *malloc(size_t size) {
+STAND_IN void *malloc(size_t size) {
     return block_fails(__builtin_return_address(0)) ? NULL : count_block(__libc_malloc(size));
 }
 
-TAKT_API void *calloc(size_t count, size_t size) {
+STAND_IN void *calloc(size_t count, size_t size) {
     return block_fails(__builtin_return_address(0)) ? NULL
                                                     : count_block(__libc_calloc(count, size));
 }
 
-TAKT_API void *realloc(void *block, size_t size) {
+STAND_IN void *realloc(void *block, size_t size) {
     if (!block)
         return malloc(size);
     return block_fails(__builtin_return_address(0)) ? NULL : __libc_realloc(block, size);
 }
 
-TAKT_API void *aligned_alloc(size_t alignment, size_t size) {
+STAND_IN void *aligned_alloc(size_t alignment, size_t size) {
     return block_fails(__builtin_return_address(0)) ? NULL
                                                     : count_block(__libc_memalign(alignment, size));
 }
 
-TAKT_API void free(void *block) {
+STAND_IN void free(void *block) {
     held.heap_blocks -= block && !is_in_thread_library;
     __libc_free(block);
 }
@@ -146,7 +157,7 @@ static inline long pages_in(size_t bytes) {
     return (long)takt_divide_up(bytes, TAKT_OS_PAGE_BYTES);
 }
 
-TAKT_API void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
+STAND_IN void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
     if (fails(NO_MEMORY, "mmap"))
         return MAP_FAILED;
     void *pages = REAL(mmap)(address, size, protection, flags, file, offset);
@@ -154,19 +165,19 @@ TAKT_API void *mmap(void *address, size_t size, int protection, int flags, int f
     return pages;
 }
 
-TAKT_API int munmap(void *pages, size_t size) {
+STAND_IN int munmap(void *pages, size_t size) {
     held.mapped_pages -= pages_in(size);
     return REAL(munmap)(pages, size);
 }
 
-TAKT_API int mlock(const void *pages, size_t size) {
+STAND_IN int mlock(const void *pages, size_t size) {
     (void)pages;
     (void)size;
     /* Whether the real one works depends on who runs the test. */
     return fails(NO_MEMORY, "mlock") ? -1 : 0;
 }
 
-TAKT_API int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+STAND_IN int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*run)(void *), void *argument) {
     if (fails(NO_THREAD, "pthread_create"))
         return EAGAIN;
@@ -177,7 +188,7 @@ TAKT_API int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return result;
 }
 
-TAKT_API int pthread_join(pthread_t thread, void **value) {
+STAND_IN int pthread_join(pthread_t thread, void **value) {
     is_in_thread_library = true;
     const int result = REAL(pthread_join)(thread, value);
     is_in_thread_library = false;
@@ -187,7 +198,7 @@ TAKT_API int pthread_join(pthread_t thread, void **value) {
 
 /* ---- Files ---- */
 
-TAKT_API int open(const char *path, int flags, ...) {
+STAND_IN int open(const char *path, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
     const mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
@@ -199,13 +210,13 @@ TAKT_API int open(const char *path, int flags, ...) {
     return file;
 }
 
-TAKT_API int close(int file) {
+STAND_IN int close(int file) {
     held.descriptors--;
     return REAL(close)(file);
 }
 
 /* Weights are read a row at a time, so only the first reads of a run of one size are counted. */
-TAKT_API ssize_t pread(int file, void *bytes, size_t size, off_t offset) {
+STAND_IN ssize_t pread(int file, void *bytes, size_t size, off_t offset) {
     enum { COUNTED_IN_A_RUN = 4 };
     static _Thread_local size_t run_size, run_length;
     run_length = size == run_size && offset > 0 ? run_length + 1 : 1;
@@ -216,13 +227,13 @@ TAKT_API ssize_t pread(int file, void *bytes, size_t size, off_t offset) {
 }
 
 /* Waiting for the disk would be most of a sweep's time. */
-TAKT_API int fsync(int file) {
+STAND_IN int fsync(int file) {
     (void)file;
     return fails(CANNOT_WRITE, "fsync") ? -1 : 0;
 }
 
 #define MAY_FAIL(kind, type, failure, name, parameters, arguments)                                 \
-    TAKT_API type name parameters {                                                                \
+    STAND_IN type name parameters {                                                                \
         return fails(kind, #name) ? (failure) : REAL(name) arguments;                              \
     }
 

@@ -313,8 +313,10 @@ static int remove_folder(const char *path) {
 /* A writer that could not make sure of its lock must leave the name, which may be another's. */
 static int is_partial(const char *path, const struct stat *facts, int type) {
     (void)type;
-    const bool was_locking = strcmp(fault.call, "flock") == 0 || strstr(fault.call, "stat");
-    return strstr(path, ".partial") && (facts->st_size > 0 || !was_locking);
+    if (!strstr(path, ".partial"))
+        return false;
+    remove(path);
+    return facts->st_size > 0 || !fault.has_hindered_locking;
 }
 
 static bool fits_the_fault(takt_status status, fault_kind kind) {
@@ -463,7 +465,7 @@ static int remove_files(void **state) {
 
 int main(void) {
     if (SANITIZED)
-        print_message("Under a sanitizer, malloc fails only for jansson.\n");
+        print_message("Under a sanitizer, only takt's own calls and jansson's fail.\n");
     const struct CMUnitTest tests[] = {
         SWEEP("a runtime", start_and_stop),
         SWEEP("the plan of a GGUF file", plan, GGUF),
