@@ -4,6 +4,7 @@ Those of grammars are in test_grammar_limits.py, under the same cap."""
 
 import json
 import os
+import socket
 import struct
 
 import gguf
@@ -16,8 +17,8 @@ KIB, MIB = 1 << 10, 1 << 20
 CAP_MIB = 64
 
 
-def complaint(*arguments, status=1, **options):
-    return run(*memory_cap(CAP_MIB), TAKT, *arguments, status=status, **options).stderr
+def complaint(*arguments, status=1, cap_mib=CAP_MIB, **options):
+    return run(*memory_cap(cap_mib), TAKT, *arguments, status=status, **options).stderr
 
 
 @pytest.fixture
@@ -177,6 +178,8 @@ def test_a_template(folder, limit, template):
         ("run", "--chunk", 1024),
         ("run", "--draft", 15),
         ("run", "--logprobs", 20),
+        ("bench", "--input-tokens", 524288),
+        ("train", "--folds", 20),
         ("serve", "--streams", 256),
         ("serve", "--queue", 4096),
         ("serve", "--reply-cache", 4194304),
@@ -214,6 +217,19 @@ def test_the_names_that_a_server_knows(toy_folder, option):
     assert "256" in complaint("serve", toy_folder, "--port", 0, *names, status=2)
 
 
+def test_the_instructions_and_the_remote_key_of_a_server(toy_folder, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"instructions": ["Hi"] * 257}))
+    serve = ("serve", toy_folder, "--port", 0, "--context", 256, "--threads", 1)
+    assert "at most 256" in complaint(*serve, "--config", tmp_path / "config.json", status=2)
+
+    # Held but not listened on, so that the address is nobody else's.
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        remote = ("--remote", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+        remote += ("--remote-model", "m", "--remote-key", "k" * 4097, "--remote-chat", "overload")
+        assert "4096" in complaint(*serve, *remote, status=2)
+
+
 # ---- Tasks, tables and workloads ----
 
 TASK = {"version": 1, "labels": ["a", "b"], "rules": [{"keywords": ["oil"], "label": "a"}]}
@@ -241,6 +257,16 @@ def test_a_task(tmp_path, limit, task):
     assert f" {limit}" in complaint(command, tmp_path / "task.json", "--text", "oil")
 
 
+def test_the_tasks_of_a_server_and_their_texts(tmp_path):
+    options = []
+    for number in range(65):
+        (tmp_path / f"{number}.json").write_text(json.dumps(TASK))
+        options += ["--task", tmp_path / f"{number}.json"]
+    serve = ("serve", "--port", 0, "--task-jobs", 1, "--threads", 1)
+    assert "at most 64 times" in complaint(*serve, *options, status=2)
+    assert "1048576" in complaint(*serve, *options[:2], "--task-text", MIB + 1, status=2)
+
+
 @pytest.mark.parametrize(
     ("words", "name", "content"),
     [
@@ -258,6 +284,17 @@ def test_a_row(tmp_path, words, name, content):
     assert words in complaint("classify", tmp_path / "task.json", tmp_path / name)
 
 
+def test_the_title_above_a_header(tmp_path):
+    (tmp_path / "task.json").write_text(json.dumps(TASK))
+
+    def titled(lines):
+        (tmp_path / "a.csv").write_text("Alarms,\n" * lines + "text,line\noil,3\n")
+        return "classify", tmp_path / "task.json", tmp_path / "a.csv"
+
+    run(TAKT, *titled(32))
+    assert "at most 32 lines" in complaint(*titled(33))
+
+
 @pytest.mark.parametrize(
     ("limit", "line", "count"),
     [
@@ -270,7 +307,8 @@ def test_a_row(tmp_path, words, name, content):
 def test_a_workload(toy_folder, tmp_path, limit, line, count):
     (tmp_path / "work.jsonl").write_text(f"{json.dumps(line)}\n" * count)
     options = ("--workload", tmp_path / "work.jsonl", "--db", tmp_path / "runs.db")
-    assert str(limit) in complaint("bench", toy_folder, *options)
+    # The room for a whole file is set aside first, though it is not touched.
+    assert str(limit) in complaint("bench", toy_folder, *options, cap_mib=256 + CAP_MIB)
 
 
 # ---- The server ----

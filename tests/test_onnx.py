@@ -183,6 +183,7 @@ def test_a_bad_text_is_refused_and_the_next_is_not(tiny_encoder):
         ({"provider": "azure"}, "the work to the CPU; its providers are Azure, CPU"),
         ({"provider": "cpu", "provider_options": '{"device_id": "1"}'}, "takes no options"),
         ({"provider": "azure", "provider_options": '{"device_id": 1}'}, "is not a string"),
+        ({"provider_options": json.dumps(dict.fromkeys(range(65), "1"))}, "the limit is 64"),
         ({"provider_options": "device_id=1"}, "provider options is not valid JSON"),
         ({"library": "/missing/libonnxruntime.so"}, "cannot load /missing/libonnxruntime.so"),
         ({"library": "libm.so.6"}, "libm.so.6 has no function OrtGetApiBase"),
