@@ -120,7 +120,7 @@ enum {
     TAKT_MAX_WORKLOAD_LINE_BYTES = 4 * 1024 * 1024, /* Also of a line's messages, once repeated. */
     TAKT_MAX_WORKLOAD_LINES = 100000,               /* Blank ones do not count. */
     TAKT_MAX_WORKLOAD_ANSWER_TOKENS = 65536,
-    TAKT_MAX_WORKLOAD_INPUT_TOKENS = 1048576, /* Of a prompt that is made to a length. */
+    TAKT_MAX_WORKLOAD_INPUT_TOKENS = 524288, /* Of a prompt that is made to a length. */
 };
 
 #endif

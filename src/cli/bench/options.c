@@ -33,7 +33,7 @@ const cli_option cli_workload_option = {
     "workload", "LIST", "Built-in names such as chat-en, 'all', or JSON Lines files", CLI_STRING};
 const cli_option cli_input_option = {
     "input-tokens", "LIST",     "Prompts of these lengths, such as 16,64,128,256",
-    CLI_STRING,     .least = 1, .most = TAKT_MAX_CONTEXT / 2};
+    CLI_STRING,     .least = 1, .most = TAKT_MAX_WORKLOAD_INPUT_TOKENS};
 const cli_option cli_concurrency_option = {
     "streams",  "LIST",     "Requests kept open at once, such as 1,2,4,8",
     CLI_STRING, .least = 1, .most = BENCH_MAX_STREAMS};
