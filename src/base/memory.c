@@ -38,6 +38,13 @@ size_t takt_budget_free(const takt_budget *budget) {
     return budget->limit_bytes - atomic_load(&budget->used_bytes);
 }
 
+bool takt_budget_has_room(const takt_budget *budget, size_t bytes) {
+    if (bytes <= takt_budget_free(budget))
+        return true;
+    errno = ERANGE;
+    return false;
+}
+
 static chunk *add_chunk(takt_arena *arena, size_t room_bytes) {
     const size_t bytes = takt_round_up(sizeof(chunk) + room_bytes, TAKT_OS_PAGE_BYTES);
     if (!takt_budget_reserve(arena->budget, bytes))

@@ -17,6 +17,8 @@ typedef struct takt_budget {
 bool takt_budget_reserve(takt_budget *budget, size_t bytes);
 void takt_budget_release(takt_budget *budget, size_t bytes);
 size_t takt_budget_free(const takt_budget *budget);
+/* For what a dependency takes and frees again. It fails as takt_budget_reserve() would. */
+bool takt_budget_has_room(const takt_budget *budget, size_t bytes);
 
 /* An arena grows by at least this much, so it holds at most this much more than each request. */
 enum { TAKT_ARENA_CHUNK_BYTES = 64 * 1024 };

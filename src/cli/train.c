@@ -64,7 +64,7 @@ static takt_status read_files(training *t, takt_error *error) {
 
 static takt_status deal_folds(training *t, takt_error *error) {
     /* qsort() may take as much again as it sorts. */
-    if (takt_budget_free(t->arena.budget) < t->examples.count * sizeof(cli_example))
+    if (!takt_budget_has_room(t->arena.budget, t->examples.count * sizeof(cli_example)))
         return takt_fail_memory(error, "training");
     const size_t wanted = cli_count(t->arguments, &folds_option, USUAL_FOLDS);
     const cli_repeats repeats = cli_deal_folds(&t->examples, wanted);

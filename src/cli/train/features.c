@@ -113,7 +113,7 @@ static takt_status choose(census *c, const cli_examples *examples, size_t most, 
     uint64_t *keys = takt_arena_alloc(arena, count, sizeof *keys);
     float *rarities = takt_arena_alloc(arena, count, sizeof *rarities);
     /* qsort() may take as much again as it sorts. */
-    const bool can_sort = takt_budget_free(arena->budget) >= count * sizeof(entry);
+    const bool can_sort = takt_budget_has_room(arena->budget, count * sizeof(entry));
     if (c->out_of_memory || !keys || !rarities || !can_sort)
         return takt_fail_memory(error, "counting the n-grams");
 

@@ -116,10 +116,8 @@ static takt_status fit_weights(cli_fitter *fitter, const cli_examples *examples,
     float *biases = takt_arena_alloc(arena, label_count, sizeof *biases);
     const size_t solver_bytes =
         examples->count * SOLVER_BYTES_PER_ROW + (size_t)problem.n * sizeof(double);
-    if (!weights || !rounded || !biases || !takt_budget_reserve(work->budget, solver_bytes))
+    if (!weights || !rounded || !biases || !takt_budget_has_room(work->budget, solver_bytes))
         return takt_fail_memory(error, "training");
-    /* Nothing else draws on the budget while the solver runs. */
-    takt_budget_release(work->budget, solver_bytes);
 
     for (size_t label = 0; label < label_count; label++) {
         if (!cli_progress_report(&fitter->progress, fitter->labels_done++, fitter->labels_due))
