@@ -232,12 +232,12 @@ STAND_IN int fsync(int file) {
     return fails(CANNOT_WRITE, "fsync") ? -1 : 0;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define MAY_FAIL(kind, type, failure, name, parameters, arguments)                                 \
     STAND_IN type name parameters {                                                                \
         return fails(kind, #name) ? (failure) : REAL(name) arguments;                              \
     }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 /* clang-format off */
 MAY_FAIL(CANNOT_READ, ssize_t, -1, read, (int file, void *bytes, size_t size), (file, bytes, size))
 MAY_FAIL(CANNOT_READ, int, -1, access, (const char *path, int mode), (path, mode))

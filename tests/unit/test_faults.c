@@ -8,6 +8,7 @@
 
 #include "../faults.h"
 #include "../tiny_folder.h"
+#include "base/json.h"
 #include "engine/runtime.h"
 #include "text/splitter.h"
 
@@ -221,13 +222,14 @@ static takt_status quantize(trial *t) {
     const takt_status status =
         takt_quantize(t->runtime, t->path, OUTPUT "/model.gguf", NULL, &t->error);
     stop_failing();
-    FILE *file = fopen(OUTPUT "/model.gguf", "rb");
-    assert_int_equal(file != NULL, status == TAKT_OK);
-    char piece[4096];
-    while (file && !feof(file))
-        digest(t, piece, fread(piece, 1, sizeof piece, file));
-    if (file)
-        fclose(file);
+    takt_budget budget = {.limit_bytes = TAKT_MIB};
+    takt_arena arena = {.budget = &budget};
+    takt_text written = {0};
+    const takt_status reading =
+        takt_read_text_file(OUTPUT "/model.gguf", TAKT_MIB, &arena, &written, NULL);
+    assert_int_equal(reading == TAKT_OK, status == TAKT_OK);
+    digest(t, written.bytes, written.size);
+    takt_arena_release(&arena);
     return status;
 }
 
@@ -353,6 +355,11 @@ static trial run_without_faults(const scenario *s, takt_runtime *runtime) {
 
 static void sweep(void **state) {
     const scenario *s = *state;
+#if defined(__SANITIZE_THREAD__)
+    /* A folder adds thousands of slow runs, and no thread. */
+    if (s->path && strcmp(s->path, FOLDER) == 0)
+        skip();
+#endif
     takt_runtime *runtime = NULL;
     assert_int_equal(create_runtime(&runtime, 1, NULL), TAKT_OK);
     remove_folder(OUTPUT);
@@ -384,17 +391,19 @@ static void sweep(void **state) {
 /* Writes a file's first byte again, until the coarse clock of its times shows that. */
 static bool rewrite(void *path, uint64_t done_bytes, uint64_t total_bytes) {
     (void)done_bytes, (void)total_bytes;
-    struct stat before;
-    struct stat after;
-    const int file = open(path, O_RDWR);
+    takt_file before;
+    takt_file after;
     char first = 0;
-    assert_int_equal(read(file, &first, 1), 1);
-    assert_int_equal(fstat(file, &before), 0);
+    assert_int_equal(takt_file_open(&before, path, NULL), TAKT_OK);
+    assert_int_equal(takt_file_read(&before, 0, &first, 1, NULL), TAKT_OK);
+    takt_file_close(&before);
     do {
-        assert_int_equal(pwrite(file, &first, 1, 0), 1);
-        assert_int_equal(fstat(file, &after), 0);
-    } while (after.st_ctim.tv_nsec == before.st_ctim.tv_nsec);
-    close(file);
+        takt_file writable = {path, open(path, O_WRONLY)};
+        assert_int_equal(takt_file_write(&writable, 0, &first, 1, NULL), TAKT_OK);
+        takt_file_close(&writable);
+        assert_int_equal(takt_file_open(&after, path, NULL), TAKT_OK);
+        takt_file_close(&after);
+    } while (after.changed_ns == before.changed_ns);
     return true;
 }
 
