@@ -8,7 +8,7 @@ import argparse
 import itertools
 import math
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import gguf
@@ -111,10 +111,12 @@ def add_configuration(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_vocab_size(shape.vocabulary)
 
 
-def write_model(shape: Shape, path: str) -> None:
+def write_model(shape: Shape, path: str, strings: Mapping[str, str] | None = None) -> None:
     writer = gguf.GGUFWriter(path, shape.architecture)
     add_configuration(writer, shape)
     add_tokenizer(writer, shape.vocabulary)
+    for key, text in (strings or {}).items():
+        writer.add_string(key, text)
 
     # Tensors are declared first and then streamed, so that only one is in memory at a time.
     for name, size in tensor_sizes(shape):

@@ -23,6 +23,7 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class Server:
     port: int
+    process_id: int
 
     @contextmanager
     def open(self, path: str, body: Json) -> Iterator[HTTPResponse]:
@@ -63,9 +64,10 @@ def free_port() -> int:
 @contextmanager
 def running(command: Sequence[str | Path]) -> Iterator[Server]:
     """The command must take --port."""
-    server = Server(free_port())
-    words = [*map(str, command), "--port", str(server.port)]
+    port = free_port()
+    words = [*map(str, command), "--port", str(port)]
     with tempfile.TemporaryFile() as log, subprocess.Popen(words, stdout=log, stderr=log) as child:
+        server = Server(port, child.pid)
         try:
             while not server.is_ready():
                 if child.poll() is not None:
