@@ -22,8 +22,10 @@ typedef struct takt_arena_chunk {
 bool takt_budget_reserve(takt_budget *budget, size_t bytes) {
     size_t used = atomic_load(&budget->used_bytes);
     do {
-        if (bytes > budget->limit_bytes - used)
+        if (bytes > budget->limit_bytes - used) {
+            errno = ERANGE;
             return false;
+        }
     } while (!atomic_compare_exchange_weak(&budget->used_bytes, &used, used + bytes));
     return true;
 }
@@ -36,6 +38,13 @@ size_t takt_budget_free(const takt_budget *budget) {
     return budget->limit_bytes - atomic_load(&budget->used_bytes);
 }
 
+bool takt_budget_has_room(const takt_budget *budget, size_t bytes) {
+    if (bytes <= takt_budget_free(budget))
+        return true;
+    errno = ERANGE;
+    return false;
+}
+
 static chunk *add_chunk(takt_arena *arena, size_t room_bytes) {
     const size_t bytes = takt_round_up(sizeof(chunk) + room_bytes, TAKT_OS_PAGE_BYTES);
     if (!takt_budget_reserve(arena->budget, bytes))
@@ -43,6 +52,7 @@ static chunk *add_chunk(takt_arena *arena, size_t room_bytes) {
     chunk *added = takt_os_pages_take(bytes);
     if (!added) {
         takt_budget_release(arena->budget, bytes);
+        errno = ENOMEM;
         return NULL;
     }
     *added = (chunk){.previous = arena->chunks, .bytes = bytes};
@@ -71,8 +81,10 @@ static void *take_room(takt_arena *arena, size_t bytes) {
 }
 
 void *takt_arena_alloc(takt_arena *arena, size_t count, size_t item_size) {
-    if (item_size != 0 && count > SIZE_MAX / 2 / item_size)
+    if (item_size != 0 && count > SIZE_MAX / 2 / item_size) {
+        errno = ERANGE;
         return NULL;
+    }
     const size_t bytes = count * item_size;
     void *room = take_room(arena, takt_round_up(takt_max(bytes, 1), ALIGNMENT) + GUARD_BYTES);
     if (room)

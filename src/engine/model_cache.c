@@ -51,8 +51,10 @@ static takt_status pack(takt_model *model, const takt_blueprint *blueprint, cons
         .progress_user = blueprint->options.progress_user,
     };
     takt_arena scratch = {.budget = &model->budget};
-    const takt_status status = takt_pack_weights(&converter, &scratch, writer, error);
+    takt_status status = takt_pack_weights(&converter, &scratch, writer, error);
     takt_arena_release(&scratch);
+    if (status == TAKT_OK)
+        status = takt_source_check_unchanged(&blueprint->description.source, error);
     return takt_packed_end(writer, status, &model->packed, error);
 }
 
@@ -64,8 +66,12 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
     takt_error fault;
     if (cache_path(blueprint, path, &fault) == TAKT_OK) {
         model->info.cache_use = TAKT_CACHE_MAPPED;
-        if (takt_packed_open(&model->packed, path->text, &key, NULL) == TAKT_OK)
+        const takt_status status = takt_packed_open(&model->packed, path->text, &key, &fault);
+        if (status == TAKT_OK)
             return TAKT_OK;
+        /* The file is not at fault, and packing it again would need the same memory. */
+        if (status == TAKT_ERR_SYSTEM)
+            return takt_fail(error, status, "%s", fault.message);
 
         model->info.cache_use =
             takt_path_exists(path->text) ? TAKT_CACHE_REBUILT : TAKT_CACHE_WRITTEN;

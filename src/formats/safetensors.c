@@ -15,12 +15,16 @@ static const takt_weight_type *type_of(const char *dtype) {
 
 /* False if the entry does not describe a tensor. */
 static bool parse_entry(json_t *entry, size_t data_offset, takt_source_tensor *tensor) {
-    json_t *shape = NULL;
-    json_int_t begin = 0;
-    json_int_t end = 0;
-    if (json_unpack(entry, "{s:s, s:o, s:[II]}", "dtype", &tensor->type_name, "shape", &shape,
-                    "data_offsets", &begin, &end) != 0)
+    /* Not with json_unpack(), which allocates, and would blame the entry if it could not. */
+    const json_t *shape = json_object_get(entry, "shape");
+    const json_t *offsets = json_object_get(entry, "data_offsets");
+    const json_t *first = json_array_get(offsets, 0);
+    const json_t *last = json_array_get(offsets, 1);
+    tensor->type_name = json_string_value(json_object_get(entry, "dtype"));
+    if (!tensor->type_name || !json_is_integer(first) || !json_is_integer(last))
         return false;
+    const json_int_t begin = json_integer_value(first);
+    const json_int_t end = json_integer_value(last);
     if (!json_is_array(shape) || begin < 0 || end < begin || (size_t)end > SIZE_MAX / 4)
         return false;
 
@@ -51,7 +55,11 @@ static takt_status list_tensors(takt_source *source, const takt_file *file, json
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach(header, name, entry) {
-        if (strlen(name) > TAKT_MAX_NAME_BYTES || !parse_entry(entry, data_offset, tensor))
+        if (strlen(name) > TAKT_MAX_NAME_BYTES)
+            return takt_fail(error, TAKT_ERR_FORMAT,
+                             "%s has a tensor name of %zu bytes, and the limit is %d", file->path,
+                             strlen(name), TAKT_MAX_NAME_BYTES);
+        if (!parse_entry(entry, data_offset, tensor))
             return takt_fail(error, TAKT_ERR_FORMAT,
                              "%s is damaged: the type, shape and size of tensor %.100s disagree",
                              file->path, name);
@@ -72,9 +80,10 @@ static takt_status read_header(const takt_file *file, takt_arena *scratch, takt_
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is a Git LFS pointer, so the weights were not downloaded", file->path);
     if (header->size > TAKT_MAX_JSON_BYTES)
-        return takt_fail(error, TAKT_ERR_FORMAT,
-                         "%s is not a safetensors file: its header claims %zu bytes", file->path,
-                         header->size);
+        return takt_fail(
+            error, TAKT_ERR_FORMAT,
+            "%s is not a safetensors file: its header claims %zu bytes, and the limit is %d",
+            file->path, header->size, TAKT_MAX_JSON_BYTES);
     char *bytes = takt_arena_alloc(scratch, header->size, 1);
     if (!bytes)
         return takt_fail_memory(error, file->path);
@@ -121,7 +130,7 @@ static takt_status open_shards(takt_source *source, json_t *weight_map, takt_err
 takt_status takt_safetensors_open(takt_source *source, takt_error *error) {
     takt_path whole;
     TAKT_TRY(takt_path_format(&whole, error, "%s/model.safetensors", source->path));
-    if (takt_path_exists(whole.text))
+    if (!takt_path_is_absent(whole.text))
         return open_shard(source, "model.safetensors", error);
 
     takt_json index;

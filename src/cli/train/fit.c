@@ -116,7 +116,7 @@ static takt_status fit_weights(cli_fitter *fitter, const cli_examples *examples,
     float *biases = takt_arena_alloc(arena, label_count, sizeof *biases);
     const size_t solver_bytes =
         examples->count * SOLVER_BYTES_PER_ROW + (size_t)problem.n * sizeof(double);
-    if (!weights || !rounded || !biases || takt_budget_free(work->budget) < solver_bytes)
+    if (!weights || !rounded || !biases || !takt_budget_has_room(work->budget, solver_bytes))
         return takt_fail_memory(error, "training");
 
     for (size_t label = 0; label < label_count; label++) {
