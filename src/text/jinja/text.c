@@ -20,6 +20,8 @@ static void check_size(jinja *j, size_t size) {
 
 jinja_text jinja_borrow(jinja *j, takt_text bytes, bool trusted) {
     check_size(j, bytes.size);
+    if (bytes.size == 0)
+        return (jinja_text){0};
     buffer *borrowed = jinja_alloc(j, sizeof *borrowed);
     borrowed->content =
         (takt_marked_text){.bytes = bytes.bytes, .all_trusted = trusted, .size = bytes.size};

@@ -1,0 +1,151 @@
+"""Writes each fuzz target's first inputs and its dictionary, from the tests' own cases.
+
+    make_seeds.py FOLDER [TARGET...]
+"""
+
+import ast
+import contextlib
+import json
+import random
+import re
+import struct
+import sys
+from pathlib import Path
+
+import calling
+import chat_template_cases
+import grammars
+import model_seeds
+import random_grammars
+import served_tasks
+from support import ROOT
+
+FIXTURES = ROOT / "tests" / "fixtures"
+SEPARATOR = b"\n~~~~\n"
+
+
+def as_bytes(part):
+    if isinstance(part, bytes):
+        return part
+    return (part if isinstance(part, str) else json.dumps(part)).encode()
+
+
+def literals(pattern, kind):
+    """The values of one type that some test files spell out, each once."""
+    found = {}
+    for path in sorted((ROOT / "tests").glob(pattern)):
+        for node in ast.walk(ast.parse(path.read_text())):
+            with contextlib.suppress(ValueError, TypeError):
+                if isinstance(value := ast.literal_eval(node), kind):
+                    found[as_bytes(value)] = value
+    return found.values()
+
+
+def template_seeds():
+    cases = chat_template_cases
+    for line in cases.EXPRESSIONS:
+        yield f"{{{{ {line} }}}}", cases.VARIABLES, "", "Hi", "2028-02-29T14:05:09"
+    for statement in cases.STATEMENTS[:-2]:
+        yield statement, cases.VARIABLES, "", "Hi", "2028-02-29"
+    for message in cases.AGENT_CONVERSATION:
+        members = {key: value for key, value in message.items() if key != "role"}
+        yield cases.AGENT_TEMPLATE, {"tools": cases.TOOLS}, members, "Hi", ""
+
+
+def format_seeds():
+    schema, regex, choices, calls = "0123"
+    for source in literals("test_grammar_schemas.py", dict):
+        yield source, schema, ""
+    for source in literals("test_grammar_texts.py", str):
+        if re.search(r"[\\[(*]", source):
+            yield source, regex, ""
+    chance = random.Random(1)
+    for _ in range(30):
+        yield random_grammars.random_schema(chance, depth=2), schema, '{"a": [1.5, "é"]}'
+        yield random_grammars.random_pattern(chance), regex, "ab"
+    yield ["yes", "no", "yes, é", ""], choices, "y"
+    tools = {"read": calling.READ["parameters"], "ping": {"type": "object"}}
+    for members in ({}, {"trigger": ""}, {"most": 1}):
+        yield grammars.tool_calls(tools, **members), calls, "So " + grammars.tool_call("ping", {})
+
+
+def task_seeds():
+    examples = sorted((ROOT / "examples" / "tasks").glob("*.json"))
+    for path in examples:
+        yield path.read_text(), path.with_suffix(".csv").read_text(), "", '{"urgent": true}'
+    labels = json.loads((FIXTURES / "task-0.1.0.json").read_text())
+    for table in literals("test_tables.py", str | bytes):
+        if as_bytes(table).count(b"\n") > 1:
+            yield labels, table, "", "Leak"
+    table = 'text;label\r\n"é drip\n95 C";Leak\r\n=1;\r\n'
+    for encoding in ("utf-16", "gb18030", "windows-1252"):
+        yield labels, table.encode(encoding), f"--encoding\n{encoding}\n--format\ncsv", ""
+    yield labels, "1\tdrip\n", "--no-header\n--delimiter\ntab\n--text-column\n2", ""
+    order = {"text": "replace P-107 asap", "fields": {"urgent": True}, "n": 1.50}
+    for task in (served_tasks.ORDERS, examples[-1].read_text()):
+        yield task, json.dumps(order), "", '{"equipment": null, "action": "clean", "urgent": false}'
+    onnx = {"path": "bert", "provider": "CPU", "provider_options": {}, "labels": {"0": "Leak"}}
+    yield served_tasks.ALARMS | {"onnx": onnx, "classifier": "c"}, "oil\nleak\n", "", ""
+
+
+def classifier_seeds():
+    texts = ["Oil is leaking from the pump", "轴承过热 ９５ ℃, ﬁre\u200b İß e\u0301 " + "x" * 60]
+    for text in texts:
+        yield (FIXTURES / "alarms-0.1.0.classifier").read_bytes(), text
+    # With one of everything, so that most changes are to something that is checked.
+    head = struct.pack("<8s6I3f", b"takt-cl", 1, 2, 4, 1, 1, 1, 1, 0.5, 1)
+    one = struct.pack("<f", 1)
+    arrays = [head, b"a\0b\0", b"key", one, b"\1\0\2\0", one + one, one, one]
+    yield b"".join(array.ljust(64, b"\0") for array in arrays) + bytes(8), texts[1]
+
+
+def cache_seeds():
+    chance = random.Random(1)
+    for choices in [*range(8), *[2, 3] * 16]:
+        offset = chance.choice([chance.randrange(4096), chance.randrange(64), -chance.randrange(64)])
+        edit = struct.pack("<hBBI", offset, 0, 1, chance.choice([1, 255]))
+        yield edit, bytes([choices]), "ab <think>a</s>é"
+
+
+def write_props(folder):
+    (folder / "model").mkdir(parents=True, exist_ok=True)
+    calling.write_marked_model(folder / "model")
+    for architecture in ("llama", "qwen3"):
+        header, weights = model_seeds.gguf_model(architecture)
+        (folder / f"{architecture}.gguf").write_bytes(header + weights * 1024)
+
+
+TARGETS = {
+    "gguf": (model_seeds.gguf_seeds, ["formats/*.c", "model/*.c", "text/*_gguf.c"]),
+    "folder": (model_seeds.folder_seeds, ["formats/safe*.c", "model/*.c", "onnx/folder.c"]),
+    "cache": (cache_seeds, []),
+    "tokenizer": (model_seeds.tokenizer_seeds, ["text/*.c", "onnx/text*.c", "onnx/word*.c"]),
+    "template": (template_seeds, ["text/jinja/*.c"]),
+    "format": (format_seeds, ["text/grammar/*.c"]),
+    "task": (task_seeds, ["tasks/*.c", "cli/records/*.c", "text/grammar/schema*.c"]),
+    "classifier": (classifier_seeds, []),
+}
+
+
+def dictionary(patterns):
+    """The words that a parser's own sources put in quotes, other than in messages."""
+    words = {"\\x0a"}
+    for path in (path for pattern in patterns for path in (ROOT / "src").glob(pattern)):
+        for literal in re.findall(r'(?<!#include )"((?:[^"\\\n]|\\.)*)"', path.read_text()):
+            if not re.search(r"%[sdzu.]| (the|is|a|an|of|has) ", literal):
+                words.update(word for word in literal.split() if re.fullmatch(r"[^\\]{2,60}", word))
+    return "".join(f'"{word}"\n' for word in sorted(words))
+
+
+def main(folder, *names):
+    write_props(folder / "props")
+    for name in names or TARGETS:
+        seeds, sources = TARGETS[name]
+        (folder / "seeds" / name).mkdir(parents=True, exist_ok=True)
+        (folder / "seeds" / f"{name}.dict").write_text(dictionary(sources))
+        for number, parts in enumerate(seeds()):
+            (folder / "seeds" / name / str(number)).write_bytes(SEPARATOR.join(map(as_bytes, parts)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])
