@@ -204,6 +204,7 @@ def test_bad_options(options, message, tiny_encoder):
         ({"max_position_embeddings": None}, "max_tokens is needed"),
         ({"max_position_embeddings": 65}, "cannot run the model"),
         ({"outputs": ["logits"], "id2label": {0: "One"}}, "1 labels in id2label"),
+        ({"outputs": ["logits"], "labels": ["One", "\0"]}, "has no label 1 in id2label"),
         ({"outputs": ["logits"], "problem_type": "regression"}, "is a regression"),
     ],
 )

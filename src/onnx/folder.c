@@ -111,7 +111,7 @@ takt_status takt_onnx_folder_read_labels(const takt_onnx_folder *folder, size_t 
         (void)snprintf(made_up, sizeof made_up, "LABEL_%zu", i);
         const char *number = strchr(made_up, '_') + 1;
         const takt_text name = names ? takt_json_member_text(names, number) : takt_text_of(made_up);
-        if (name.size == 0)
+        if (name.size == 0 || strlen(name.bytes) < name.size)
             return takt_fail(error, TAKT_ERR_FORMAT, "%s/config.json has no label %zu in id2label",
                              folder->path.text, i);
         const char *copy = takt_arena_copy(arena, name);
