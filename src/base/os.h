@@ -66,8 +66,8 @@ static inline double takt_milliseconds(uint64_t ns) {
  * set of sibling hardware threads. */
 size_t takt_os_core_count(void);
 
-/* The new thread takes no signals, which belong to the host. `thread` stays where it is until the
- * thread is joined. */
+/* The new thread takes no signals but its own faults: the rest belong to the host. `thread` stays
+ * where it is until the thread is joined. */
 takt_status takt_thread_start(takt_thread *thread, void *(*run)(void *), void *argument,
                               takt_error *error);
 /* Holds the calling thread, and those that it starts, to a list of CPUs such as "0,2-3" (or NULL),

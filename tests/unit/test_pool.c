@@ -1,7 +1,9 @@
+#include <signal.h>
 #include <unistd.h>
 
 #include "../random.h"
 #include "../unit_test.h"
+#include "base/os.h"
 #include "base/pool.h"
 
 enum { MOST_ITEMS = 100 };
@@ -48,7 +50,25 @@ static void every_item_runs_once(void **state) {
     }
 }
 
+static void *read_blocked_signals(void *blocked) {
+    pthread_sigmask(SIG_SETMASK, NULL, blocked);
+    return NULL;
+}
+
+static void a_thread_takes_no_signal_but_its_own_faults(void **state) {
+    (void)state;
+    sigset_t blocked;
+    takt_thread thread;
+    assert_int_equal(takt_thread_start(&thread, read_blocked_signals, &blocked, NULL), TAKT_OK);
+    takt_thread_join(thread);
+    assert_true(sigismember(&blocked, SIGTERM));
+    assert_false(sigismember(&blocked, SIGSEGV));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_item_runs_once)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_item_runs_once),
+        cmocka_unit_test(a_thread_takes_no_signal_but_its_own_faults),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

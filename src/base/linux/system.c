@@ -92,10 +92,14 @@ takt_status takt_thread_start(takt_thread *thread, void *(*run)(void *), void *a
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_bytes);
 
-    sigset_t all_signals;
+    sigset_t blocked;
     sigset_t host_signals;
-    sigfillset(&all_signals);
-    pthread_sigmask(SIG_SETMASK, &all_signals, &host_signals);
+    sigfillset(&blocked);
+    /* A fault that is blocked ends the process without the host's crash report. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    for (size_t i = 0; i < TAKT_COUNT(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &host_signals);
     const int result = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &host_signals, NULL);
     pthread_attr_destroy(&attributes);
