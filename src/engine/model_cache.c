@@ -56,6 +56,17 @@ static takt_status pack(takt_model *model, const takt_blueprint *blueprint, cons
     return takt_packed_end(writer, status, &model->packed, error);
 }
 
+/* A checksum does not cover what went wrong before it was taken, such as a flipped bit in memory.
+ * Tables that crashed takt would do so again at every start. */
+static bool map_cache(takt_packed *packed, const char *path, const takt_packed_key *key) {
+    if (takt_packed_open(packed, path, key, NULL) != TAKT_OK)
+        return false;
+    if (takt_bpe_tables_are_sound(packed->tables))
+        return true;
+    takt_packed_close(packed);
+    return false;
+}
+
 takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *blueprint,
                                   takt_error *error) {
     const takt_packed_key key = key_of(blueprint);
@@ -64,7 +75,7 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
     takt_error fault;
     if (cache_path(blueprint, path, &fault) == TAKT_OK) {
         model->info.cache_use = TAKT_CACHE_MAPPED;
-        if (takt_packed_open(&model->packed, path->text, &key, NULL) == TAKT_OK)
+        if (map_cache(&model->packed, path->text, &key))
             return TAKT_OK;
 
         model->info.cache_use =
@@ -74,7 +85,7 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
         if (writer.file_status == TAKT_OK)
             return takt_fail(error, fault.status, "%s", fault.message);
         /* Windows cannot replace the file if another process has packed and mapped it meanwhile. */
-        if (takt_packed_open(&model->packed, path->text, &key, NULL) == TAKT_OK)
+        if (map_cache(&model->packed, path->text, &key))
             return TAKT_OK;
     }
     model->info.cache_use = TAKT_CACHE_NONE;

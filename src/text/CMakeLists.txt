@@ -2,6 +2,7 @@ target_sources(takt_core PRIVATE
     added_tokens.c
     bpe.c
     bpe_build.c
+    bpe_check.c
     bpe_merge.c
     bpe_tables.c
     bpe_write_gguf.c

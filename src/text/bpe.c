@@ -17,14 +17,6 @@ struct takt_bpe {
     takt_template_constant constants[TAKT_ROLE_COUNT];
 };
 
-static bool place_tables(takt_bpe_tables *tables, takt_text block) {
-    const takt_bpe_header *header = (const takt_bpe_header *)block.bytes;
-    return block.size >= sizeof *header && header->version == TAKT_BPE_TABLES_VERSION &&
-           header->rules.splitter < TAKT_SPLITTER_COUNT &&
-           takt_bpe_tables_lay_out(tables, NULL, &header->counts) == block.size &&
-           takt_bpe_tables_lay_out(tables, (void *)block.bytes, &header->counts) == block.size;
-}
-
 static void describe_chat_template(takt_bpe *bpe) {
     takt_chat_template *described = &bpe->chat_template;
     described->source = takt_string_table_get(&bpe->tables.notes, TAKT_NOTE_TEMPLATE);
@@ -42,7 +34,7 @@ takt_status takt_bpe_open(takt_text tables, takt_arena *arena, takt_bpe **out, t
     takt_bpe *bpe = takt_arena_alloc(arena, 1, sizeof *bpe);
     if (!bpe)
         return takt_fail_memory(error, "opening the tokenizer");
-    if (!place_tables(&bpe->tables, tables))
+    if (!takt_bpe_tables_place(&bpe->tables, tables))
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "the tokenizer's tables are damaged, or from another version of takt");
     describe_chat_template(bpe);

@@ -29,7 +29,8 @@ takt_status takt_bpe_write_gguf(const takt_source *source, size_t vocabulary_tok
 /* Once open it is never written to, so threads may share it. */
 typedef struct takt_bpe takt_bpe;
 
-/* `tables` is aligned to 16 bytes and outlives the tokenizer. */
+/* `tables` is aligned to 16 bytes and outlives the tokenizer. It has just been built, or has passed
+ * takt_bpe_tables_are_sound(). */
 takt_status takt_bpe_open(takt_text tables, takt_arena *arena, takt_bpe **out, takt_error *error);
 void takt_bpe_close(takt_bpe *bpe);
 

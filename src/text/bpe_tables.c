@@ -18,6 +18,13 @@ size_t takt_bpe_tables_lay_out(takt_bpe_tables *tables, void *base, const takt_b
     return layout.bytes;
 }
 
+bool takt_bpe_tables_place(takt_bpe_tables *tables, takt_text block) {
+    const takt_bpe_header *header = (const takt_bpe_header *)block.bytes;
+    return block.size >= sizeof *header && header->version == TAKT_BPE_TABLES_VERSION &&
+           takt_bpe_tables_lay_out(tables, NULL, &header->counts) == block.size &&
+           takt_bpe_tables_lay_out(tables, (void *)block.bytes, &header->counts) == block.size;
+}
+
 takt_token takt_bpe_tables_find(const takt_bpe_tables *tables, takt_text text) {
     const int32_t found = takt_string_table_find(&tables->texts, text);
     if (found == TAKT_NO_STRING || (tables->flags[found] & TAKT_TOKEN_CONTROL))

@@ -75,6 +75,12 @@ typedef struct takt_bpe_tables {
 /* Places the tables at `base`, which may be NULL, and returns the size of the block. */
 size_t takt_bpe_tables_lay_out(takt_bpe_tables *tables, void *base, const takt_bpe_counts *counts);
 
+/* The same for a finished block. False if its version or its size is wrong. */
+bool takt_bpe_tables_place(takt_bpe_tables *tables, takt_text block);
+
+/* Reads a block through. One that passes may give wrong tokens, but is safe to use. */
+bool takt_bpe_tables_are_sound(takt_text block);
+
 /* The token with this text, or TAKT_NO_TOKEN. Never a control token. */
 takt_token takt_bpe_tables_find(const takt_bpe_tables *tables, takt_text text);
 
