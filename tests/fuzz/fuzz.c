@@ -106,25 +106,31 @@ const char *fuzz_path(const char *name) {
     return fuzz_string(takt_text_of(path.text));
 }
 
-const char *fuzz_write(const char *name, takt_text content) {
-    const char *path = fuzz_path(name);
-    takt_path_remove(path);
-    if (content.size == 0)
-        return path;
-    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+static void append(const char *path, takt_text content) {
+    const int file = open(path, O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
     FUZZ_CHECK(file >= 0);
     FUZZ_CHECK(write(file, content.bytes, content.size) == (ssize_t)content.size);
     FUZZ_CHECK(close(file) == 0);
+}
+
+const char *fuzz_write(const char *name, takt_text content) {
+    const char *path = fuzz_path(name);
+    takt_path_remove(path);
+    if (content.size > 0)
+        append(path, content);
     return path;
 }
 
-const char *fuzz_write_with_tail(const char *name, takt_text head, takt_text tail, size_t bytes) {
-    if (tail.size == 0)
-        return fuzz_write(name, head);
-    char *content = memcpy(fuzz_alloc(head.size + bytes, 1), head.bytes, head.size);
-    for (size_t at = 0; at < bytes; at += tail.size)
-        memcpy(content + head.size + at, tail.bytes, takt_min(tail.size, bytes - at));
-    return fuzz_write(name, (takt_text){content, head.size + bytes});
+const char *fuzz_write_with_tail(const char *name, takt_text head, takt_text tail) {
+    static char data[192 * 1024];
+    const char *path = fuzz_write(name, head);
+    if (head.size == 0 || tail.size == 0)
+        return path;
+    memcpy(data, tail.bytes, takt_min(tail.size, sizeof data));
+    for (size_t filled = tail.size; filled < sizeof data; filled *= 2)
+        memcpy(data + filled, data, takt_min(filled, sizeof data - filled));
+    append(path, (takt_text){data, sizeof data});
+    return path;
 }
 
 /* ---- Inputs ---- */

@@ -44,9 +44,9 @@ const char *fuzz_folder(void);
 const char *fuzz_path(const char *name);
 /* Writes that file, or removes it if the text is empty. Returns its path. */
 const char *fuzz_write(const char *name, takt_text content);
-/* The same for a header, followed by `bytes` of a repeated tail, so that weights take up little of
+/* The same for a header, followed by a tail many times over, so that weights take up little of
  * an input. With an empty tail, the file ends after the header. */
-const char *fuzz_write_with_tail(const char *name, takt_text head, takt_text tail, size_t bytes);
+const char *fuzz_write_with_tail(const char *name, takt_text head, takt_text tail);
 
 /* The path of something that make_seeds.py has put in the working folder. */
 #define FUZZ_PROP(name) "props/" name

@@ -112,7 +112,7 @@ def write_props(folder):
     calling.write_marked_model(folder / "model")
     for architecture in ("llama", "qwen3"):
         header, weights = model_seeds.gguf_model(architecture)
-        (folder / f"{architecture}.gguf").write_bytes(header + weights * 1024)
+        (folder / f"{architecture}.gguf").write_bytes(header + weights * 4096)
 
 
 TARGETS = {

@@ -62,15 +62,18 @@ def gguf_value(value):
 
 
 def gguf_header(values, tensors, matrix_type=0):
-    """Every tensor starts at offset 0, so that a change to one's size leaves the others whole."""
     header = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(values))
     for key, value in values.items():
         kind, content = gguf_value(value)
         header += gguf_value(key)[1] + struct.pack("<I", kind) + content
+    offset = 0
     for name, shape in tensors:
-        is_wide = len(shape) == 2 and (shape[1] > HEAD or matrix_type < 10) and "blk" in name
+        # Types from 10 on have blocks that are longer than a head.
+        fits = len(shape) == 2 and (shape[1] > HEAD or matrix_type < 10) and "blk" in name
+        kind = matrix_type if fits else 0
         header += gguf_value(name)[1] + struct.pack(f"<I{len(shape)}Q", len(shape), *shape[::-1])
-        header += struct.pack("<IQ", matrix_type if is_wide else 0, 0)
+        header += struct.pack("<IQ", kind, offset)
+        offset += math.prod(shape) * (2 if kind else 4)
     return header + bytes(-len(header) % 32)
 
 
@@ -144,9 +147,11 @@ FOLDER_NAMES = {
 
 
 def safetensors_header(architecture, width, dtype):
+    ends = [0]
+
     def entry(dtype, shape):
-        size = math.prod(shape) * {"F32": 4, "U8": 1}.get(dtype, 2)
-        return {"dtype": dtype, "shape": shape, "data_offsets": [0, size]}
+        ends.append(ends[-1] + math.prod(shape) * {"F32": 4, "U8": 1}.get(dtype, 2))
+        return {"dtype": dtype, "shape": shape, "data_offsets": ends[-2:]}
 
     header = {"__metadata__": {"format": "pt"}}
     for name, shape in tensor_shapes(architecture, width):

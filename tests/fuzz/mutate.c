@@ -30,7 +30,8 @@ static size_t count_children(const json_t *value) {
     return json_object_size(value) + json_array_size(value);
 }
 
-/* By a walk from the top, so that a long list, such as a vocabulary, does not crowd out the rest. */
+/* By a walk from the top, so that a long list, such as a vocabulary, does not crowd out the rest.
+ */
 static place pick_place(json_t *parent) {
     place at = {parent, NULL, random_below(&chance, count_children(parent))};
     void *member = json_object_iter(parent);
@@ -54,7 +55,8 @@ static void replace(place at, json_t *value) {
 static json_t *mutated_string(const char *text, size_t size) {
     size = takt_min(size, MOST_PART_BYTES - MOST_STRING_GROWTH);
     memcpy(scratch, text, size);
-    return json_stringn((char *)scratch, LLVMFuzzerMutate(scratch, size, size + MOST_STRING_GROWTH));
+    return json_stringn((char *)scratch,
+                        LLVMFuzzerMutate(scratch, size, size + MOST_STRING_GROWTH));
 }
 
 static json_t *new_word(void) {
@@ -77,9 +79,9 @@ static json_t *edge_integer(void) {
 }
 
 static json_t *new_value(void) {
-    static const char *const texts[] = {"null", "true",  "false",  "[]",   "{}",     "\"\"",
-                                        "0.0",  "0.5",   "-1.5",   "1e19", "1e-320", "1e39",
-                                        "1e308", "-1e308", "\"\\u0000\""};
+    static const char *const texts[] = {"null",   "true", "false", "[]",     "{}",
+                                        "\"\"",   "0.0",  "0.5",   "-1.5",   "1e19",
+                                        "1e-320", "1e39", "1e308", "-1e308", "\"\\u0000\""};
     if (one_in(3))
         return edge_integer();
     if (one_in(2))
@@ -122,7 +124,8 @@ static void change_tree(json_t *document) {
     const place at = pick_place(document);
     switch (random_below(&chance, 8)) {
     case 0:
-        (void)(at.key ? json_object_del(at.parent, at.key) : json_array_remove(at.parent, at.index));
+        (void)(at.key ? json_object_del(at.parent, at.key)
+                      : json_array_remove(at.parent, at.index));
         break;
     case 1:
         replace(at, new_value());
@@ -202,7 +205,8 @@ static size_t pick_part(takt_text input, const takt_text parts[FUZZ_PARTS]) {
 }
 
 /* Puts a text in place of one of the input's parts, if there is room. Returns the input's size. */
-static size_t put_part(uint8_t *bytes, size_t size, size_t capacity, takt_text old, takt_text text) {
+static size_t put_part(uint8_t *bytes, size_t size, size_t capacity, takt_text old,
+                       takt_text text) {
     if (size - old.size + text.size > capacity)
         return size;
     const size_t start = (size_t)(old.bytes - (char *)bytes);

@@ -4,8 +4,6 @@
 
 enum { CONFIG, TENSORS, DATA, TOKENIZER, GENERATION, POOLING, INDEX, ONNX };
 
-enum { DATA_BYTES = 128 * 1024 };
-
 /* The file starts with its header's length, which few changes to the header would keep right. */
 static takt_text with_length(takt_text header) {
     if (header.size == 0 || *header.bytes != '{')
@@ -23,8 +21,7 @@ static void use_language_model(const takt_text parts[FUZZ_PARTS]) {
     fuzz_write("1_Pooling/config.json", parts[POOLING]);
     fuzz_write("model.safetensors.index.json", parts[INDEX]);
     const char *name = parts[INDEX].size > 0 ? "shard.safetensors" : "model.safetensors";
-    const char *path =
-        fuzz_write_with_tail(name, with_length(parts[TENSORS]), parts[DATA], DATA_BYTES);
+    const char *path = fuzz_write_with_tail(name, with_length(parts[TENSORS]), parts[DATA]);
     fuzz_use_model(fuzz_folder());
     takt_path_remove(path);
 }

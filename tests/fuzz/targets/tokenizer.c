@@ -90,7 +90,7 @@ static void use_tables(takt_text block, takt_text text, takt_arena *arena) {
     takt_bpe *bpe = NULL;
     fuzz_must(takt_bpe_open(block, arena, &bpe, &fuzz_error));
     takt_bpe_tables tables;
-    takt_bpe_tables_lay_out(&tables, (char *)block.bytes, &((takt_bpe_header *)block.bytes)->counts);
+    FUZZ_CHECK(takt_bpe_tables_are_sound(block) && takt_bpe_tables_place(&tables, block));
     encode(bpe, &tables, (takt_marked_text){text.bytes, NULL, false, text.size});
     encode(bpe, &tables, (takt_marked_text){text.bytes, NULL, true, text.size});
     takt_bpe_close(bpe);
