@@ -55,7 +55,8 @@ typedef enum takt_status {
     TAKT_ERR_CANCELLED = 11,  /* A progress function asked to stop. */
     TAKT_ERR_NUMERIC = 12,    /* The model's output is not finite. */
     TAKT_ERR_SYSTEM = 13,     /* The operating system refused memory, a thread or a setting. */
-    TAKT_ERR_DEADLINE = 14    /* The first token could not come by the request's deadline. */
+    TAKT_ERR_DEADLINE = 14,   /* The first token could not come by the request's deadline. */
+    TAKT_ERR_CHECK = 15       /* The self-check failed. The message names the part. */
 } takt_status;
 
 typedef struct takt_error {
@@ -142,6 +143,7 @@ typedef struct takt_runtime_info {
     const char *isa;
     uint32_t threads;
     uint64_t memory_bytes;
+    const char *cache_folder; /* "" if there is none. */
 } takt_runtime_info;
 
 /* What the options came to. Valid as long as the runtime. */
@@ -154,6 +156,10 @@ TAKT_API const takt_runtime_info *takt_runtime_get_info(const takt_runtime *runt
 TAKT_API bool takt_runtime_wait(takt_runtime *runtime, uint64_t *seen, uint32_t timeout_ms);
 /* Counts as news, and so ends such a wait. */
 TAKT_API void takt_runtime_wake(takt_runtime *runtime);
+
+/* For a watchdog: how long the engine has had work without finishing a step, or 0 while it is idle.
+ * It takes no lock, so it answers whatever has gone wrong. */
+TAKT_API uint32_t takt_runtime_stalled_ms(const takt_runtime *runtime);
 
 /* ---- Models ---------------------------------------------------------------------------------- */
 
@@ -281,6 +287,10 @@ typedef struct takt_model_info {
     uint64_t kv_token_bytes;    /* Read for each token of a context. */
 
     uint32_t dimensions; /* Of an embedding. */
+
+    /* Of the packed weights, the tokenizer, and all of the configuration that bears on the logits.
+     * The same on every machine, wherever the model's files are. The KV type is not in it. */
+    uint64_t weights_hash;
 } takt_model_info;
 
 /* Valid as long as the model. */
@@ -321,6 +331,24 @@ TAKT_API void takt_stats_init(takt_stats *stats, size_t struct_size);
 /* Never waits for a step. */
 TAKT_API takt_status takt_model_get_stats(takt_model *model, takt_stats *stats, takt_error *error);
 
+/* The next two keep the prefix cache across restarts, in a file that only its owner can read.
+ * Both give TAKT_ERR_IO, and leave it alone, if `path` is a link, another user's, open to others or
+ * not a prefix file; and TAKT_ERR_BUSY if another model is saving or restoring it just then. */
+
+/* Writes the cached pages that the file lacks, as far as `most_bytes` allows: pinned ones first,
+ * and then the most recently used. Requests run on meanwhile. With nothing new it writes nothing,
+ * so it may be called every second. */
+TAKT_API takt_status takt_model_save_prefixes(takt_model *model, const char *path,
+                                              uint64_t most_bytes, takt_error *error);
+
+/* Fills the free resident part of the pool, so it needs `touch_kv`. Call it before pinning: what
+ * was pinned comes back as cached, for its own scope. Damaged and expired pages are left out, and
+ * a missing file is an empty one. A file of another model, KV type, class of arithmetic or version
+ * gives TAKT_ERR_FORMAT, and the next save starts it afresh. TAKT_ERR_BUSY if the model has a
+ * request running or waiting; new ones wait until it returns. `restored_tokens` may be NULL. */
+TAKT_API takt_status takt_model_restore_prefixes(takt_model *model, const char *path,
+                                                 uint64_t *restored_tokens, takt_error *error);
+
 /* The most that the runtime's threads can do on this machine, at this moment. */
 typedef struct takt_rates {
     uint32_t struct_size;
@@ -348,6 +376,38 @@ TAKT_API void takt_quantize_options_init(takt_quantize_options *options, size_t 
  * `out_path` appears, or is replaced, only when the file is whole. */
 TAKT_API takt_status takt_quantize(takt_runtime *runtime, const char *path, const char *out_path,
                                    const takt_quantize_options *options, takt_error *error);
+
+/* ---- The self-check -------------------------------------------------------------------------- */
+
+/* The instruction sets that this CPU runs, fastest first, and NULL after the last. */
+TAKT_API const char *takt_isa_name(uint32_t index);
+
+/* Holds every kernel of the runtime's instruction set against its reference, and that against a
+ * built-in hash. It takes a few milliseconds of the calling thread. */
+TAKT_API takt_status takt_runtime_check(takt_runtime *runtime, takt_error *error);
+
+/* The token and hashes are the same on every machine of a class of arithmetic, for one model,
+ * weight type and KV type. */
+typedef struct takt_checkup {
+    uint32_t struct_size;
+    takt_token token;      /* The engine's answer. TAKT_NO_TOKEN if the check ended before it. */
+    uint64_t weights_hash; /* As in takt_model_info. */
+    uint64_t logits_hash;  /* Of the logits behind the token. */
+    bool ran_reference;    /* No earlier check's answer was at hand. */
+} takt_checkup;
+
+TAKT_API void takt_checkup_init(takt_checkup *checkup, size_t struct_size);
+
+/* Checks the kernels; that the weights in memory are as they were packed, and not blank as after a
+ * half-finished copy; and that the engine gives the reference kernels' answer to a few fixed
+ * tokens. A fault gives TAKT_ERR_CHECK. `checkup` may be NULL, and is filled in either way.
+ *
+ * It stays within the plan, adds nothing to any cache of prompts or replies, and holds up no other
+ * model. The answer is a request like any other, and needs a place: TAKT_ERR_BUSY if none is free.
+ * The first check runs the reference on the calling thread, which takes seconds, and remembers the
+ * result in the model and the cache folder. That one gives TAKT_ERR_BUSY while the model has
+ * unfinished requests, and those that are submitted meanwhile wait for it. */
+TAKT_API takt_status takt_model_check(takt_model *model, takt_checkup *checkup, takt_error *error);
 
 /* ---- Text ------------------------------------------------------------------------------------ */
 
@@ -638,6 +698,11 @@ TAKT_API takt_status takt_encoder_load(takt_runtime *runtime, const char *path,
                                        const takt_encoder_options *options, takt_encoder **out,
                                        takt_error *error);
 TAKT_API void takt_encoder_free(takt_encoder *encoder);
+
+/* Loads ONNX Runtime as an encoder would, and gives its version, which stays valid. `library` is as
+ * in the options. */
+TAKT_API takt_status takt_onnxruntime_version(const char *library, const char **version,
+                                              takt_error *error);
 
 typedef struct takt_encoder_info {
     const char *provider;
