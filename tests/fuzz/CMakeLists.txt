@@ -13,13 +13,13 @@ endif()
 # Only the branches of a parser should guide the fuzzer. Counting others' also slows it down.
 set(unguided -fno-sanitize=fuzzer-no-link)
 target_compile_options(fuzz_shared PRIVATE ${unguided})
-file(GLOB arithmetic ../../src/backend/cpu/*.c ../../src/kernels/reference/*.c)
-set_property(SOURCE ${arithmetic} TARGET_DIRECTORY takt_core
+file(GLOB operations ../../src/backend/cpu/*.c)
+set_property(SOURCE ${operations} TARGET_DIRECTORY takt_core
              APPEND PROPERTY COMPILE_OPTIONS ${unguided})
-# The targets run the reference kernels, so the others are compiled in the quickest way.
-file(GLOB vector_kernels ../../src/kernels/x86/*.c ../../src/kernels/arm/*.c)
-set_property(SOURCE ${vector_kernels} TARGET_DIRECTORY takt_core
-             APPEND PROPERTY COMPILE_OPTIONS -O0 -g0 -fno-sanitize=all)
+# With sanitizers, the kernels would take most of the time, both to compile and to run.
+file(GLOB kernels ../../src/kernels/*/*.c)
+set_property(SOURCE ${kernels} TARGET_DIRECTORY takt_core
+             APPEND PROPERTY COMPILE_OPTIONS -g0 -fno-sanitize=all)
 
 # From an archive, each program links only what it uses.
 file(GLOB table_sources ../../src/cli/records/*.c)
@@ -43,3 +43,4 @@ foreach(source ${target_sources})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_shared fuzz_library)
     add_dependencies(fuzzers fuzz_${name})
 endforeach()
+target_link_libraries(fuzz_server PRIVATE takt_server fuzz_library)

@@ -16,7 +16,7 @@ void fuzz_split(takt_text input, takt_text parts[FUZZ_PARTS]);
  * budget's limit from the heap. */
 void fuzz_one(const takt_text parts[FUZZ_PARTS]);
 
-enum { FUZZ_BUDGET_BYTES = 16 * 1024 * 1024 };
+enum { FUZZ_BUDGET_BYTES = 32 * 1024 * 1024 };
 extern takt_budget fuzz_budget;
 
 /* Seeded by the input, so that a fault comes again with it. */

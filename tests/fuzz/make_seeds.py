@@ -101,16 +101,71 @@ def classifier_seeds():
 
 def cache_seeds():
     chance = random.Random(1)
-    for choices in [*range(8), *[2, 3] * 16]:
-        offset = chance.choice([chance.randrange(4096), chance.randrange(64), -chance.randrange(64)])
-        edit = struct.pack("<hBBI", offset, 0, 1, chance.choice([1, 255]))
+    for choices in [*range(16), *[2, 3, 10] * 8]:
+        offset = chance.choice([chance.randrange(4096), chance.randrange(-64, 64)])
+        edit = struct.pack("<hBBI", offset, chance.randrange(256), chance.randrange(256), 1)
         yield edit, bytes([choices]), "ab <think>a</s>é"
+
+
+def server_seeds():
+    chat, completions, responses, embeddings, classify, extract, tokenize, *rest = range(17)
+    load, swap, rollback, unload, canary, shadow, *gets = rest
+    said = [{"role": "system", "content": [{"type": "text", "text": "Hi"}]}]
+    said += [{"role": "user", "content": "é"}]
+    sampling = {"temperature": 0.1, "top_p": 0.9, "top_k": 5, "seed": 1, "stop": ["rm"]}
+    sampling |= {"logit_bias": {"7": -100}, "presence_penalty": 0.1, "deadline_ms": 9000}
+    streamed = {"stream": True, "stream_options": {"include_usage": True}}
+    history = [*said, calling.called("a"), calling.result("a")]
+    items = [{"type": "function_call", "call_id": "a", "name": "ping", "arguments": "{}"}]
+    items += [{"type": "function_call_output", "call_id": "a", "output": "pong"}]
+    note = {"format": {"type": "json_schema", "name": "note", "schema": {"type": "object"}}}
+    chats = [
+        sampling | calling.cue("R") | {"n": 2, "logprobs": True, "top_logprobs": 2},
+        calling.cue("2") | {"tools": calling.TOOLS, "parallel_tool_calls": True},
+        calling.cue("3") | {"tools": calling.TOOLS, "tool_choice": calling.allowed("auto", "ping")},
+        calling.cue("4") | {"response_format": calling.NOTE},
+        {"messages": history, "tools": calling.nested(calling.PING), "tool_choice": "required"},
+        {"messages": [*said, {"role": "assistant", "content": "R"}], "continue_final_message": True},
+    ]
+    answers = [
+        {"input": "R", "instructions": "Hi", "metadata": {"a": "b"}, "reasoning": {}},
+        {"input": [*said, *items], "tools": calling.flat(calling.PING), "truncation": "auto"},
+        {"input": said, "tools": calling.flat(calling.READ, calling.PING), **calling.cue("2")},
+        {"input": "a", "text": note, "include": ["message.output_text.logprobs"]},
+    ]
+    bodies = [
+        (completions, {"prompt": ["R", "3"], "echo": True, "logprobs": 2, "max_tokens": 2}),
+        (completions, {"prompt": [1, 2], "max_tokens": 2, **sampling, **streamed}),
+        (embeddings, {"input": ["a", "b"], "encoding_format": "base64", "dimensions": 8}),
+        (embeddings, {"input": [[1, 2]], "pooling": "mean", "model": "other"}),
+        (classify, {"task": "alarms", "input": ["a leak", "hot"], "deadline_ms": 9000}),
+        (extract, {"task": "orders", "input": "P-7"}),
+        (tokenize, {"content": "<s>é", "add_special": True, "parse_special": True}),
+        (tokenize, {"messages": history, "tools": calling.TOOLS}),
+        (load, {"model": "third", "path": "props/model", "weights": "f16", "sha256": "0" * 64}),
+        (swap, {"path": "props/model", "context": 256, "known_answer": "1" * 16, "force": True}),
+        (rollback, {}),
+        (unload, {"model": "other"}),
+        *((route, {"to": "other", "percent": 100}) for route in (canary, shadow)),
+        *((route, "") for route in gets),
+    ]
+    for stream in (False, True):
+        for body in chats:
+            bodies.append((chat, {"messages": said, "max_tokens": 12, "stream": stream} | body))
+        for body in answers:
+            bodies.append((responses, {"max_output_tokens": 12, "stream": stream} | body))
+    for route, body in bodies:
+        yield body, bytes([route, 0]), "main"
+    for header, value in enumerate(["a", "localhost:80", "http://[::1]", "Bearer a"]):
+        yield "", bytes([gets[1], header]), value
 
 
 def write_props(folder):
     (folder / "model").mkdir(parents=True, exist_ok=True)
     calling.write_marked_model(folder / "model")
-    for architecture in ("llama", "qwen3"):
+    for task in (served_tasks.ALARMS, served_tasks.ORDERS):
+        (folder / f"{task['name']}.json").write_text(json.dumps(task))
+    for architecture in ("llama", "qwen2", "qwen3"):
         header, weights = model_seeds.gguf_model(architecture)
         (folder / f"{architecture}.gguf").write_bytes(header + weights * 4096)
 
@@ -124,6 +179,7 @@ TARGETS = {
     "format": (format_seeds, ["text/grammar/*.c"]),
     "task": (task_seeds, ["tasks/*.c", "cli/records/*.c", "text/grammar/schema*.c"]),
     "classifier": (classifier_seeds, []),
+    "server": (server_seeds, ["server/*.c", "text/grammar/schema_keywords.c"]),
 }
 
 

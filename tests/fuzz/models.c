@@ -12,7 +12,6 @@ takt_runtime *fuzz_runtime(bool keeps_cache) {
     takt_runtime_options_init(&options, sizeof options);
     options.threads = 1;
     options.memory_bytes = FUZZ_BUDGET_BYTES;
-    options.isa = "reference";
     options.cache_folder = keeps_cache ? fuzz_folder() : "";
     fuzz_must(takt_runtime_create(&options, &runtime, &fuzz_error));
     idle_bytes = takt_budget_free(&runtime->budget);
