@@ -1,6 +1,6 @@
 """Writes each fuzz target's first inputs and its dictionary, from the tests' own cases.
 
-    make_seeds.py FOLDER [TARGET...]
+make_seeds.py FOLDER [TARGET...]
 """
 
 import ast
@@ -18,6 +18,7 @@ import grammars
 import model_seeds
 import random_grammars
 import served_tasks
+import toy_model
 from support import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -52,6 +53,21 @@ def template_seeds():
         yield cases.AGENT_TEMPLATE, {"tools": cases.TOOLS}, members, "Hi", ""
 
 
+def nested_schema():
+    record = grammars.record
+    kinds = [
+        record(kind={"const": "a"}, at=grammars.string(format="date-time")),
+        record(kind={"const": 1}),
+    ]
+    definitions = {
+        "size": {"anyOf": [{"type": "number"}, {"enum": [1, "big"]}, {"const": None}]},
+        "part": {"oneOf": [*kinds, {"type": "array", "items": {"$ref": "#/$defs/part"}}]},
+    }
+    return record(size={"$ref": "#/$defs/size"}, part={"$ref": "#/$defs/part"}) | {
+        "$defs": definitions
+    }
+
+
 def format_seeds():
     schema, regex, choices, calls = "0123"
     for source in literals("test_grammar_schemas.py", dict):
@@ -63,9 +79,12 @@ def format_seeds():
     for _ in range(30):
         yield random_grammars.random_schema(chance, depth=2), schema, '{"a": [1.5, "é"]}'
         yield random_grammars.random_pattern(chance), regex, "ab"
+    yield nested_schema(), schema, '{"size": 1, "part": [['
+    for name in ("date", "time", "uuid", "email", "ipv4"):
+        yield grammars.string(format=name), schema, '"2'
     yield ["yes", "no", "yes, é", ""], choices, "y"
     tools = {"read": calling.READ["parameters"], "ping": {"type": "object"}}
-    for members in ({}, {"trigger": ""}, {"most": 1}):
+    for members in ({"trigger": ""}, {"otherwise": "text"}, {"otherwise": nested_schema()}):
         yield grammars.tool_calls(tools, **members), calls, "So " + grammars.tool_call("ping", {})
 
 
@@ -84,6 +103,14 @@ def task_seeds():
     order = {"text": "replace P-107 asap", "fields": {"urgent": True}, "n": 1.50}
     for task in (served_tasks.ORDERS, examples[-1].read_text()):
         yield task, json.dumps(order), "", '{"equipment": null, "action": "clean", "urgent": false}'
+    rules = [{"pattern": r"(?<size>[-+\d.]+)(a+)+$"}, {"keywords": ["x"], "fields": {"part": []}}]
+    nested = {"version": 1, "schema": nested_schema(), "rules": rules}
+    yield (
+        nested,
+        "text,size\nx -01.5a,1\n1" + "a" * 24 + "!,\n",
+        "",
+        {"part": {"kind": 1}, "size": 2},
+    )
     onnx = {"path": "bert", "provider": "CPU", "provider_options": {}, "labels": {"0": "Leak"}}
     yield served_tasks.ALARMS | {"onnx": onnx, "classifier": "c"}, "oil\nleak\n", "", ""
 
@@ -124,8 +151,15 @@ def server_seeds():
         calling.cue("2") | {"tools": calling.TOOLS, "parallel_tool_calls": True},
         calling.cue("3") | {"tools": calling.TOOLS, "tool_choice": calling.allowed("auto", "ping")},
         calling.cue("4") | {"response_format": calling.NOTE},
+        {"response_format": {"type": "regex", "regex": "[ab]+"}, "reasoning_effort": "none"},
+        {"response_format": {"type": "choices", "choices": ["a", "b"]}, "enable_thinking": True},
+        {"messages": said * 24, "truncation": "auto", "max_tokens": 460},
+        {"messages": history, "tools": calling.nested(calling.PING), "model": "other"},
         {"messages": history, "tools": calling.nested(calling.PING), "tool_choice": "required"},
-        {"messages": [*said, {"role": "assistant", "content": "R"}], "continue_final_message": True},
+        {
+            "messages": [*said, {"role": "assistant", "content": "R"}],
+            "continue_final_message": True,
+        },
     ]
     answers = [
         {"input": "R", "instructions": "Hi", "metadata": {"a": "b"}, "reasoning": {}},
@@ -163,6 +197,8 @@ def server_seeds():
 def write_props(folder):
     (folder / "model").mkdir(parents=True, exist_ok=True)
     calling.write_marked_model(folder / "model")
+    (folder / "plain").mkdir(exist_ok=True)
+    toy_model.write_toy_model(folder / "plain")
     for task in (served_tasks.ALARMS, served_tasks.ORDERS):
         (folder / f"{task['name']}.json").write_text(json.dumps(task))
     for architecture in ("llama", "qwen2", "qwen3"):
@@ -200,7 +236,9 @@ def main(folder, *names):
         (folder / "seeds" / name).mkdir(parents=True, exist_ok=True)
         (folder / "seeds" / f"{name}.dict").write_text(dictionary(sources))
         for number, parts in enumerate(seeds()):
-            (folder / "seeds" / name / str(number)).write_bytes(SEPARATOR.join(map(as_bytes, parts)))
+            (folder / "seeds" / name / str(number)).write_bytes(
+                SEPARATOR.join(map(as_bytes, parts))
+            )
 
 
 if __name__ == "__main__":

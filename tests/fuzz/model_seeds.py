@@ -115,13 +115,18 @@ def gguf_seeds():
     for matrix_type in (12, 13, 14, 20, 30, 34, 35, 41, 42):
         yield gguf_model("qwen3", 256, matrix_type)
     yield gguf_model("bitnet-b1.58", 128, 36)
+    yield gguf_model("bitnet", 128, 36, values={"tokenizer.chat_template": "BITNETAssistant"})
     sampling = {"temp": 0.7, "top_k": 3, "top_p": 0.9, "min_p": 0.1, "penalty_repeat": 1.1}
     yield gguf_model("qwen2", values={f"general.sampling.{k}": v for k, v in sampling.items()})
-    yield gguf_model("qwen3", own={"pooling_type": 1, "attention.causal": True, "rope.freq_base": 1e4})
+    yield gguf_model(
+        "qwen3", own={"pooling_type": 1, "attention.causal": True, "rope.freq_base": 1e4}
+    )
     yarn = {"type": "yarn", "factor": 2.0, "original_context_length": 64}
     yield gguf_model("qwen3", own={f"rope.scaling.{key}": value for key, value in yarn.items()})
     yield gguf_model("llama", tensors=[("rope_freqs.weight", [HEAD // 2])])
-    yield gguf_model("llama", values={"general.alignment": 64}, tensors=[("output.weight", [10, HEAD])])
+    yield gguf_model(
+        "llama", values={"general.alignment": 64}, tensors=[("output.weight", [10, HEAD])]
+    )
 
     tensors = list(tensor_shapes("llama", HEAD))
     first = gguf_values("llama", HEAD) | {"split.no": 0, "split.count": 2}
@@ -228,7 +233,9 @@ def folder_seeds():
 def bpe(alphabet, merges, pre_tokenizer=None, normalizer=None, **options):
     merges = [tuple(merge.split()) for merge in merges]
     pieces = dict.fromkeys(["<unk>", *alphabet, *("".join(merge) for merge in merges)])
-    tokenizer = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, merges, **options))
+    tokenizer = Tokenizer(
+        models.BPE({piece: i for i, piece in enumerate(pieces)}, merges, **options)
+    )
     tokenizer.pre_tokenizer = pre_tokenizer
     tokenizer.normalizer = normalizer
     tokenizer.add_special_tokens(["<s>", "<|im_end|>"])

@@ -13,7 +13,10 @@ enum { BODY, CHOICES, HEADER_VALUE };
 
 #define CLIENT_KEY "a-client-key-0123456789"
 #define ADMIN_KEY  "an-admin-key-0123456789"
-#define MODEL      FUZZ_PROP("model")
+
+/* The first one's template writes calls of tools, and the other's does not. */
+#define MODEL       FUZZ_PROP("model")
+#define OTHER_MODEL FUZZ_PROP("plain")
 
 enum { CONTEXT_TOKENS = 512, STREAMS = 2, QUEUE = 2, MOST_REPLY_BYTES = 16 * 1024 * 1024 };
 
@@ -23,7 +26,7 @@ enum { CONTEXT_TOKENS = 512, STREAMS = 2, QUEUE = 2, MOST_REPLY_BYTES = 16 * 102
 static takt_status find(void *user, takt_path *path, const char *sha256, takt_error *error) {
     (void)user;
     (void)sha256;
-    if (strcmp(path->text, MODEL) != 0)
+    if (strcmp(path->text, MODEL) != 0 && strcmp(path->text, OTHER_MODEL) != 0)
         return takt_fail(error, TAKT_ERR_IO, "there is no model at %s", path->text);
     return TAKT_OK;
 }
@@ -147,7 +150,8 @@ static char *exchange(const char *route, const char *header, takt_text body) {
 static void check_json(const char *text) {
     json_error_t fault;
     json_t *value = json_loads(text, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
-    FUZZ_CHECK(json_is_object(value));
+    /* A token's text may be a key, and may be a NUL, which only jansson refuses. */
+    FUZZ_CHECK(json_is_object(value) || json_error_code(&fault) == json_error_null_byte_in_key);
     const json_t *code = json_object_get(json_object_get(value, "error"), "code");
     FUZZ_CHECK(!takt_text_is(takt_text_of(json_string_value(code)), "internal_error"));
     json_decref(value);
@@ -203,7 +207,7 @@ static void undo_change(takt_text body) {
 
     FUZZ_CHECK(post("POST /admin/models/swap",
                     "{\"path\": \"" MODEL "\", \"context\": 512, \"kv_tokens\": 1024}"));
-    post("POST /admin/models/load", "{\"model\": \"other\", \"path\": \"" MODEL "\"}");
+    post("POST /admin/models/load", "{\"model\": \"other\", \"path\": \"" OTHER_MODEL "\"}");
 }
 
 static const char *joined(const char *start, takt_text line, const char *end) {
@@ -239,8 +243,8 @@ void fuzz_one(const takt_text parts[FUZZ_PARTS]) {
         "GET /metrics",
         "GET /v1/models/",
     };
-    static const char *const headers[] = {"X-Conversation-Id: ", "Host: ",
-                                          "Origin: ", "Authorization: "};
+    static const char *const headers[] = {
+        "X-Conversation-Id: ", "Host: ", "Origin: ", "Authorization: "};
     if (!server) {
         start_server();
         undo_change(takt_text_of("{}"));

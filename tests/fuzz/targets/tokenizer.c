@@ -41,7 +41,7 @@ static takt_text essence_of(takt_text text) {
             bytes[size++] = (uint8_t)text.bytes[at];
     }
     uint8_t *decomposed = NULL;
-    size = utf8proc_map(bytes, size, &decomposed, UTF8PROC_DECOMPOSE | UTF8PROC_STABLE);
+    size = utf8proc_map(bytes, size, &decomposed, UTF8PROC_DECOMPOSE);
     FUZZ_CHECK(size >= 0);
     return (takt_text){(char *)decomposed, (size_t)size};
 }
