@@ -58,6 +58,17 @@ static takt_status pack(takt_model *model, const takt_blueprint *blueprint, cons
     return takt_packed_end(writer, status, &model->packed, error);
 }
 
+/* A checksum does not cover what went wrong before it was taken, such as a flipped bit in memory.
+ * Tables that crashed takt would do so again at every start. */
+static takt_status map_cache(takt_packed *packed, const char *path, const takt_packed_key *key,
+                             takt_error *error) {
+    TAKT_TRY(takt_packed_open(packed, path, key, error));
+    if (takt_bpe_tables_are_sound(packed->tables))
+        return TAKT_OK;
+    takt_packed_close(packed);
+    return takt_fail(error, TAKT_ERR_FORMAT, "the tokenizer's tables in %s are damaged", path);
+}
+
 takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *blueprint,
                                   takt_error *error) {
     const takt_packed_key key = key_of(blueprint);
@@ -66,7 +77,7 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
     takt_error fault;
     if (cache_path(blueprint, path, &fault) == TAKT_OK) {
         model->info.cache_use = TAKT_CACHE_MAPPED;
-        const takt_status status = takt_packed_open(&model->packed, path->text, &key, &fault);
+        const takt_status status = map_cache(&model->packed, path->text, &key, &fault);
         if (status == TAKT_OK)
             return TAKT_OK;
         /* The file is not at fault, and packing it again would need the same memory. */
@@ -80,7 +91,7 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
         if (writer.file_status == TAKT_OK)
             return takt_fail(error, fault.status, "%s", fault.message);
         /* Windows cannot replace the file if another process has packed and mapped it meanwhile. */
-        if (takt_packed_open(&model->packed, path->text, &key, NULL) == TAKT_OK)
+        if (map_cache(&model->packed, path->text, &key, NULL) == TAKT_OK)
             return TAKT_OK;
     }
     model->info.cache_use = TAKT_CACHE_NONE;
