@@ -50,6 +50,8 @@ BARE_SCRIPTS = {
     "3": ['{"n', 'ote": 1}'],
     "R": ["It is warm."],
 }
+# It adds no tokens. With no script at all the head would be blank, and fail the self-check.
+SILENT_SCRIPTS = {"R": []}
 
 
 def write_calling_model(folder, template, scripts):

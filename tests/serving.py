@@ -139,7 +139,9 @@ class Server:
 
     def announced_url(self):
         assert self.child.poll() is None, self.notes()
-        match = re.search(self.announcement, self.notes())
+        notes = self.notes()
+        match = re.search(self.announcement, notes)
+        assert match or "but not ready" not in notes, notes
         return match and match[1]
 
     def client(self):

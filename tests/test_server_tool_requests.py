@@ -9,6 +9,7 @@ from calling import (
     NOTE,
     PING,
     READ,
+    SILENT_SCRIPTS,
     TOOLS,
     allowed,
     called,
@@ -41,7 +42,7 @@ HISTORY = [
 
 
 def test_the_template_writes_calls_and_their_results_in_order(tmp_path):
-    model = write_calling_model(tmp_path, template_with(MARKED_CALL, separator="+"), {})
+    model = write_calling_model(tmp_path, template_with(MARKED_CALL, separator="+"), SILENT_SCRIPTS)
     with Server(model) as server:
         prompt = prompt_of(server, HISTORY, tools=nested(READ))
     call = '<call>\n{"name": "ping", "arguments": {"n": 1}}\n</call>'
@@ -126,7 +127,7 @@ def test_the_syntax_is_reported(request, model, syntax, is_parallel, note):
     ids=lambda value: value[:20],
 )
 def test_a_template_that_cannot_call_says_why(tmp_path, template, cause):
-    with Server(write_calling_model(tmp_path, template, {})) as server:
+    with Server(write_calling_model(tmp_path, template, SILENT_SCRIPTS)) as server:
         error = error_of(server.post(CHAT, {"messages": said("Hi"), "tools": TOOLS}), 400)
         assert (error["param"], error["code"]) == ("tools", UNSUPPORTED)
         assert cause in error["message"]
