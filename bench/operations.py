@@ -101,11 +101,12 @@ def measure_swaps(title: str, model: Path, other: Path, options: list[str]) -> b
 
 def start_and_ask(command: list[str], question: str) -> tuple[float, Json]:
     """Milliseconds from the start of the process to a first token. It is then killed."""
-    server = Server(free_port())
+    port = free_port()
     messages = [{"role": "system", "content": INSTRUCTION}, {"role": "user", "content": question}]
     start = time.perf_counter()
-    words = [*command, "--port", str(server.port), "--quiet"]
+    words = [*command, "--port", str(port), "--quiet"]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL) as child:
+        server = Server(port, child.pid)
         try:
             while not server.is_ready():
                 if child.poll() is not None:
