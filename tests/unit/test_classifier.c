@@ -125,10 +125,10 @@ static void any_changed_byte_or_size_is_refused(void **state) {
     const size_t size = read_sound_file(bytes);
     for (size_t at = 0; at < size; at++) {
         assert_null(load_bytes(bytes, at));
-        bytes[at] ^= 1U << at % 8;
+        bytes[at] ^= (uint8_t)(1U << at % 8);
         assert_null(load_bytes(bytes, size));
         assert_int_equal(takt_is_classifier_file(path), at >= sizeof "takt-cl");
-        bytes[at] ^= 1U << at % 8;
+        bytes[at] ^= (uint8_t)(1U << at % 8);
     }
     assert_null(load_bytes(bytes, size + 1));
     assert_non_null(load_bytes(bytes, size));
