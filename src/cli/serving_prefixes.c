@@ -9,7 +9,8 @@
 #define DEFAULT_BYTES       (UINT64_C(256) * TAKT_MIB)
 #define DEFAULT_DAILY_BYTES (UINT64_C(4096) * TAKT_MIB)
 
-enum { DAY_MS = 24 * 60 * 60 * 1000, ADVANCE_MS = DAY_MS / 4 };
+#define DAY_MS     (24.0 * 60 * 60 * 1000)
+#define ADVANCE_MS (DAY_MS / 4)
 
 const cli_option cli_prefix_cache_option = {
     "prefix-cache", "FOLDER", "Keep the prefix cache here, so that a restart is warm", CLI_PATH};

@@ -19,7 +19,7 @@ static void put_system_message(writer *out, const takt_spec *spec) {
         put(out, spec->instruction);
         put(out, "\n\n");
     }
-    if (!spec->labels)
+    if (spec->label_count == 0)
         put(out, spec->check.source);
     for (size_t label = 0; label < spec->label_count; label++) {
         put(out, label > 0 ? "\n- " : "- ");
