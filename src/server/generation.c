@@ -205,6 +205,7 @@ static takt_request_options options_for(const server_call *call, const server_or
     takt_request_options options = order->options;
     options.format = order->format.kind;
     options.format_source = order->format.source;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): "n" is read as 1 or more. */
     options.choice = choice->index % order->samples;
     options.cache_scope = call->exchange->cache_scope;
     options.reuse_prefix = order->uses_caches;

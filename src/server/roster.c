@@ -91,9 +91,10 @@ static server_model *take_share(server_share *share, uint64_t conversation) {
     enum { LOTS = 1000000 };
     if (!share->to || !share->to->served || share->to->is_changing)
         return NULL;
-    if (conversation != 0)
-        return (float)(conversation % LOTS) * 100 / LOTS < share->percent ? share->to->served
-                                                                          : NULL;
+    if (conversation != 0) {
+        const float drawn_percent = (float)(conversation % LOTS) * 100 / (float)LOTS;
+        return drawn_percent < share->percent ? share->to->served : NULL;
+    }
     share->owed_percent += share->percent;
     if (share->owed_percent < 100)
         return NULL;
@@ -115,7 +116,7 @@ server_pick server_roster_pick(server_roster *roster, takt_text name, bool may_d
                                uint64_t conversation) {
     takt_mutex_lock(&roster->mutex);
     server_slot *slot = name.size > 0 ? server_roster_find(roster, name) : NULL;
-    const server_pick pick = pick_from(slot ? slot : roster->slots, may_divert, conversation);
+    const server_pick pick = pick_from(slot ? slot : &roster->slots[0], may_divert, conversation);
     takt_mutex_unlock(&roster->mutex);
     return pick;
 }

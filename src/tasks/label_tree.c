@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-_Static_assert(TAKT_MAX_LABELS + TAKT_MOST_END_TOKENS <= (int)TAKT_MOST_CANDIDATES,
+_Static_assert(TAKT_MAX_LABELS + TAKT_MOST_END_TOKENS <= TAKT_MOST_CANDIDATES,
                "a request can weigh all the turns at a fork");
 
 /* ---- Building ---- */
