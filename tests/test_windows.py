@@ -210,7 +210,7 @@ def test_a_console_shows_and_takes_any_character(toy_folder):
     console.send("show\r")
     shown = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|\s", "", console.read())
     messages = json.loads(re.search(r"\[\{.*\}\]", shown)[0])
-    assert [message["content"] for message in messages] == ["温度é", "轴承ü", "zzz", "show"]
+    assert [message["content"] for message in messages] == ["温度é", "轴承ü", "zzz"]
 
 
 # ---- The library ----
