@@ -115,7 +115,10 @@ static int connect_to_server(void) {
         .sin_addr = {htonl(INADDR_LOOPBACK)},
     };
     const int peer = socket(AF_INET, SOCK_STREAM, 0);
-    FUZZ_CHECK(peer >= 0 && connect(peer, (const struct sockaddr *)&address, sizeof address) == 0);
+    FUZZ_CHECK(peer >= 0);
+    /* libFuzzer's timer interrupts it, and Linux lets a second call go on waiting. */
+    const struct sockaddr *target = (const struct sockaddr *)&address;
+    FUZZ_CHECK(TEMP_FAILURE_RETRY(connect(peer, target, sizeof address)) == 0);
     /* Closing then leaves no port in TIME_WAIT. */
     const struct linger at_once = {.l_onoff = 1};
     FUZZ_CHECK(setsockopt(peer, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once) == 0);
