@@ -60,6 +60,14 @@ tools, documents, add_generation_prompt, bos_token, messages, strftime_now is de
 strftime_now('%a %A %b %B %d %-d %e %m %-m %y %Y %j %w %H %I %M %S %p %F %T %Z %% é')
 """.strip().splitlines()
 
+# A plain string would reach its loop as characters, none of which has a type.
+PARTS_TEMPLATE = (
+    "{% for turn in messages %}[{{ turn.role }}]{% for part in turn['content'] %}"
+    "{% if part['type'] == 'text' %}{{ part['text'] }}"
+    "{% elif part['type'] == 'image' %}<image>{% endif %}"
+    "{% endfor %}<end>{% endfor %}{{ '[assistant]' if add_generation_prompt }}"
+)
+
 STATEMENTS = [
     "",
     "a\r\nb\rc\n\n",

@@ -30,6 +30,7 @@ from chat_template_cases import (
     AGENT_TEMPLATE,
     CONVERSATIONS,
     EXPRESSIONS,
+    PARTS_TEMPLATE,
     STATEMENTS,
     TOOLS,
     VARIABLES,
@@ -95,6 +96,35 @@ def test_continued_message():
         ]
     )
     assert "leaves it out" in render("{{ messages[0].role }}", continues=True)["message"]
+
+
+def in_parts(message):
+    if not isinstance(message["content"], str):
+        return message
+    return {**message, "content": [{"type": "text", "text": message["content"]}]}
+
+
+@pytest.mark.parametrize("continues", [False, True])
+@pytest.mark.parametrize(
+    "template",
+    [PARTS_TEMPLATE, "{% for turn in messages %}({{ turn.content[-1].text + '' }}){% endfor %}"],
+    ids=["drops a string", "fails on a string"],
+)
+def test_text_reaches_a_template_that_reads_only_parts(template, continues):
+    messages = [
+        {"role": "system", "content": ""},
+        {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "Is it worn?"}]},
+        {"role": "assistant", "content": "The seal "},
+    ]
+    listed = Chat(template, [in_parts(message) for message in messages], continues=continues)
+    reply = render(template, messages=messages, continues=continues)
+    assert reply["text"] == render_with_transformers(listed)
+
+
+def test_a_template_that_reads_strings_gets_strings():
+    either = "{{ messages[0].content if messages[0].content is string else 'text' ~ messages }}"
+    apart = "{% for text in messages[0].content %}{{ text }},{% endfor %}"
+    assert_all_match([Chat(either), Chat(apart)])
 
 
 def test_expressions():
@@ -303,6 +333,11 @@ def test_trust_follows_each_byte(expression, marked):
     variables = {"given": {"<k>": [7, None]}, "format": "<s>%m"}
     reply = render(template + printed(expression), messages=messages, variables=variables)
     assert show_marks(reply) == marked
+
+
+def test_text_as_a_part_is_still_the_callers():
+    reply = render(PARTS_TEMPLATE, messages=[{"role": "user", "content": "<image>"}])
+    assert show_marks(reply) == "[user]«<image>»<end>[assistant]"
 
 
 def test_random_expressions_never_trust_the_caller():

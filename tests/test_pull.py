@@ -434,6 +434,18 @@ def test_completes_a_snapshot_that_lacks_its_settings(hub, cache):
     assert contents(Path(path)) == MODEL
 
 
+@pytest.mark.parametrize("config", [b'{"vision_config": {}}', b'{"num_mel_bins": 80}'])
+def test_completes_a_snapshot_that_lacks_its_processor(hub, cache, config):
+    names = ["preprocessor_config.json", "processor_config.json", "chat_template.json"]
+    files = {**MODEL, "config.json": config, **dict.fromkeys(names, b"{}")}
+    hub.publish(files)
+    path = snapshot_download(
+        REPOSITORY, cache_dir=cache, endpoint=hub.front.url, token=False, ignore_patterns=names
+    )
+    load_by_name()
+    assert contents(Path(path)) == files
+
+
 def test_a_cached_gguf_does_not_change_what_the_bare_name_means(hub, blobs):
     hub.publish({**MODEL, **GGUF_FILES})
     pull(f"{REPOSITORY}:Q4_0")

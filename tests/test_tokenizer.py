@@ -9,9 +9,12 @@ from pathlib import Path
 
 import gguf
 import pytest
+from chat_rendering import render
+from huggingface_hub import snapshot_download
 from support import BUILD, run, shared_file
 from tokenizer_cases import AWKWARD, KINDS, MARK, prose, random_texts, train_sentencepiece
 from tokenizers import AddedToken, Tokenizer, decoders
+from transformers import AutoTokenizer
 
 PROBE = BUILD / "tests" / "bpe_probe"
 MIB = 1024 * 1024
@@ -253,6 +256,29 @@ def test_files_beside_the_tokenizer(tmp_path):
     assert describe(tmp_path)["template"]["source"] == "from its own file"
 
 
+@pytest.mark.parametrize("processor_file", ["preprocessor_config", "processor_config"])
+def test_a_processor_has_its_own_template(tmp_path, processor_file):
+    def template():
+        return describe(tmp_path)["template"]["source"]
+
+    oracle = trained("gpt2")
+    save(tmp_path, oracle, tokenizer_config={"chat_template": "the tokenizer's"})
+    save(tmp_path, oracle, chat_template={"chat_template": "the processor's" * 1000})
+    assert template() == "the tokenizer's"
+    (tmp_path / "chat_template.jinja").write_text("shared")
+    save(tmp_path, oracle, **{processor_file: {}})
+    assert template() == "the processor's" * 1000
+    save(tmp_path, oracle, processor_config={"chat_template": "configured"})
+    assert template() == "configured"
+
+
+@pytest.mark.parametrize(("outer", "ending"), [(None, 41), (40, 40)])
+def test_a_nested_text_model_names_its_end(tmp_path, outer, ending):
+    oracle = trained("gpt2")
+    save(tmp_path, oracle, config={"eos_token_id": outer, "text_config": {"eos_token_id": 41}})
+    assert ids_where(describe(tmp_path), "ends_turn") == {oracle.token_to_id("<|im_end|>"), ending}
+
+
 def test_no_chat_template(tmp_path):
     assert describe(save(tmp_path, trained("gpt2")))["template"] is None
 
@@ -378,6 +404,60 @@ def test_what_gguf_cannot_hold_is_refused(tmp_path, kind, added, cause):
     path = tmp_path / "model.gguf"
     assert cause in refusal("write", save(tmp_path, oracle), path, 2000)
     assert not path.exists()
+
+
+# ---- Speech and picture models ----
+
+WHISPER = "openai/whisper-tiny"
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+@functools.cache
+def without_weights(name):
+    return snapshot_download(name, allow_patterns=["*.json"])
+
+
+@pytest.mark.parametrize("name", [WHISPER, SMOLVLM])
+@pytest.mark.parametrize("as_gguf", [False, True])
+def test_real_tokenizers_of_other_senses(tmp_path, name, as_gguf):
+    model = without_weights(name)
+    oracle = real_oracle(model)
+    if as_gguf:
+        run(PROBE, "write", model, tmp_path / "model.gguf", oracle.get_vocab_size())
+        model = tmp_path / "model.gguf"
+    added = {token.content: i for i, token in oracle.get_added_tokens_decoder().items()}
+    texts = [*AWKWARD, *random_texts(300, list(added))]
+    assert_same_ids(model, oracle, texts, markers=True)
+    assert_same_ids(model, oracle, texts, trusted=False)
+
+    sought = {**added, "the": -1, "<|absent|>": -1, "": -1}
+    lines = "".join(spelling + "\n" for spelling in sought)
+    found = run(PROBE, "find", model, stdin=lines).stdout.split()
+    assert list(map(int, found)) == list(sought.values())
+
+
+def test_real_picture_chat():
+    folder = without_weights(SMOLVLM)
+    oracle = AutoTokenizer.from_pretrained(folder)
+    picture, end = oracle.convert_tokens_to_ids(["<image>", "<end_of_utterance>"])
+    description = describe(folder)
+    assert end in ids_where(description, "ends_turn")
+
+    def asking(text):
+        return [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": text}]}]
+
+    def ids_of(messages):
+        prompt = render(description["template"]["source"], messages=messages)
+        marked = zip(prompt["text"].encode(), prompt["marks"], strict=True)
+        parts = [(bytes([byte]), mark == "t") for byte, mark in marked]
+        return encode_cases(folder, [case(*parts)])[0]
+
+    template = json.loads(Path(folder, "chat_template.json").read_text())["chat_template"]
+    expected = oracle.apply_chat_template(
+        asking("What is it?"), chat_template=template, add_generation_prompt=True
+    )
+    assert ids_of(asking("What is it?")) == expected["input_ids"]
+    assert ids_of(asking("Is <image> one?")).count(picture) == 1
 
 
 # ---- Bad input ----

@@ -123,9 +123,9 @@ static takt_status list_gguf_tensors(takt_source *source, takt_error *error) {
 /* ---- Telling when files change ---- */
 
 static const char *const side_files[TAKT_SIDE_FILE_COUNT] = {
-    "config.json",           "generation_config.json",  "tokenizer.json",
-    "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
-    "chat_template.json",
+    "config.json",           "generation_config.json",   "tokenizer.json",
+    "tokenizer_config.json", "special_tokens_map.json",  "chat_template.jinja",
+    "chat_template.json",    "preprocessor_config.json", "processor_config.json",
 };
 
 static takt_file_stamp stamp_of(const takt_file *file) {

@@ -21,8 +21,8 @@ typedef struct takt_file_stamp {
     uint64_t changed_ns;
 } takt_file_stamp;
 
-/* A folder's configuration and tokenizer, which are not kept open. */
-enum { TAKT_SIDE_FILE_COUNT = 7 };
+/* A folder's configuration, tokenizer and processor, which are not kept open. */
+enum { TAKT_SIDE_FILE_COUNT = 9 };
 
 typedef struct takt_source {
     const char *path;

@@ -164,9 +164,12 @@ takt_status takt_bpe_encode(const takt_bpe *bpe, takt_marked_text text, bool add
                          "the text is not valid UTF-8: byte 0x%02X at offset %zu",
                          (uint8_t)text.bytes[valid_bytes], valid_bytes);
 
-    const takt_bpe_markers *markers = &bpe->tables.header->markers;
+    const takt_bpe_header *header = bpe->tables.header;
+    const takt_bpe_markers *markers = &header->markers;
     if (add_markers && markers->start != TAKT_NO_TOKEN)
         takt_token_list_append(list, markers->start);
+    if (add_markers && header->has_second_start)
+        takt_token_list_append(list, header->second_start);
     if (text.size > 0 && !encode_text(bpe, text, scratch, list))
         return takt_fail_memory(error, "tokenizing the text");
     if (add_markers && markers->end != TAKT_NO_TOKEN)
@@ -180,6 +183,16 @@ size_t takt_bpe_token_count(const takt_bpe *bpe) {
 
 size_t takt_bpe_longest_token_bytes(const takt_bpe *bpe) {
     return bpe->tables.header->longest_token_bytes;
+}
+
+takt_token takt_bpe_find_added(const takt_bpe *bpe, takt_text spelling) {
+    for (size_t pass = 0; pass < TAKT_PASS_COUNT; pass++) {
+        const takt_added_table *added = &bpe->tables.added[pass];
+        const int32_t found = takt_string_table_find(&added->spellings, spelling);
+        if (found != TAKT_NO_STRING)
+            return added->tokens[found];
+    }
+    return TAKT_NO_TOKEN;
 }
 
 static bool is_token(const takt_bpe *bpe, takt_token token) {

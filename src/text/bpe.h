@@ -48,6 +48,10 @@ takt_status takt_bpe_encode(const takt_bpe *bpe, takt_marked_text text, bool add
 size_t takt_bpe_token_count(const takt_bpe *bpe);
 size_t takt_bpe_longest_token_bytes(const takt_bpe *bpe);
 
+/* The added token, control or not, that has this spelling, or TAKT_NO_TOKEN. One that is found in
+ * normalised text goes by its normalised spelling. */
+takt_token takt_bpe_find_added(const takt_bpe *bpe, takt_text spelling);
+
 /* The next four take any id: one outside the vocabulary is empty, and of no kind. */
 takt_text takt_bpe_token_text(const takt_bpe *bpe, takt_token token);
 /* Learnt from text, and not added later. */

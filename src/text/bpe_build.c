@@ -289,6 +289,10 @@ takt_status takt_vocabulary_build(takt_vocabulary *vocabulary, takt_arena *arena
     b.tables.header->counts = counts;
     b.tables.header->markers = vocabulary->markers;
     b.tables.header->rules = vocabulary->rules;
+    if (vocabulary->second_start != TAKT_NO_TOKEN) {
+        b.tables.header->has_second_start = true;
+        b.tables.header->second_start = vocabulary->second_start;
+    }
     for (size_t note = 0; note < TAKT_NOTE_COUNT; note++)
         takt_string_table_set(&b.tables.notes, note, note_of(vocabulary, note));
     TAKT_TRY(fill_tokens(&b));

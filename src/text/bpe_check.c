@@ -46,8 +46,10 @@ static bool has_sound_rules(takt_bpe_rules rules) {
 static bool has_sound_header(const takt_bpe_header *header) {
     const size_t token_count = header->counts.tokens.strings;
     const takt_bpe_markers markers = header->markers;
-    const takt_token marker_tokens[] = {markers.start, markers.end, markers.unknown};
+    const takt_token marker_tokens[] = {markers.start, header->second_start, markers.end,
+                                        markers.unknown};
     return has_sound_rules(header->rules) && header->counts.notes.strings == TAKT_NOTE_COUNT &&
+           are_booleans(&header->has_second_start, 1) &&
            are_booleans(header->joins_space, TAKT_BYTE_VALUES) &&
            are_between(marker_tokens, TAKT_COUNT(marker_tokens), TAKT_NO_TOKEN, token_count) &&
            are_between(header->byte_tokens, TAKT_BYTE_VALUES, TAKT_NO_TOKEN, token_count);

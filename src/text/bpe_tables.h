@@ -6,7 +6,7 @@
 #include "text/bpe_rules.h"
 #include "text/string_table.h"
 
-/* Raise it whenever the block's form or meaning changes. */
+/* Raise it whenever an older block would be misread. */
 enum { TAKT_BPE_TABLES_VERSION = 1 };
 
 enum { TAKT_BYTE_VALUES = 256 };
@@ -34,6 +34,9 @@ typedef struct takt_bpe_header {
     /* The bytes that some merge can join to a following space. */
     bool joins_space[TAKT_BYTE_VALUES];
     takt_bpe_rules rules;
+    /* Follows the start marker, as in Whisper. Older blocks have zeros here, as padding. */
+    bool has_second_start;
+    takt_token second_start;
 } takt_bpe_header;
 
 /* Rules out most places and sizes before any spelling is looked up. */

@@ -212,8 +212,14 @@ static takt_status put_roles(const exporter *e) {
     takt_token ids[TAKT_ROLE_COUNT];
     for (size_t role = 0; role < TAKT_ROLE_COUNT; role++)
         ids[role] = takt_vocabulary_find(vocabulary, vocabulary->roles[role]);
-    if (!share_id(&ids[TAKT_ROLE_BOS], markers->start) ||
-        !share_id(&ids[TAKT_ROLE_EOS], markers->end))
+    takt_token start = markers->start;
+    if (vocabulary->second_start != TAKT_NO_TOKEN) {
+        takt_gguf_put_u32(e->writer, TAKT_GGUF_FIRST_START_KEY, (uint32_t)start);
+        takt_gguf_put_u32(e->writer, TAKT_GGUF_SECOND_START_KEY,
+                          (uint32_t)vocabulary->second_start);
+        start = TAKT_NO_TOKEN;
+    }
+    if (!share_id(&ids[TAKT_ROLE_BOS], start) || !share_id(&ids[TAKT_ROLE_EOS], markers->end))
         return refuse(e, "a post-processor that adds other tokens than bos_token and eos_token");
     if (ids[TAKT_ROLE_UNK] == TAKT_NO_TOKEN)
         ids[TAKT_ROLE_UNK] = markers->unknown;
@@ -222,7 +228,7 @@ static takt_status put_roles(const exporter *e) {
         if (ids[role] != TAKT_NO_TOKEN)
             takt_gguf_put_u32(e->writer, takt_role_names[role].gguf_key, (uint32_t)ids[role]);
     }
-    takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_bos_token", markers->start != TAKT_NO_TOKEN);
+    takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_bos_token", start != TAKT_NO_TOKEN);
     takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_eos_token", markers->end != TAKT_NO_TOKEN);
     return put_turn_endings(e, ids[TAKT_ROLE_EOS]);
 }

@@ -102,7 +102,12 @@ static takt_status read_unknown(takt_vocabulary *vocabulary, const json_t *model
     return TAKT_OK;
 }
 
-/* The template for one text is the text itself, with at most one token on each side. */
+static takt_token *next_start(takt_vocabulary *vocabulary) {
+    takt_token *first = &vocabulary->markers.start;
+    return *first == TAKT_NO_TOKEN ? first : &vocabulary->second_start;
+}
+
+/* The template for one text is the text itself, with at most two tokens before and one after. */
 static takt_status read_marker_template(takt_vocabulary *vocabulary, const json_t *step,
                                         takt_error *error) {
     const json_t *parts = json_object_get(step, "single");
@@ -117,7 +122,7 @@ static takt_status read_marker_template(takt_vocabulary *vocabulary, const json_
         const takt_text name = takt_json_member_text(json_object_get(part, "SpecialToken"), "id");
         const json_t *ids = json_object_get(json_object_getn(tokens, name.bytes, name.size), "ids");
         const json_t *id = json_array_get(ids, 0);
-        takt_token *marker = text_count ? &vocabulary->markers.end : &vocabulary->markers.start;
+        takt_token *marker = text_count ? &vocabulary->markers.end : next_start(vocabulary);
         if (json_array_size(ids) != 1 || !json_is_integer(id) || *marker != TAKT_NO_TOKEN)
             return takt_stage_refuse(vocabulary, "post-processor", step, error);
         TAKT_TRY(takt_vocabulary_check_id(vocabulary, "an id in the post-processor",

@@ -161,6 +161,7 @@ takt_status takt_vocabulary_read(takt_vocabulary *vocabulary, const takt_source 
     *vocabulary = (takt_vocabulary){
         .path = source->path,
         .markers = {.start = TAKT_NO_TOKEN, .end = TAKT_NO_TOKEN, .unknown = TAKT_NO_TOKEN},
+        .second_start = TAKT_NO_TOKEN,
         .arena = {.budget = budget},
     };
     TAKT_TRY(source->is_gguf ? takt_vocabulary_read_gguf(vocabulary, &source->gguf, error)

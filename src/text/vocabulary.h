@@ -17,6 +17,7 @@ typedef enum takt_document {
     TAKT_DOCUMENT_TOKENIZER_CONFIG,
     TAKT_DOCUMENT_SPECIAL_TOKENS,
     TAKT_DOCUMENT_CHAT_TEMPLATE,
+    TAKT_DOCUMENT_PROCESSOR_CONFIG,
     TAKT_DOCUMENT_GENERATION_CONFIG,
     TAKT_DOCUMENT_CONFIG,
     TAKT_DOCUMENT_COUNT
@@ -26,6 +27,7 @@ typedef struct takt_vocabulary {
     const char *path; /* For messages. */
     takt_bpe_rules rules;
     takt_bpe_markers markers;
+    takt_token second_start; /* Follows the start marker, or is TAKT_NO_TOKEN. */
 
     size_t token_count;
     const takt_text *spellings;
@@ -95,6 +97,10 @@ enum {
     TAKT_GGUF_TOKEN_UNUSED = 5,
     TAKT_GGUF_TOKEN_BYTE = 6,
 };
+
+/* Our own keys, for what GGUF's cannot say. Other programs pass over them. */
+#define TAKT_GGUF_FIRST_START_KEY  "tokenizer.takt.first_start_token_id"
+#define TAKT_GGUF_SECOND_START_KEY "tokenizer.takt.second_start_token_id"
 
 /* The arguments for "%.*s" that show the start of a text from a file. */
 #define TAKT_SHOWN(text) (int)takt_min((text).size, 80), (text).size > 0 ? (text).bytes : ""

@@ -7,6 +7,7 @@ static const char *const document_names[TAKT_DOCUMENT_COUNT] = {
     [TAKT_DOCUMENT_TOKENIZER_CONFIG] = "tokenizer_config.json",
     [TAKT_DOCUMENT_SPECIAL_TOKENS] = "special_tokens_map.json",
     [TAKT_DOCUMENT_CHAT_TEMPLATE] = "chat_template.json",
+    [TAKT_DOCUMENT_PROCESSOR_CONFIG] = "processor_config.json",
     [TAKT_DOCUMENT_GENERATION_CONFIG] = "generation_config.json",
     [TAKT_DOCUMENT_CONFIG] = "config.json",
 };
@@ -34,7 +35,8 @@ static void count_document(takt_vocabulary_bounds *bounds, takt_document documen
     }
     if (document == TAKT_DOCUMENT_TOKENIZER)
         bounds->merges = census->strings - takt_min(census->strings, census->members);
-    if (document == TAKT_DOCUMENT_TOKENIZER_CONFIG || document == TAKT_DOCUMENT_CHAT_TEMPLATE)
+    if (document == TAKT_DOCUMENT_TOKENIZER_CONFIG || document == TAKT_DOCUMENT_CHAT_TEMPLATE ||
+        document == TAKT_DOCUMENT_PROCESSOR_CONFIG)
         bounds->template_bytes = takt_max(bounds->template_bytes, census->string_bytes);
 }
 
@@ -56,8 +58,9 @@ takt_status takt_vocabulary_measure_folder(const char *folder, takt_vocabulary_b
     if (!takt_path_is_absent(path.text)) {
         takt_file file;
         TAKT_TRY(takt_file_open(&file, path.text, error));
-        bounds->template_bytes = takt_min(file.size, TAKT_MAX_TOKENIZER_VALUE_BYTES);
-        bounds->read_bytes += bounds->template_bytes;
+        const size_t file_bytes = takt_min(file.size, TAKT_MAX_TOKENIZER_VALUE_BYTES);
+        bounds->template_bytes = takt_max(bounds->template_bytes, file_bytes);
+        bounds->read_bytes += file_bytes;
         takt_file_close(&file);
     }
     return TAKT_OK;
@@ -94,6 +97,9 @@ static takt_status end_turn_at(takt_vocabulary *vocabulary, const json_t *id, ta
 static takt_status read_turn_endings(takt_vocabulary *vocabulary, takt_document document,
                                      takt_error *error) {
     const json_t *ids = member_of(vocabulary, document, "eos_token_id");
+    /* A model that also takes pictures describes its text model one level down. */
+    if (!takt_json_is_set(ids))
+        ids = json_object_get(member_of(vocabulary, document, "text_config"), "eos_token_id");
     if (!json_is_array(ids))
         return takt_json_is_set(ids) ? end_turn_at(vocabulary, ids, error) : TAKT_OK;
     for (size_t i = 0; i < json_array_size(ids); i++)
@@ -112,8 +118,25 @@ static takt_text template_in(const takt_vocabulary *vocabulary, takt_document do
     return takt_json_text(templates);
 }
 
+/* A processor prefers these two files to chat_template.jinja. Without a processor it is empty. */
+static takt_status read_processors_template(takt_vocabulary *vocabulary, const char *folder,
+                                            takt_error *error) {
+    takt_path path;
+    TAKT_TRY(takt_path_format(&path, error, "%s/preprocessor_config.json", folder));
+    if (!vocabulary->documents[TAKT_DOCUMENT_PROCESSOR_CONFIG].root &&
+        takt_path_is_absent(path.text))
+        return TAKT_OK;
+    vocabulary->chat_template = template_in(vocabulary, TAKT_DOCUMENT_PROCESSOR_CONFIG);
+    if (vocabulary->chat_template.size == 0)
+        vocabulary->chat_template = template_in(vocabulary, TAKT_DOCUMENT_CHAT_TEMPLATE);
+    return TAKT_OK;
+}
+
 static takt_status read_chat_template(takt_vocabulary *vocabulary, const char *folder,
                                       takt_error *error) {
+    TAKT_TRY(read_processors_template(vocabulary, folder, error));
+    if (vocabulary->chat_template.size > 0)
+        return TAKT_OK;
     takt_path path;
     TAKT_TRY(template_path(folder, &path, error));
     if (!takt_path_is_absent(path.text))

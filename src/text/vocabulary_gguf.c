@@ -281,6 +281,9 @@ static takt_status read_roles(takt_vocabulary *vocabulary, const takt_gguf *gguf
                          &markers->start, error));
     TAKT_TRY(read_marker(gguf, "tokenizer.ggml.add_eos_token", false, ids[TAKT_ROLE_EOS],
                          &markers->end, error));
+    TAKT_TRY(read_id(vocabulary, gguf, TAKT_GGUF_FIRST_START_KEY, &markers->start, error));
+    TAKT_TRY(
+        read_id(vocabulary, gguf, TAKT_GGUF_SECOND_START_KEY, &vocabulary->second_start, error));
     return read_turn_endings(vocabulary, gguf, ids[TAKT_ROLE_EOS], error);
 }
 

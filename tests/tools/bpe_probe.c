@@ -2,6 +2,7 @@
  *
  *   bpe_probe encode MODEL             reads cases from stdin, and prints a line of ids for each
  *   bpe_probe describe MODEL           prints the tokens, the template and the costs as JSON
+ *   bpe_probe find MODEL               prints the id of the added token on each line of stdin
  *   bpe_probe write MODEL OUT TOKENS   writes a GGUF that holds only the tokenizer
  *
  * Every run has exactly the memory that takt_bpe_measure() asked for. */
@@ -53,6 +54,12 @@ static takt_status encode(const takt_bpe *bpe, takt_error *error) {
         takt_arena_release(&arena);
     }
     return status;
+}
+
+static void find(const takt_bpe *bpe) {
+    char line[512];
+    while (fgets(line, sizeof line, stdin))
+        printf("%d\n", takt_bpe_find_added(bpe, (takt_text){line, strcspn(line, "\n")}));
 }
 
 static json_t *describe_token(const takt_bpe *bpe, takt_token token) {
@@ -110,6 +117,8 @@ static takt_status use_tables(const char *command, takt_text tables, takt_bpe_co
     takt_status status = takt_bpe_open(tables, &arena, &bpe, error);
     if (status == TAKT_OK && strcmp(command, "describe") == 0)
         describe(bpe, tables, cost);
+    else if (status == TAKT_OK && strcmp(command, "find") == 0)
+        find(bpe);
     else if (status == TAKT_OK)
         status = encode(bpe, error);
     takt_bpe_close(bpe);

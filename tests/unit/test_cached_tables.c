@@ -57,6 +57,8 @@ static void tables_that_lead_out_of_bounds_are_rebuilt(void **state) {
         {&tables.header->version, 1, 9},
         {&tables.header->longest_token_bytes, 4, 0},
         {&tables.header->markers.start, 2, 9},
+        {&tables.header->has_second_start, 1, 2},
+        {&tables.header->second_start, 2, 9},
         {&tables.header->byte_tokens['a'], 2, 9},
         {&tables.header->rules.splitter, 1, 99},
         {&tables.header->rules.nfc, 1, 2},

@@ -133,13 +133,18 @@ static json_t *list_snapshot(const hub_cache *cache) {
     return list.files;
 }
 
-static bool config_has_template(const hub_cache *cache) {
+static bool has_member(const hub_cache *cache, const char *file, const char *key) {
     takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
-    takt_json config;
-    takt_json_load_optional(&config, cache->snapshot.text, "tokenizer_config.json", &budget, NULL);
-    const bool found = json_object_get(config.root, "chat_template") != NULL;
-    takt_json_free(&config);
+    takt_json document;
+    takt_json_load_optional(&document, cache->snapshot.text, file, &budget, NULL);
+    const bool found = json_object_get(document.root, key) != NULL;
+    takt_json_free(&document);
     return found;
+}
+
+static bool takes_pictures_or_speech(const hub_cache *cache) {
+    return has_member(cache, "config.json", "vision_config") ||
+           has_member(cache, "config.json", "num_mel_bins");
 }
 
 /* True if the file is in the snapshot, or the model is known to have none. */
@@ -164,7 +169,10 @@ static bool is_certain(const hub_cache *cache, const hub_model *model, const jso
     /* Another client may have fetched the weights but not the files that say how to use them. */
     return is_settled(cache, files, "generation_config.json") &&
            is_settled(cache, files, "tokenizer_config.json") &&
-           (is_settled(cache, files, "chat_template.jinja") || config_has_template(cache));
+           (is_settled(cache, files, "chat_template.jinja") ||
+            has_member(cache, "tokenizer_config.json", "chat_template")) &&
+           (is_settled(cache, files, "preprocessor_config.json") ||
+            !takes_pictures_or_speech(cache));
 }
 
 bool hub_find_cached(const hub_model *model, takt_path *path) {

@@ -7,8 +7,10 @@
 #include "cli/hub/names.h"
 
 const char *const hub_optional_files[] = {
-    "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
-    "chat_template.jinja",    "chat_template.json",    NULL,
+    "generation_config.json",  "tokenizer_config.json",
+    "special_tokens_map.json", "chat_template.jinja",
+    "chat_template.json",      "preprocessor_config.json",
+    "processor_config.json",   NULL,
 };
 
 const char *const hub_pooling_files[] = {"modules.json", "1_Pooling/config.json", NULL};

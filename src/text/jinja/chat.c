@@ -112,6 +112,8 @@ typedef struct message_keys {
     jinja_value reasoning_content;
     jinja_value thinking;
     jinja_value reasoning;
+    jinja_value type;
+    jinja_value text;
 } message_keys;
 
 /* transformers offers a message's reasoning under both of the names that templates read. */
@@ -149,6 +151,15 @@ static jinja_value read_content(jinja *j, takt_text content, const char *name) {
     return untrusted_string(j, content);
 }
 
+static jinja_value as_only_part(jinja *j, const message_keys *keys, jinja_value text) {
+    jinja_value part = jinja_empty(JINJA_DICT);
+    jinja_set_member(j, &part, keys->type, keys->text);
+    jinja_set_member(j, &part, keys->text, text);
+    jinja_value parts = jinja_empty(JINJA_LIST);
+    jinja_push(j, &parts.items, part);
+    return parts;
+}
+
 static jinja_value read_message(jinja *j, const message_keys *keys, const takt_message *message,
                                 size_t index) {
     char name[64];
@@ -167,7 +178,8 @@ static jinja_value read_message(jinja *j, const message_keys *keys, const takt_m
     jinja_value dict = jinja_empty(JINJA_DICT);
     jinja_set_member(j, &dict, keys->role, role);
     if (!has_own_content)
-        jinja_set_member(j, &dict, keys->content, content);
+        jinja_set_member(j, &dict, keys->content,
+                         j->text_as_part ? as_only_part(j, keys, content) : content);
     for (size_t i = 0; i < members.items.count; i += 2) {
         /* transformers leaves out members that are null. */
         if (jinja_at(members.items, i + 1).kind != JINJA_NONE)
@@ -178,9 +190,9 @@ static jinja_value read_message(jinja *j, const message_keys *keys, const takt_m
 
 static jinja_value read_open_message(jinja *j, const message_keys *keys, takt_message message,
                                      size_t index) {
-    const jinja_value closed = read_message(j, keys, &message, index);
-    const jinja_value *content = jinja_member(j, closed, keys->content);
-    if (!content || content->kind != JINJA_STRING)
+    /* Reading the message as it is checks it. */
+    read_message(j, keys, &message, index);
+    if (jinja_member(j, read_object(j, message.members_json, "members_json"), keys->content))
         fail_argument(j, "messages[%zu].content must be plain text to be continued", index);
     jinja_text text = jinja_borrow(j, message.content, false);
     jinja_append_ascii(j, &text, open_end, false);
@@ -195,7 +207,9 @@ static jinja_value read_messages(jinja *j, const takt_chat *chat) {
                                .content = word(j, "content"),
                                .reasoning_content = word(j, "reasoning_content"),
                                .thinking = word(j, "thinking"),
-                               .reasoning = word(j, "reasoning")};
+                               .reasoning = word(j, "reasoning"),
+                               .type = word(j, "type"),
+                               .text = word(j, "text")};
     jinja_value messages = jinja_empty(JINJA_LIST);
     for (size_t i = 0; i < chat->message_count; i++) {
         const bool is_open = is_continued(chat) && i + 1 == chat->message_count;
@@ -281,12 +295,53 @@ static takt_status render(jinja *j, const takt_chat_template *chat_template, con
     return TAKT_OK;
 }
 
+static takt_status render_as(const takt_chat_template *chat_template, const takt_chat *chat,
+                             bool text_as_part, takt_arena *arena, takt_marked_text *prompt,
+                             takt_error *error) {
+    *prompt = (takt_marked_text){.bytes = ""};
+    jinja j = {.arena = arena, .error = error, .text_as_part = text_as_part};
+    const takt_status status = render(&j, chat_template, chat, prompt);
+    takt_json_free(&j.json);
+    return status;
+}
+
+/* Tries the template on one message. It fails only for lack of memory, which says nothing of the
+ * template. */
+static takt_status ask_if_shown(const takt_chat_template *chat_template, bool text_as_part,
+                                takt_budget *budget, bool *is_shown, takt_error *error) {
+    /* One character, for private use, so that taking a string apart does not hide it. */
+    static const char sample[] = "\xEE\x80\x80";
+    const takt_message message = {.role = "user", .content = takt_text_of(sample)};
+    const takt_chat chat = {.messages = &message, .message_count = 1, .date = "2000-01-01"};
+    takt_arena arena = {.budget = budget};
+    takt_marked_text prompt;
+    takt_error fault;
+    const takt_status status =
+        render_as(chat_template, &chat, text_as_part, &arena, &prompt, &fault);
+    *is_shown = takt_text_contains((takt_text){prompt.bytes, prompt.size}, sample);
+    takt_arena_release(&arena);
+    if (status == TAKT_ERR_BUDGET || status == TAKT_ERR_SYSTEM)
+        return takt_fail(error, status, "%s", fault.message);
+    return TAKT_OK;
+}
+
+/* Some templates of picture models read only lists of parts, and would drop a plain string. */
+static takt_status ask_if_parts_only(const takt_chat_template *chat_template, takt_budget *budget,
+                                     bool *parts_only, takt_error *error) {
+    *parts_only = false;
+    const takt_text source = chat_template->source;
+    if (!takt_text_contains(source, "content") || !takt_text_contains(source, "text"))
+        return TAKT_OK;
+    bool shows_string;
+    TAKT_TRY(ask_if_shown(chat_template, false, budget, &shows_string, error));
+    return shows_string ? TAKT_OK : ask_if_shown(chat_template, true, budget, parts_only, error);
+}
+
 takt_status takt_chat_template_render(const takt_chat_template *chat_template,
                                       const takt_chat *chat, takt_arena *arena,
                                       takt_marked_text *prompt, takt_error *error) {
     *prompt = (takt_marked_text){.bytes = ""};
-    jinja j = {.arena = arena, .error = error};
-    const takt_status status = render(&j, chat_template, chat, prompt);
-    takt_json_free(&j.json);
-    return status;
+    bool parts_only;
+    TAKT_TRY(ask_if_parts_only(chat_template, arena->budget, &parts_only, error));
+    return render_as(chat_template, chat, parts_only, arena, prompt, error);
 }

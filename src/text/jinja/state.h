@@ -32,6 +32,7 @@ struct jinja {
 
     jinja_value globals; /* A dict of the chat's variables. */
     jinja_date date;
+    bool text_as_part; /* A message's plain text is given as a list of one part. */
 
     jinja_slot *slots; /* A stack, shared by the open scopes and calls. */
     size_t slot_count;
