@@ -145,6 +145,95 @@ AGENT_TEMPLATE = r"""
 {% endif %}
 """
 
+# These three use what the templates of Qwen3.5, LFM2 and Gemma 3 use.
+COUNTING_TEMPLATE = r"""
+{%- set pictures = namespace(seen=0) %}
+{%- macro show(body, counts, strict=false) %}
+    {%- if body is iterable and body is not mapping and body is not string %}
+        {%- for piece in body %}
+            {%- if 'image' in piece or piece.type == 'image' %}
+                {{- raise_exception('no picture here') if strict }}
+                {%- if counts %}{% set pictures.seen = pictures.seen + 1 %}{% endif %}
+                {{- '#' ~ pictures.seen ~ '<pic>' }}
+            {%- elif 'text' in piece %}{{ piece.text }}
+            {%- endif %}
+        {%- endfor %}
+    {%- elif not(body is none or body is undefined) %}{{ body }}
+    {%- endif %}
+{%- endmacro %}
+{%- set asked = namespace(at=none) %}
+{%- for turn in messages[::-1] %}
+    {%- if asked.at is none and not show(turn.content, false).startswith('{') %}
+        {%- set asked.at = (messages|length - 1) - loop.index0 %}
+    {%- endif %}
+{%- endfor %}
+{{- tools | map('tojson') | join('\n') if tools and tools is iterable }}
+{%- for turn in messages %}
+    {%- set said = show(turn.content, true, turn.role == 'system')|trim %}
+    {%- if not (loop.previtem and loop.previtem.role == turn.role) %}<{{ turn.role }}>{% endif %}
+    {%- if turn.reasoning_content is string and loop.index0 < asked.at %}
+        {{- turn.reasoning_content|trim }}
+    {%- endif %}
+    {{- said.split('</think>')[0].rstrip('\n').split('<think>')[-1].lstrip('\n') }}
+    {%- for call in turn.tool_calls %}
+        {%- set call = call.function %}
+        {%- for key, given in call.arguments|items %}
+            {%- set given = given | tojson | safe if given is sequence and given is not string
+                else given | string %}
+            {{- '\n<' + key + '>' }}{{ given }}
+        {%- endfor %}
+    {%- endfor %}
+    {%- if loop.last or loop.nextitem.role != turn.role %}{{ '<end>\n' }}{% endif %}
+{%- endfor %}
+{{- '<go>' if enable_thinking is defined and enable_thinking is false else '<think>\n' }}
+"""
+
+GATHERING_TEMPLATE = r"""
+{{- bos_token -}}
+{%- set keeps = keeps | default(false) -%}
+{%- set head = namespace(text="") -%}
+{%- if messages[0]["role"] == "system" -%}
+    {%- set head.text = messages[0]["content"] -%}
+    {%- set messages = messages[1:] -%}
+{%- endif -%}
+{%- for tool in tools or [] -%}
+    {%- if tool is not string -%}{%- set tool = tool | tojson -%}{%- endif -%}
+    {%- set head.text = head.text + ("\n" if head.text else "") + tool -%}
+{%- endfor -%}
+{%- set head.count = messages | length -%}
+{{- head.text -}}
+{%- for turn in messages -%}
+    {%- set said = turn.get("content") -%}
+    {%- if said is not string -%}{%- set said = said | tojson -%}{%- endif -%}
+    {%- if not keeps and "</think>" in said and loop.index != head.count -%}
+        {%- set said = said.split("</think>")[-1] | trim -%}
+    {%- endif -%}
+    {%- generation -%}{{- "<" + turn["role"] + ">" + said + "\n" -}}{%- endgeneration -%}
+{%- endfor -%}
+"""
+
+ALTERNATING_TEMPLATE = """{{ bos_token }}
+{%- if messages[0]['role'] != 'system' -%}
+    {%- set opening, turns = '', messages -%}
+{%- else -%}
+    {%- set opening, turns = messages[0]['content'] + '
+
+', messages[1:] -%}
+{%- endif -%}
+{%- for turn in turns -%}
+    {%- if (loop.index0 % 2 == 1) != (turn['role'] == 'assistant') -%}
+        {{ raise_exception("out of turn") }}
+    {%- endif -%}
+    {{ '<turn>
+' + (opening if loop.first else "") }}
+    {%- if turn['content'] is string -%}
+        {{ turn['content'] | trim }}
+    {%- elif turn['content'] is iterable -%}
+        {%- for piece in turn['content'] -%}{{ piece['text'] | trim }}{%- endfor -%}
+    {%- endif -%}
+{%- endfor -%}
+"""
+
 TOOLS = [{"type": "function", "function": {"name": "forecast", "parameters": {"city": "string"}}}]
 CALL = {"function": {"name": "forecast", "arguments": {"city": "Zürich", "days": [1, 2.5]}}}
 

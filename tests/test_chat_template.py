@@ -28,8 +28,11 @@ from chat_rendering import (
 from chat_template_cases import (
     AGENT_CONVERSATION,
     AGENT_TEMPLATE,
+    ALTERNATING_TEMPLATE,
     CONVERSATIONS,
+    COUNTING_TEMPLATE,
     EXPRESSIONS,
+    GATHERING_TEMPLATE,
     PARTS_TEMPLATE,
     STATEMENTS,
     TOOLS,
@@ -80,6 +83,7 @@ def test_real_template(real_model):
 
 def test_tools_and_reasoning():
     templates = [AGENT_TEMPLATE, printed("messages | tojson")]
+    templates += [COUNTING_TEMPLATE, GATHERING_TEMPLATE, ALTERNATING_TEMPLATE]
     conversations = [*CONVERSATIONS, AGENT_CONVERSATION]
     variables = [{}, {"tools": TOOLS, "enable_thinking": True}, {"enable_thinking": False}]
     assert_all_match([Chat(*case) for case in product(templates, conversations, variables)])

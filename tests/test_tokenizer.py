@@ -12,7 +12,17 @@ import pytest
 from chat_rendering import render
 from huggingface_hub import snapshot_download
 from support import BUILD, run, shared_file
-from tokenizer_cases import AWKWARD, KINDS, MARK, prose, random_texts, train_sentencepiece
+from tokenizer_cases import (
+    AWKWARD,
+    GEMMA_MARKERS,
+    GEMMA_SYMBOLS,
+    KINDS,
+    MARK,
+    prose,
+    random_texts,
+    train_gemma3,
+    train_sentencepiece,
+)
 from tokenizers import AddedToken, Tokenizer, decoders
 from transformers import AutoTokenizer
 
@@ -25,6 +35,7 @@ GGUF_NAMES = {
     "gpt2": "gpt-2",
     "smollm": "smollm",
     "llama3": "llama-bpe",
+    "lfm2": "lfm2",
     "qwen2": "qwen2",
     "qwen35": "qwen35",
 }
@@ -125,7 +136,7 @@ def test_added_token_options(tmp_path, kind, normalized):
     assert_same_ids(save(tmp_path, oracle), oracle, random_texts(1000, spellings))
 
 
-@pytest.mark.parametrize("kind", ["llama3", "qwen2"])
+@pytest.mark.parametrize("kind", ["llama3", "lfm2", "qwen2"])
 def test_a_token_without_merges_and_a_merge_listed_twice(tmp_path, kind):
     document = json.loads(trained_json(kind))
     model = document["model"]
@@ -135,6 +146,8 @@ def test_a_token_without_merges_and_a_merge_listed_twice(tmp_path, kind):
     oracle = Tokenizer.from_str(json.dumps(document))
     (tmp_path / "tokenizer.json").write_text(json.dumps(document))
     assert_same_ids(tmp_path, oracle, ["unmerged", prose(2, 500)])
+    run(PROBE, "write", tmp_path, tmp_path / "model.gguf", oracle.get_vocab_size())
+    assert_same_ids(tmp_path / "model.gguf", oracle, ["unmerged"])
 
 
 def test_nfc_of_every_old_character(tmp_path):
@@ -218,7 +231,9 @@ def test_real_token_texts_and_costs(real_model):
     assert describe(real_model)["table_hash"] == description["table_hash"]
 
 
-@pytest.mark.parametrize(("kind", "lead"), [("llama3", ""), ("llama2", " "), ("gemma", "")])
+@pytest.mark.parametrize(
+    ("kind", "lead"), [("llama3", ""), ("llama2", " "), ("gemma", ""), ("gemma3", "")]
+)
 def test_token_texts_add_up_to_the_text(tmp_path, kind, lead):
     description = describe(save(tmp_path, trained(kind)))
     texts = [text for text in AWKWARD if text and MARK not in text]
@@ -404,6 +419,57 @@ def test_what_gguf_cannot_hold_is_refused(tmp_path, kind, added, cause):
     path = tmp_path / "model.gguf"
     assert cause in refusal("write", save(tmp_path, oracle), path, 2000)
     assert not path.exists()
+
+
+# ---- Gemma 3 ----
+
+SPACINGS = [f"valve{gap * length}the" for gap in " \n" for length in range(1, 24)]
+# A U+2581 in the text itself is where the two oracles, and the two formats, differ.
+GEMMA_TEXTS = [
+    text
+    for text in [*TEXTS, *SPACINGS, *random_texts(500, ["<table>", "   ", "\n\n\n"])]
+    if MARK not in text
+]
+
+
+def test_gemma3_gguf_as_llama_cpp_converts_it(tmp_path):
+    oracle = train_gemma3()
+    values = {**sentencepiece_values(oracle), "add_space_prefix": False}
+    for symbol in GEMMA_SYMBOLS:
+        i = oracle.piece_to_id(symbol)
+        values["tokens"][i] = symbol.replace(MARK, " ")
+        values["token_type"][i] = gguf.TokenType.USER_DEFINED
+        values["scores"][i] = -1000.0
+    path = write_gguf(tmp_path / "model.gguf", values)
+    assert encode(path, GEMMA_TEXTS, trusted=False) == oracle.encode(GEMMA_TEXTS)
+
+    description = describe(path)
+    assert set(oracle.piece_to_id(GEMMA_MARKERS)) < ids_where(description, "control")
+    assert ids_where(description, "ends_turn") == set(oracle.piece_to_id(["</s>", "<end_of_turn>"]))
+
+
+def test_gemma3_written_as_gguf(tmp_path):
+    oracle = trained("gemma3")
+    embedded = oracle.token_to_id("<image_soft_token>")
+    save(tmp_path, oracle, config={"vocab_size": embedded})
+    path = tmp_path / "model.gguf"
+    run(PROBE, "write", tmp_path, path, embedded)
+    assert_same_ids(path, oracle, GEMMA_TEXTS, markers=True)
+    assert encode(path, GEMMA_TEXTS, trusted=False) == train_gemma3().encode(GEMMA_TEXTS)
+    texts = [[token["bytes"] for token in describe(model)["tokens"]] for model in (tmp_path, path)]
+    assert texts[0] == texts[1]
+
+    # llama.cpp turns U+2581 back into a space only in a normal token.
+    types = gguf.GGUFReader(path).fields["tokenizer.ggml.token_type"].contents()
+    assert types[oracle.token_to_id(MARK * 2)] == gguf.TokenType.NORMAL
+    assert types[oracle.token_to_id("\n\n")] == gguf.TokenType.USER_DEFINED
+
+
+@pytest.mark.parametrize("has_embedding", [False, True])
+def test_gemma3_keeps_its_picture_token_only_if_it_is_embedded(tmp_path, has_embedding):
+    oracle = trained("gemma3")
+    rows = oracle.token_to_id("<image_soft_token>") + has_embedding
+    assert len(describe(save(tmp_path, oracle, config={"vocab_size": rows}))["tokens"]) == rows
 
 
 # ---- Speech and picture models ----

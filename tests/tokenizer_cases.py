@@ -8,6 +8,7 @@ import unicodedata
 import sentencepiece
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, processors, trainers
 from tokenizers import pre_tokenizers as pre
+from transformers.tokenization_utils_base import generate_merges
 
 MARK = "\u2581"
 
@@ -151,6 +152,35 @@ def metaspace(scheme, split=False, **options):
     return sentencepiece_style(None, pre.Metaspace(prepend_scheme=scheme, split=split), **options)
 
 
+GEMMA_MARKERS = ["<start_of_turn>", "<end_of_turn>", "<start_of_image>"]
+GEMMA_SYMBOLS = [
+    *GEMMA_MARKERS,
+    "<table>",
+    *("\n" * length for length in range(1, 6)),
+    *(MARK * length for length in range(2, 8)),
+]
+
+
+def train_gemma3():
+    return train_sentencepiece(
+        add_dummy_prefix=False, split_digits=True, user_defined_symbols=GEMMA_SYMBOLS
+    )
+
+
+def gemma3():
+    """As the converter in `transformers` makes it, with the last token that Gemma 3 adds."""
+    trained = train_gemma3()
+    ids = {trained.id_to_piece(i): i for i in range(trained.get_piece_size())}
+    merges = generate_merges(ids, {piece: trained.get_score(i) for piece, i in ids.items()})
+    model = models.BPE(ids, merges, unk_token="<unk>", fuse_unk=True, byte_fallback=True)
+    tokenizer = Tokenizer(model)
+    tokenizer.normalizer = MARK_SPACES
+    tokenizer.pre_tokenizer = pre.Split(" ", "merged_with_previous")
+    tokenizer.add_tokens([AddedToken(symbol, normalized=False) for symbol in GEMMA_SYMBOLS])
+    tokenizer.add_special_tokens(["<unk>", "<s>", "</s>", *GEMMA_MARKERS, "<image_soft_token>"])
+    return with_markers(tokenizer, "<s> $A")
+
+
 def without_tokens(tokenizer, *spellings):
     """Renames tokens, so that their characters have none."""
     text = tokenizer.to_str()
@@ -172,6 +202,7 @@ KINDS = {
     "llama3": lambda: with_markers(
         byte_level(split_by(LLAMA3_PATTERN), ignore_merges=True), "<s> $A"
     ),
+    "lfm2": lambda: with_markers(byte_level(split_by(LLAMA3_PATTERN)), "<s> $A"),
     "qwen2": lambda: byte_level(split_by(QWEN2_PATTERN), normalizers.NFC()),
     "qwen35": lambda: with_markers(
         byte_level(split_by(QWEN35_PATTERN), normalizers.NFC()), "$A <|im_end|>"
@@ -184,6 +215,7 @@ KINDS = {
     "gemma": lambda: sentencepiece_style(
         MARK_SPACES, pre.Split(" ", "merged_with_previous"), split_by_whitespace=False
     ),
+    "gemma3": gemma3,
     "metaspace-first": lambda: metaspace("first"),
     "metaspace-always": lambda: metaspace("always"),
     "metaspace-never": lambda: metaspace("never"),

@@ -29,6 +29,11 @@ static bool has_every_byte(const exporter *e) {
     return true;
 }
 
+/* LFM2 has Llama 3's pattern and may always merge, which its name in GGUF does not say. */
+static bool is_like_lfm2(const takt_bpe_rules *rules) {
+    return rules->byte_level && rules->splitter == TAKT_SPLITTER_LLAMA3 && !rules->whole_pieces;
+}
+
 /* The next four name what GGUF has no way to say, or return NULL. */
 static const char *lost_from_byte_level(const exporter *e) {
     const takt_bpe_rules *rules = &e->vocabulary->rules;
@@ -37,9 +42,8 @@ static const char *lost_from_byte_level(const exporter *e) {
         return "a ByteLevel pre-tokenizer with add_prefix_space";
     if (rules->nfc != splitter->nfc)
         return rules->nfc ? "this pre-tokenizer with NFC" : "this pre-tokenizer without NFC";
-    if (rules->whole_pieces != splitter->whole_pieces)
-        return rules->whole_pieces ? "this pre-tokenizer with ignore_merges"
-                                   : "this pre-tokenizer without ignore_merges";
+    if (rules->whole_pieces != splitter->whole_pieces && !is_like_lfm2(rules))
+        return "this pre-tokenizer with ignore_merges";
     if (e->vocabulary->markers.unknown != TAKT_NO_TOKEN && !has_every_byte(e))
         return "an unk_token for bytes that have no token";
     return NULL;
@@ -89,6 +93,19 @@ static takt_status refuse(const exporter *e, const char *feature) {
 
 /* ---- Tokens and merges ---- */
 
+/* Gemma adds tokens for runs of U+2581, which spaces reach by merging. llama.cpp prints a
+ * user-defined token as it is spelled, so these are written as normal ones. */
+static bool is_run_of_spaces(const takt_vocabulary *vocabulary, size_t id) {
+    if (vocabulary->rules.byte_level || !(vocabulary->flags[id] & TAKT_TOKEN_IN_MODEL))
+        return false;
+    const takt_text spelling = vocabulary->spellings[id];
+    size_t at = 0;
+    while (spelling.size - at >= TAKT_SPACE_MARK_BYTES &&
+           memcmp(spelling.bytes + at, TAKT_SPACE_MARK, TAKT_SPACE_MARK_BYTES) == 0)
+        at += TAKT_SPACE_MARK_BYTES;
+    return at == spelling.size;
+}
+
 static int32_t type_of(const takt_vocabulary *vocabulary, size_t id) {
     if (id >= vocabulary->token_count)
         return TAKT_GGUF_TOKEN_UNUSED;
@@ -98,7 +115,7 @@ static int32_t type_of(const takt_vocabulary *vocabulary, size_t id) {
         return TAKT_GGUF_TOKEN_BYTE;
     if (flags & TAKT_TOKEN_CONTROL)
         return TAKT_GGUF_TOKEN_CONTROL;
-    if (flags & TAKT_TOKEN_ADDED)
+    if ((flags & TAKT_TOKEN_ADDED) && !is_run_of_spaces(vocabulary, id))
         return TAKT_GGUF_TOKEN_USER_DEFINED;
     return flags & TAKT_TOKEN_IN_MODEL ? TAKT_GGUF_TOKEN_NORMAL : TAKT_GGUF_TOKEN_UNUSED;
 }
@@ -233,6 +250,12 @@ static takt_status put_roles(const exporter *e) {
     return put_turn_endings(e, ids[TAKT_ROLE_EOS]);
 }
 
+static const char *pre_name(const takt_bpe_rules *rules) {
+    if (is_like_lfm2(rules))
+        return "lfm2";
+    return rules->byte_level ? takt_splitters[rules->splitter].gguf_names[0] : "default";
+}
+
 static takt_status put_vocabulary(exporter *e) {
     takt_vocabulary *vocabulary = e->vocabulary;
     const takt_bpe_rules *rules = &vocabulary->rules;
@@ -250,9 +273,10 @@ static takt_status put_vocabulary(exporter *e) {
         return refuse(e, lost);
 
     const char *model = rules->byte_level ? "gpt2" : "llama";
-    const char *pre = rules->byte_level ? takt_splitters[rules->splitter].gguf_names[0] : "default";
     takt_gguf_put_string(e->writer, "tokenizer.ggml.model", takt_text_of(model));
-    takt_gguf_put_string(e->writer, "tokenizer.ggml.pre", takt_text_of(pre));
+    takt_gguf_put_string(e->writer, "tokenizer.ggml.pre", takt_text_of(pre_name(rules)));
+    if (is_like_lfm2(rules))
+        takt_gguf_put_bool(e->writer, TAKT_GGUF_WHOLE_PIECES_KEY, false);
     takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_space_prefix", rules->prepend_mark);
     put_tokens(e);
     TAKT_TRY(rules->byte_level ? put_merges(e) : put_scores(e));

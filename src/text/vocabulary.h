@@ -101,6 +101,7 @@ enum {
 /* Our own keys, for what GGUF's cannot say. Other programs pass over them. */
 #define TAKT_GGUF_FIRST_START_KEY  "tokenizer.takt.first_start_token_id"
 #define TAKT_GGUF_SECOND_START_KEY "tokenizer.takt.second_start_token_id"
+#define TAKT_GGUF_WHOLE_PIECES_KEY "tokenizer.takt.ignore_merges"
 
 /* The arguments for "%.*s" that show the start of a text from a file. */
 #define TAKT_SHOWN(text) (int)takt_min((text).size, 80), (text).size > 0 ? (text).bytes : ""

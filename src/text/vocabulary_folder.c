@@ -148,6 +148,21 @@ static takt_status read_chat_template(takt_vocabulary *vocabulary, const char *f
     return TAKT_OK;
 }
 
+/* Gemma 3's text models share their tokenizer with those that take pictures, but have no embedding
+ * for its last token. */
+static void drop_unembedded_picture_token(takt_vocabulary *vocabulary) {
+    const size_t last = vocabulary->token_count - 1;
+    const json_t *embedded = member_of(vocabulary, TAKT_DOCUMENT_CONFIG, "vocab_size");
+    const takt_bpe_markers markers = vocabulary->markers;
+    const takt_token token = (takt_token)last;
+    const bool is_marker = token == markers.start || token == vocabulary->second_start ||
+                           token == markers.end || token == markers.unknown;
+    if (json_integer_value(embedded) == (json_int_t)last && !is_marker &&
+        !(vocabulary->flags[last] & TAKT_TOKEN_IN_MODEL) &&
+        takt_text_is(vocabulary->spellings[last], "<image_soft_token>"))
+        vocabulary->token_count = last;
+}
+
 takt_status takt_vocabulary_read_folder(takt_vocabulary *vocabulary, const char *folder,
                                         takt_error *error) {
     takt_path path;
@@ -164,6 +179,7 @@ takt_status takt_vocabulary_read_folder(takt_vocabulary *vocabulary, const char 
         member_of(vocabulary, TAKT_DOCUMENT_TOKENIZER_CONFIG, "added_tokens_decoder");
     TAKT_TRY(takt_tokenizer_json_read_rules(vocabulary, root, error));
     TAKT_TRY(takt_tokenizer_json_read_tokens(vocabulary, root, more_added, error));
+    drop_unembedded_picture_token(vocabulary);
     read_roles(vocabulary, more_added != NULL);
 
     const takt_token eos = takt_vocabulary_find(vocabulary, vocabulary->roles[TAKT_ROLE_EOS]);

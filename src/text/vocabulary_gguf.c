@@ -102,7 +102,8 @@ static takt_status read_splitter(takt_vocabulary *vocabulary, const takt_gguf *g
             vocabulary->rules.splitter = (uint8_t)row;
             vocabulary->rules.nfc = splitter->nfc;
             vocabulary->rules.whole_pieces = splitter->whole_pieces;
-            return TAKT_OK;
+            return takt_gguf_get_bool(gguf, TAKT_GGUF_WHOLE_PIECES_KEY,
+                                      &vocabulary->rules.whole_pieces, error);
         }
     }
     return takt_fail(error, TAKT_ERR_UNSUPPORTED, "%s: the pre-tokenizer \"%.*s\" is not supported",
@@ -167,6 +168,12 @@ static bool is_printable_ascii(takt_text text) {
     return true;
 }
 
+/* Some converters mark these as user-defined, which would let a user write them. */
+static bool is_always_control(takt_text spelling) {
+    return takt_spelling_ends_turn(spelling) || takt_text_is(spelling, "<start_of_turn>") ||
+           takt_text_is(spelling, "<start_of_image>") || takt_text_is(spelling, "<end_of_image>");
+}
+
 static uint8_t flags_of(const takt_bpe_rules *rules, int32_t type, takt_text spelling) {
     if (!is_added_type(type))
         return type == TAKT_GGUF_TOKEN_UNUSED ? 0 : TAKT_TOKEN_IN_MODEL;
@@ -174,8 +181,7 @@ static uint8_t flags_of(const takt_bpe_rules *rules, int32_t type, takt_text spe
     /* An added token is stored as plain text, which only for these is a byte-level spelling too. */
     if (!rules->byte_level || is_printable_ascii(spelling))
         flags |= TAKT_TOKEN_IN_MODEL;
-    /* Some converters mark the end of a turn as user-defined, which would let a user write it. */
-    if (type != TAKT_GGUF_TOKEN_USER_DEFINED || takt_spelling_ends_turn(spelling))
+    if (type != TAKT_GGUF_TOKEN_USER_DEFINED || is_always_control(spelling))
         flags |= TAKT_TOKEN_CONTROL;
     return flags;
 }
