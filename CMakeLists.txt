@@ -48,7 +48,8 @@ if(TAKT_FUZZ)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET jansson libpcre2-8 libutf8proc libxxhash)
+pkg_check_modules(LIBRARY_DEPS REQUIRED IMPORTED_TARGET jansson libpcre2-8 libutf8proc libxxhash
+                  sndfile libmpg123 ogg samplerate)
 
 # Compiled once, for the shared library, the program and the tests.
 add_library(takt_core OBJECT)
@@ -64,7 +65,7 @@ function(takt_list_bytes path result)
 endfunction()
 
 # scripts/check-layers says which folder may include which.
-set(folders base kernels classic formats text backend model engine onnx tasks worker)
+set(folders base kernels classic formats media text backend model engine speech onnx tasks worker)
 if(TAKT_PROGRAM)
     list(APPEND folders remote server bench cli)
 endif()

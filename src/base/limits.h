@@ -37,6 +37,19 @@ enum {
     TAKT_MAX_DRAFT_DEPTH = 15,
     TAKT_MAX_PRIORITY = 1000000, /* Of either sign. */
 
+    /* Recordings. */
+    TAKT_MAX_RECORDING_SECONDS = 4 * 60 * 60,
+    TAKT_MAX_RECORDING_CHANNELS = 32,
+    TAKT_MIN_RECORDING_RATE = 1000,
+    TAKT_MAX_RECORDING_RATE = 768000,
+    TAKT_MAX_RECORDING_LEVEL = 256, /* Of a floating-point sample, where full scale is 1. */
+
+    /* Pictures. */
+    TAKT_MAX_PICTURE_BYTES = 256 * 1024 * 1024,
+    TAKT_MAX_PICTURE_PIXELS = 25000000, /* A camera's "24 megapixels" is up to 24.6 million. */
+    TAKT_MAX_PICTURE_SIDE = 16384,
+    TAKT_MAX_JPEG_SCANS = 64, /* Each is a pass over the picture. Encoders write up to 18. */
+
     /* Tokenizers. */
     TAKT_MAX_MERGES = 4 * 1024 * 1024,
     TAKT_MAX_TOKEN_BYTES = 4096,                       /* As the file spells it. */
