@@ -66,6 +66,7 @@ add_library(takt_server STATIC
     responses.c
     responses_reply.c
     status.c
+    subtitles.c
     tasks.c
     tokenize.c
     verdicts.c
