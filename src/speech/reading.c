@@ -1,0 +1,77 @@
+#include "speech/reading.h"
+
+#include "speech/bounds.h"
+
+/* People repeat themselves too, but seldom so often and for so long. */
+enum { LOOP_ROUNDS = 4, LOOP_TOKENS = 32 };
+
+/* Whisper's own thresholds. */
+#define LEAST_MEAN_LOGPROB (-1.0F)
+#define MOST_NO_SPEECH     0.6F
+
+float takt_reading_mean_logprob(const takt_reading *reading) {
+    return (float)(reading->logprob_sum / (double)(reading->count + 1));
+}
+
+/* Steps back to a token of text. False if there is none. */
+static bool step_back(const takt_reading *reading, const takt_markers *markers, size_t *at) {
+    while (*at > 0)
+        if (reading->tokens[--*at] < markers->end)
+            return true;
+    return false;
+}
+
+bool takt_reading_loops(const takt_reading *reading, const takt_markers *markers) {
+    size_t round_start = reading->count;
+    for (size_t period = 1; step_back(reading, markers, &round_start); period++) {
+        size_t later = reading->count;
+        size_t earlier = round_start;
+        size_t length = period;
+        while (step_back(reading, markers, &earlier) && step_back(reading, markers, &later) &&
+               reading->tokens[earlier] == reading->tokens[later])
+            length++;
+        if (length >= takt_max(LOOP_TOKENS, LOOP_ROUNDS * period))
+            return true;
+    }
+    return false;
+}
+
+bool takt_reading_is_of_no_speech(const takt_reading *reading) {
+    return reading->no_speech_probability > MOST_NO_SPEECH &&
+           takt_reading_mean_logprob(reading) < LEAST_MEAN_LOGPROB;
+}
+
+float takt_reading_merit(const takt_reading *reading, const takt_markers *markers) {
+    const float merit = takt_reading_mean_logprob(reading) - LEAST_MEAN_LOGPROB;
+    /* A loop is never good enough, but it may be what was said, and so it can beat gibberish. */
+    return takt_reading_loops(reading, markers) ? merit + LEAST_MEAN_LOGPROB - 0.01F : merit;
+}
+
+static size_t frame_of(const takt_markers *markers, takt_token timestamp) {
+    return (size_t)(timestamp - markers->first_timestamp) * TAKT_TIMESTAMP_FRAMES;
+}
+
+bool takt_reading_next_span(const takt_reading *reading, const takt_markers *markers,
+                            takt_span *span) {
+    const size_t first = span->end;
+    if (first >= reading->count)
+        return false;
+    size_t last = first + 1;
+    while (last < reading->count && reading->tokens[last] < markers->first_timestamp)
+        last++;
+    /* One with no end is left for the next window, unless it is all that there is. */
+    const bool has_end = last < reading->count;
+    if (!has_end && first > 0)
+        return false;
+    *span = (takt_span){
+        .first = first,
+        .end = has_end ? last + 1 : last,
+        .start_frame = frame_of(markers, reading->tokens[first]),
+        .end_frame = has_end ? frame_of(markers, reading->tokens[last]) : TAKT_MAX_WINDOW_FRAMES,
+    };
+    return true;
+}
+
+size_t takt_reading_resume_frame(const takt_reading *reading, takt_span last) {
+    return last.end < reading->count ? last.end_frame : TAKT_MAX_WINDOW_FRAMES;
+}
