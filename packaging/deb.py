@@ -1,4 +1,4 @@
-"""The Debian package, which depends on the system's libraries, LIBLINEAR apart."""
+"""The Debian package, which depends on the system's libraries, LIBLINEAR and stb_image apart."""
 
 import gzip
 import re

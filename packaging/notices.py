@@ -53,9 +53,15 @@ def of_libraries(build: Build, libraries: list[Path]) -> list[Notice]:
     return [of_package(build.root, owners[each.name], each.name) for each in libraries]
 
 
+def of_linux_library(build: Build, carrier: str = "libtakt.so") -> list[Notice]:
+    """What is compiled into the library itself."""
+    return [of_package(build.root, "libstb-dev", carrier)]
+
+
 def of_linux_program(build: Build) -> list[Notice]:
-    """What is linked into the program itself."""
-    return [of_package(build.root, "liblinear-dev", "takt")]
+    """What is linked into the program itself, and into the library beside it."""
+    in_both = of_linux_library(build, "libtakt.so, takt")
+    return [*in_both, of_package(build.root, "liblinear-dev", "takt")]
 
 
 def of_windows(build: Build, with_program: bool) -> list[Notice]:

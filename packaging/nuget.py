@@ -21,7 +21,8 @@ def stage_linux(build: Build, native: Path, runtime: str) -> None:
     carried = elf.carry_libraries(build, [library, worker], native / runtime)
     elf.look_in("$ORIGIN", library)
     elf.look_in("$ORIGIN", worker)
-    notices.write_all(notices.of_libraries(build, carried), native / "licenses" / runtime)
+    all_notices = notices.of_libraries(build, carried) + notices.of_linux_library(build)
+    notices.write_all(all_notices, native / "licenses" / runtime)
 
 
 def stage_windows(build: Build, native: Path, runtime: str) -> None:

@@ -14,7 +14,8 @@ bin/takt runs from this folder, wherever you put it. It needs glibc {program_gli
 other library. lib/libtakt.so alone needs glibc {library_glibc}. `ldd --version` shows yours.
 
 share/doc/takt holds the manual (start at docs/install.md), a C example, takt's licence and, in
-third-party, the licences of the libraries in lib/takt and of LIBLINEAR, which is in bin/takt.
+third-party, the licences of the libraries in lib/takt, and of LIBLINEAR and stb_image, which are
+linked in.
 """
 
 

@@ -1,6 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 if(WIN32)
-    set(tool_sources tools/check_kernels.c)
+    set(tool_sources tools/check_kernels.c tools/media_probe.c)
 else()
     pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
     file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
@@ -29,6 +29,10 @@ if(WIN32)
     add_executable(host windows/host.c)
     target_link_libraries(host PRIVATE takt)
     target_link_options(host PRIVATE -municode)
+endif()
+if(CMAKE_CROSSCOMPILING)
+    # `make arm64` builds only the kernel check, and the ports' tests run both.
+    add_dependencies(check_kernels media_probe)
 endif()
 add_test(NAME check_kernels COMMAND check_kernels --no-timing)
 

@@ -35,7 +35,7 @@ class Probe:
         assert self.report["left_bytes"] == 0
         return self.report
 
-    def listen(self, content, kind="path", budget=10 * MIB, seconds=0, capacity=4000, shape=()):
+    def listen(self, content, kind="path", budget=8 * MIB, seconds=0, capacity=4000, shape=()):
         return self.run(kind, content, budget, seconds, capacity, *shape)
 
     def look(self, content, *size, budget=1024 * MIB):
@@ -317,7 +317,7 @@ def test_what_is_not_a_recording(probe, content, status, words):
 
 def test_a_missing_file_and_a_small_budget(probe):
     assert_refused(probe.listen(None), "open", IO, probe.file.name)
-    assert_refused(probe.listen(recording("wav"), budget=9 * MIB), "open", BUDGET, "needs 10 MiB")
+    assert_refused(probe.listen(recording("wav"), budget=7 * MIB), "open", BUDGET, "needs 8 MiB")
 
 
 @pytest.mark.parametrize("kind", CODINGS)

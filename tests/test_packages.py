@@ -293,6 +293,7 @@ def test_the_tarball_has_the_licences_of_what_it_carries(trees, kind):
     rows = read_notices(trees[kind] / "share/doc/takt/third-party")
     sources = {carrier: source for source, _, carrier in rows}
     assert sources.pop("takt") == "liblinear"
+    assert sources.pop("libtakt.so, takt") == "libstb"
     assert sources.keys() == {path.name for path in (trees[kind] / "lib/takt").iterdir()}
     assert sources["libcrypto.so.3"] == "openssl"
 
@@ -300,18 +301,20 @@ def test_the_tarball_has_the_licences_of_what_it_carries(trees, kind):
 @pytest.mark.parametrize("kind", ["deb-x64", "deb-arm64"])
 def test_the_deb_has_the_licence_of_what_is_linked_in(trees, kind):
     rows = read_notices(trees[kind] / "share/doc/takt/third-party")
-    assert [row[0] for row in rows] == ["liblinear"]
+    assert [row[0] for row in rows] == ["liblinear", "libstb"]
 
 
 @pytest.mark.parametrize("runtime", ["linux-x64", "linux-arm64"])
 def test_the_nupkg_has_the_licences_of_what_it_carries(trees, runtime):
     rows = read_notices(trees["nupkg"] / "licenses" / runtime)
     carried = {path.name for path in native_folder(trees, runtime).iterdir()}
-    assert {carrier for _, _, carrier in rows} == carried - {"libtakt.so", "takt-worker"}
+    assert {carrier for _, _, carrier in rows} == carried - {"takt-worker"}
 
 
 def test_the_windows_packages_have_the_licences_of_what_is_linked_in(trees):
     in_library = {"jansson", "pcre2", "utf8proc", "xxhash", "mingw-w64", "gcc-mingw-w64"}
+    in_library |= {"libstb", "libsamplerate", "libsndfile", "mpg123"}
+    in_library |= {"libogg", "libvorbis", "flac", "opus"}
     in_program = in_library | {
         "curl",
         "libcsv",

@@ -7,6 +7,8 @@
 #include <jansson.h>
 #include <openssl/crypto.h>
 #include <pcre2.h>
+#include <samplerate.h>
+#include <sndfile.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <utf8proc.h>
@@ -24,6 +26,12 @@ void cli_list_versions(void (*visit)(void *user, const char *name, const char *v
     const unsigned number = XXH_versionNumber();
     snprintf(xxhash, sizeof xxhash, "%u.%u.%u", number / 10000, number / 100 % 100, number % 100);
 
+    /* As in "libsndfile-1.2.0" and "libsamplerate-0.2.2 (c) ...". */
+    char sndfile[32] = "";
+    char samplerate[32] = "";
+    sscanf(sf_version_string(), "libsndfile-%31s", sndfile);
+    sscanf(src_get_version(), "libsamplerate-%31s", samplerate);
+
     const struct {
         const char *name;
         const char *version;
@@ -35,6 +43,8 @@ void cli_list_versions(void (*visit)(void *user, const char *name, const char *v
         {"utf8proc", utf8proc_version()},
         {"utf8proc_unicode", utf8proc_unicode_version()},
         {"xxhash", xxhash},
+        {"sndfile", sndfile},
+        {"samplerate", samplerate},
         {"libevent", event_get_version()},
         {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)},
         {"curl", curl_version_info(CURLVERSION_NOW)->version},

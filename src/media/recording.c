@@ -135,7 +135,7 @@ static takt_status mix(takt_recording *recording, const float *samples, size_t c
         double sum = 0;
         for (size_t channel = 0; channel < channels; channel++) {
             const float sample = *samples++;
-            if (!(fabsf(sample) <= TAKT_MAX_RECORDING_LEVEL))
+            if (!(fabsf(sample) <= (float)TAKT_MAX_RECORDING_LEVEL))
                 return takt_fail(error, TAKT_ERR_FORMAT,
                                  "%s has a sample of %g at %.2f seconds, where full scale is 1 "
                                  "and the limit is %d",
@@ -179,7 +179,7 @@ static takt_status fill_ready(takt_recording *recording, takt_error *error) {
         .data_out = recording->ready,
         .output_frames =
             (long)takt_min(BLOCK_FRAMES, recording->sample_count - recording->samples_made),
-        .src_ratio = TAKT_RECORDING_RATE / (double)recording->file.rate,
+        .src_ratio = (double)TAKT_RECORDING_RATE / (double)recording->file.rate,
     };
     if (recording->resampler) {
         const int status = src_process(recording->resampler, &data);
@@ -224,7 +224,7 @@ size_t takt_recording_sample_count(const takt_recording *recording) {
 }
 
 double takt_recording_seconds(const takt_recording *recording) {
-    return (double)recording->sample_count / TAKT_RECORDING_RATE;
+    return (double)recording->sample_count / (double)TAKT_RECORDING_RATE;
 }
 
 void takt_recording_close(takt_recording *recording) {

@@ -7,8 +7,9 @@
 enum {
     TAKT_RECORDING_RATE = 16000,
     /* The most that an open recording takes, with what its decoder allocates. Usual files take
-     * under 1 MiB: this is for FLAC with eight channels and the longest blocks. */
-    TAKT_RECORDING_BYTES = 10 * 1024 * 1024,
+     * under 1 MiB. FLAC with eight channels and the longest blocks takes 4.6, and 2.5 more if it
+     * also has the most partitions and 32 bits. */
+    TAKT_RECORDING_BYTES = 8 * 1024 * 1024,
 };
 
 /* Exactly one of `path`, `file.bytes` and `samples` is not NULL. */

@@ -77,14 +77,14 @@ static double sinc(double x) {
 }
 
 static double lanczos(double x) {
-    return fabs(x) < LOBES ? sinc(x) * sinc(x / LOBES) : 0;
+    return fabs(x) < (double)LOBES ? sinc(x) * sinc(x / (double)LOBES) : 0;
 }
 
 static void weigh(const axis *line) {
     const double scale = (double)line->from / (double)line->to;
     /* Shrinking widens the filter, so that detail too fine for the result is averaged away. */
     const double widening = scale > 1 ? scale : 1;
-    const double reach = LOBES * widening;
+    const double reach = (double)LOBES * widening;
     const double step = 1 / widening;
     for (size_t i = 0; i < line->to; i++) {
         const double centre = ((double)i + 0.5) * scale;

@@ -15,6 +15,7 @@ from pathlib import Path
 import calling
 import chat_template_cases
 import grammars
+import media_files
 import model_seeds
 import random_grammars
 import served_tasks
@@ -194,6 +195,26 @@ def server_seeds():
         yield "", bytes([gets[1], header]), value
 
 
+def media_seeds():
+    files = media_files
+    for kind in files.CODINGS:
+        yield (files.recording(kind, 16000, 0.1),)
+        yield (files.id3v2(20) + files.recording(kind, 8000, 0.03, 2) + files.ID3V1,)
+    for coding in ("PCM_24", "FLOAT", "ULAW", "IMA_ADPCM", "MS_ADPCM", "GSM610"):
+        yield (files.sound(files.tones(16000, 100), 16000, "WAV", coding),)
+    yield (files.sound(files.tones(16000, 50, 3), 16000, "RF64", "PCM_16"),)
+    yield (files.widest_flac(),)
+
+    image = files.scene(19, 17)
+    for mode in ("L", "RGB", "CMYK"):
+        yield (files.saved(image.convert(mode), "JPEG", exif=files.exif(6)),)
+        yield (files.saved(image.convert(mode), "JPEG", progressive=True, restart_marker_rows=1),)
+    for mode in ("1", "LA", "RGB"):
+        yield (files.saved(image.convert(mode), "PNG", exif=files.exif(7, ">")),)
+    yield (files.saved(image.quantize(4), "PNG", transparency=1),)
+    yield (files.png_of(files.noise(9, 9, 4).astype("uint16"), interlaced=True),)
+
+
 def write_props(folder):
     (folder / "model").mkdir(parents=True, exist_ok=True)
     calling.write_marked_model(folder / "model")
@@ -215,6 +236,7 @@ TARGETS = {
     "format": (format_seeds, ["text/grammar/*.c"]),
     "task": (task_seeds, ["tasks/*.c", "cli/records/*.c", "text/grammar/schema*.c"]),
     "classifier": (classifier_seeds, []),
+    "media": (media_seeds, ["media/*.c"]),
     "server": (server_seeds, ["server/*.c", "text/grammar/schema_keywords.c"]),
 }
 
