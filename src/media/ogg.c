@@ -186,8 +186,10 @@ static void write_head(const ogg *walk) {
                                 {(const char *)walk->setup, walk->setup_bytes}};
     const takt_text opus = {opus_comments, sizeof opus_comments - 1};
     add_page(walk, walk->last_header_page - 1, &identity, 1);
-    add_page(walk, walk->last_header_page, walk->header_packets > SETUP ? vorbis : &opus,
-             walk->header_packets - 1);
+    if (walk->header_packets > SETUP)
+        add_page(walk, walk->last_header_page, vorbis, TAKT_COUNT(vorbis));
+    else
+        add_page(walk, walk->last_header_page, &opus, 1);
 }
 
 takt_status takt_ogg_walk(takt_sound_file *file, takt_arena *arena, takt_error *error) {

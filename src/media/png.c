@@ -42,7 +42,7 @@ static bool has_right_crc(const uint32_t table[256], chunk part) {
     uint32_t crc = UINT32_MAX;
     for (size_t i = 0; i < 4 + part.size; i++)
         crc = crc >> 8 ^ table[(crc ^ part.name[i]) & 0xFF];
-    return (uint32_t)~crc == takt_big_endian(part.content + part.size, 4);
+    return ~crc == takt_big_endian(part.content + part.size, 4);
 }
 
 static bool next_chunk(const takt_picture_file *file, size_t *offset, chunk *part) {
