@@ -266,6 +266,14 @@ def test_an_ogg_that_lies_or_lacks_a_page(probe, kind):
     assert_refused(probe.listen(b"".join(pages[:-1]) + last), "open", FORMAT, "page is missing")
 
 
+def test_an_ogg_that_was_cut_from_another_does_not_lose_its_end(probe):
+    pages = files.ogg_pages(recording("vorbis", seconds=20))
+    for i, page in enumerate(pages[2:], 2):
+        (position,) = struct.unpack_from("<q", page, 6)
+        pages[i] = files.changed_page(page, 6, struct.pack("<q", position - 4000))
+    assert_refused(probe.listen(b"".join(pages)), "open", UNSUPPORTED, "before time 0")
+
+
 def test_damage_in_the_middle(probe):
     for kind, stage in [("vorbis", "open"), ("opus", "open"), ("flac", "read")]:
         content = recording(kind)

@@ -57,6 +57,14 @@ static void close_decoder(takt_decoder *decoder) {
     sf_close(decoder->handle);
 }
 
+/* Cutting Vorbis without coding it again can leave sound before time 0. libsndfile would give that,
+ * and drop as much from the end. Only its log tells. */
+static bool starts_before_zero(SNDFILE *handle) {
+    char log[2048] = "";
+    sf_command(handle, SFC_GET_LOG_INFO, log, sizeof log);
+    return strstr(log, "Granule position is nonsensical") != NULL;
+}
+
 takt_status takt_sndfile_open(takt_decoder *decoder, takt_error *error) {
     takt_sound_file *file = decoder->file;
     SF_VIRTUAL_IO view = {
@@ -76,6 +84,11 @@ takt_status takt_sndfile_open(takt_decoder *decoder, takt_error *error) {
     decoder->close = close_decoder;
     if (info.frames < 0 || info.frames == SF_COUNT_MAX)
         return takt_fail_sound(file, error, "its length cannot be told");
+    if (starts_before_zero(decoder->handle))
+        return takt_fail(
+            error, TAKT_ERR_UNSUPPORTED,
+            "%s starts before time 0, as one that was cut from another may: encode it again",
+            file->name);
     file->rate = (size_t)info.samplerate;
     file->channels = (size_t)info.channels;
     file->frame_count = (size_t)info.frames;
