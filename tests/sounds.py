@@ -35,6 +35,10 @@ def tone(seconds, level, hertz=1000):
     return level * np.sin(2 * np.pi * hertz * times(seconds))
 
 
+def knock(seed=0):
+    return hiss(1, 0.2, seed) * np.exp(-12 * times(1))
+
+
 def syllables(seconds, level=0.1):
     """A buzz that swells three times a second. It says nothing, but only a model can tell."""
     return hum(seconds, level, 120) * np.sin(3 * np.pi * times(seconds)) ** 2

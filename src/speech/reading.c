@@ -9,6 +9,10 @@ enum { LOOP_ROUNDS = 4, LOOP_TOKENS = 32 };
 #define LEAST_MEAN_LOGPROB (-1.0F)
 #define MOST_NO_SPEECH     0.6F
 
+/* What it makes up for a knock is a stock phrase, and somewhat likelier than that. */
+enum { PHRASE_TOKENS = 12 };
+#define LEAST_PHRASE_LOGPROB (-0.7F)
+
 float takt_reading_mean_logprob(const takt_reading *reading) {
     return (float)(reading->logprob_sum / (double)(reading->count + 1));
 }
@@ -37,8 +41,9 @@ bool takt_reading_loops(const takt_reading *reading, const takt_markers *markers
 }
 
 bool takt_reading_is_of_no_speech(const takt_reading *reading) {
+    const float least = reading->count <= PHRASE_TOKENS ? LEAST_PHRASE_LOGPROB : LEAST_MEAN_LOGPROB;
     return reading->no_speech_probability > MOST_NO_SPEECH &&
-           takt_reading_mean_logprob(reading) < LEAST_MEAN_LOGPROB;
+           takt_reading_mean_logprob(reading) < least;
 }
 
 float takt_reading_merit(const takt_reading *reading, const takt_markers *markers) {

@@ -23,7 +23,7 @@ static double hertz_of(double mels) {
 
 /* Triangles of equal area, each from the peak of the one below to the peak of the one above. */
 static void make_bands(takt_spectrograph *s) {
-    const double top_mels = 15 + takt_log(TOP_HERTZ / 1000.0) * 27 / takt_log(6.4);
+    const double top_mels = 15 + takt_log((double)TOP_HERTZ / 1000) * 27 / takt_log(6.4);
     const double step_mels = top_mels / (double)(s->band_count + 1);
     size_t weight_count = 0;
     for (size_t index = 0; index < s->band_count; index++) {
@@ -31,7 +31,7 @@ static void make_bands(takt_spectrograph *s) {
         const double peak = hertz_of((double)(index + 1) * step_mels);
         const double high = hertz_of((double)(index + 2) * step_mels);
         takt_mel_band *band = &s->bands[index];
-        *band = (takt_mel_band){(size_t)(low / BIN_HERTZ) + 1, 0, weight_count};
+        *band = (takt_mel_band){(size_t)(low / (double)BIN_HERTZ) + 1, 0, weight_count};
         for (size_t bin = band->first_bin; (double)(bin * BIN_HERTZ) < high; bin++) {
             const double hertz = (double)(bin * BIN_HERTZ);
             const double height =
@@ -49,7 +49,7 @@ void takt_spectrograph_init(takt_spectrograph *spectrograph, size_t band_count,
     for (size_t i = 0; i < TAKT_FRAME_SAMPLES; i++) {
         double sine = 0;
         double cosine = 0;
-        takt_sincos(2 * PI * (double)i / TAKT_FRAME_SAMPLES, &sine, &cosine);
+        takt_sincos(2 * PI * (double)i / (double)TAKT_FRAME_SAMPLES, &sine, &cosine);
         spectrograph->taper[i] = (float)((1 - cosine) / 2); /* Hann's. */
         spectrograph->cosines[i] = (float)cosine;
         spectrograph->sines[i] = (float)sine;

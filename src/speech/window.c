@@ -93,12 +93,13 @@ takt_status takt_window_prepare(takt_window *window, bool *is_ready, takt_error 
 
 bool takt_window_has_sound(const takt_window *window, size_t start_frame, size_t end_frame) {
     const size_t from = start_frame - takt_min(start_frame, MARGIN_FRAMES);
-    return takt_activity_next(&window->activity, from) < end_frame + MARGIN_FRAMES;
+    return start_frame * TAKT_HOP_SAMPLES < window->heard_samples &&
+           takt_activity_next(&window->activity, from) < end_frame + MARGIN_FRAMES;
 }
 
 double takt_window_seconds_at(const takt_window *window, size_t frame) {
     const size_t offset = takt_min(frame * TAKT_HOP_SAMPLES, window->heard_samples);
-    const double seconds = (double)(window->start + offset) / TAKT_RECORDING_RATE;
+    const double seconds = (double)(window->start + offset) / (double)TAKT_RECORDING_RATE;
     const double most = takt_recording_seconds(window->recording);
     return seconds < most ? seconds : most;
 }

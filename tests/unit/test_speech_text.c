@@ -77,11 +77,15 @@ static void a_loop_is_tried_again_but_beats_gibberish(void **state) {
 
 static void no_speech_takes_both_doubt_and_unlikely_text(void **state) {
     (void)state;
-    takt_reading reading = {.count = 9, .logprob_sum = -11, .no_speech_probability = 0.7F};
+    takt_reading reading = {.count = 19, .logprob_sum = -22, .no_speech_probability = 0.7F};
     assert_true(takt_reading_is_of_no_speech(&reading));
     reading.no_speech_probability = 0.5F;
     assert_false(takt_reading_is_of_no_speech(&reading));
+    reading = (takt_reading){.count = 19, .logprob_sum = -18, .no_speech_probability = 0.7F};
+    assert_false(takt_reading_is_of_no_speech(&reading));
     reading = (takt_reading){.count = 9, .logprob_sum = -9, .no_speech_probability = 0.7F};
+    assert_true(takt_reading_is_of_no_speech(&reading));
+    reading.logprob_sum = -6;
     assert_false(takt_reading_is_of_no_speech(&reading));
 }
 
