@@ -3,6 +3,7 @@
  * Create a runtime, which owns the memory budget and the threads. Load a model into it, submit
  * requests to the model, and read each request's events. examples/answer.c does all of that.
  * To classify records or fill in their fields, load a task instead: see examples/classify.c.
+ * A request may carry pictures, and a speech model makes transcriptions.
  *
  * Conventions
  * - A function that can fail returns a takt_status and, if `error` is not NULL, writes one line
@@ -224,6 +225,14 @@ typedef struct takt_model_options {
     /* Room for compiled formats and their index of the vocabulary. 8 MiB is ample. With 0, the
      * default, the plan has none, and they take what the runtime's budget has free. */
     uint64_t format_bytes;
+
+    /* For a model that takes pictures or speech: room for all that are open, and for decoding one.
+     * 0, the default, is 160 MiB for pictures and 64 MiB for speech. */
+    uint64_t media_bytes;
+    /* A model with recurrent layers or sliding windows can go on from a cached prefix only where it
+     * has kept its state. This is how many it keeps beside the streams' own. TAKT_UNLIMITED, the
+     * default, leaves it to the plan: two more than the streams, or as many as fit. */
+    uint32_t kept_states;
 } takt_model_options;
 
 TAKT_API void takt_model_options_init(takt_model_options *options, size_t struct_size);
@@ -245,6 +254,9 @@ typedef struct takt_plan {
     uint64_t kv_tokens;        /* What `kv_bytes` holds, pinned prompts included. */
     uint64_t draft_bytes;      /* All of a draft model. */
     uint64_t format_bytes;     /* As given in the model's options. */
+    uint64_t state_bytes;      /* Recurrent state, sliding windows, or what has been heard. */
+    uint64_t media_bytes;      /* Pictures and recordings. */
+    uint64_t states;           /* What `state_bytes` holds: each stream's, and the kept ones. */
 } takt_plan;
 
 TAKT_API void takt_plan_init(takt_plan *plan, size_t struct_size);
@@ -291,6 +303,10 @@ typedef struct takt_model_info {
     /* Of the packed weights, the tokenizer, and all of the configuration that bears on the logits.
      * The same on every machine, wherever the model's files are. The KV type is not in it. */
     uint64_t weights_hash;
+
+    bool takes_pictures;
+    bool takes_speech;   /* It makes transcriptions, and takes no requests. */
+    bool has_draft_head; /* Its own files have a layer that guesses ahead. */
 } takt_model_info;
 
 /* Valid as long as the model. */
@@ -483,6 +499,34 @@ TAKT_API takt_status takt_chat_tokenize(takt_tokenizer *tokenizer, const takt_ch
  * spelling. Empty for an id outside the vocabulary. Valid as long as the tokenizer. */
 TAKT_API takt_text takt_token_text(const takt_tokenizer *tokenizer, takt_token token);
 
+/* ---- Pictures -------------------------------------------------------------------------------- */
+
+/* A picture, decoded and cut up as one model wants it. Any number of its requests may share one. */
+typedef struct takt_picture takt_picture;
+
+typedef enum takt_detail {
+    TAKT_DETAIL_HIGH = 0, /* As the model's files say, which is usually in several tiles. */
+    TAKT_DETAIL_LOW = 1   /* One tile: many times faster. */
+} takt_detail;
+
+/* `file` is the bytes of a PNG or JPEG file. Decoding takes the calling thread up to a second, and
+ * calls take turns. TAKT_ERR_UNSUPPORTED if the model takes no pictures, TAKT_ERR_BUDGET if this
+ * one is too large for its `media_bytes`, and TAKT_ERR_BUSY if others have that room just now. */
+TAKT_API takt_status takt_picture_load(takt_model *model, takt_text file, takt_detail detail,
+                                       takt_picture **out, takt_error *error);
+/* It may be freed as soon as its requests have been submitted. */
+TAKT_API void takt_picture_free(takt_picture *picture);
+
+typedef struct takt_picture_info {
+    uint32_t width; /* The right way up, and before any scaling. */
+    uint32_t height;
+    uint32_t tiles;
+    uint32_t tokens; /* What it takes of a context. */
+} takt_picture_info;
+
+/* Valid as long as the picture. */
+TAKT_API const takt_picture_info *takt_picture_get_info(const takt_picture *picture);
+
 /* ---- Requests -------------------------------------------------------------------------------- */
 
 typedef struct takt_request takt_request;
@@ -587,6 +631,11 @@ typedef struct takt_request_options {
     /* Embed the prompt, and generate nothing: the only event is the end, whose result has the
      * embedding. Default TAKT_POOLING_NONE. */
     takt_pooling pooling;
+
+    /* They take the places of the chat's parts of the type "image", in order, or of the model's
+     * control token for one. In a chat that has none they go before the last message's text. */
+    takt_picture *const *pictures;
+    size_t picture_count;
 } takt_request_options;
 
 /* Takes the sampling defaults from the model's generation config. With a NULL `model`, or one
@@ -669,6 +718,77 @@ TAKT_API void takt_request_cancel(takt_request *request);
 /* Cancels the request if it is still running, and gives its place back. It does not wait for a
  * step, unless it holds the last reference to the model. */
 TAKT_API void takt_request_free(takt_request *request);
+
+/* ---- Speech ---------------------------------------------------------------------------------- */
+
+/* A recording on its way to text, 30 seconds at a time. It is read by one thread at a time. */
+typedef struct takt_transcription takt_transcription;
+
+typedef struct takt_transcription_options {
+    uint32_t struct_size;
+
+    /* The recording is exactly one of `path`, `file` and `samples`. The first two are WAV, FLAC,
+     * Ogg or MP3. A path is read as the work goes on; the others are copied, into `media_bytes`. */
+    const char *path;
+    takt_text file;
+    const float *samples; /* From -1 to 1, with the channels interleaved. */
+    size_t sample_count;  /* Of all the channels together. */
+    uint32_t sample_rate; /* For `samples`. Default 16,000. */
+    uint32_t channels;    /* For `samples`. Default 1. */
+
+    /* Such as "en" or "zh". With NULL, the default, it is detected from the first speech. */
+    const char *language;
+    takt_text prompt; /* Text that seems to come before, to suggest names and spellings. */
+    bool translate;   /* Into English. */
+    /* Default 0. A stretch whose text loops or is unlikely is tried again at higher ones. */
+    float temperature;
+    uint64_t seed;    /* Default 0. */
+    int32_t priority; /* As in takt_request_options. */
+    /* A longer recording is refused with TAKT_ERR_LIMIT. Default TAKT_UNLIMITED: takt's own limit.
+     */
+    uint32_t most_seconds;
+} takt_transcription_options;
+
+TAKT_API void takt_transcription_options_init(takt_transcription_options *options,
+                                              size_t struct_size);
+
+/* Checks the recording's header, and decodes nothing yet. A model has as many transcriptions open
+ * as it has streams and queue; another gets TAKT_ERR_BUSY. */
+TAKT_API takt_status takt_transcription_start(takt_model *model,
+                                              const takt_transcription_options *options,
+                                              takt_transcription **out, takt_error *error);
+
+typedef struct takt_segment {
+    /* Whole UTF-8, followed by a NUL. It may start with a space: joined, they are the whole text.
+     */
+    takt_text text;
+    double start_seconds;
+    double end_seconds;
+    /* Of the 30 seconds that it came from. */
+    float mean_logprob;
+    float no_speech_probability;
+    float temperature;
+} takt_segment;
+
+/* Waits up to `timeout_ms` (0 polls) for the next segment, which is valid until the next call, or
+ * NULL after the last. Silence has none. The recording is decoded within these calls, which may so
+ * pass their timeout by tens of milliseconds. TAKT_ERR_CANCELLED after a cancel. */
+TAKT_API takt_status takt_transcription_next(takt_transcription *transcription, uint32_t timeout_ms,
+                                             const takt_segment **segment, takt_error *error);
+
+typedef struct takt_transcription_info {
+    const char *language; /* NULL until it is known. */
+    double seconds;       /* Of the whole recording. */
+    double done_seconds;
+} takt_transcription_info;
+
+/* For the thread that reads. Valid as long as the transcription, and changed by each segment. */
+TAKT_API const takt_transcription_info *
+takt_transcription_get_info(const takt_transcription *transcription);
+
+TAKT_API void takt_transcription_cancel(takt_transcription *transcription);
+/* It may wait for a step. */
+TAKT_API void takt_transcription_free(takt_transcription *transcription);
 
 /* ---- ONNX encoders --------------------------------------------------------------------------- */
 

@@ -38,6 +38,19 @@ YARN_ROPE = {
     "factor": 4.0,
     "original_max_position_embeddings": 512,
 }
+QWEN35 = {
+    "num_hidden_layers": 4,
+    "linear_key_head_dim": 32,
+    "linear_value_head_dim": 32,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 2,
+}
+LFM2 = {"num_hidden_layers": 4, "head_dim": 16, "block_multiple_of": 32}
+GEMMA3 = {"num_hidden_layers": 3, "layer_types": ["sliding_attention"] * 2 + ["full_attention"]}
+GEMMA3_ROPES = {
+    "full_attention": {"rope_type": "linear", "factor": 8.0, "rope_theta": 1e6},
+    "sliding_attention": {"rope_type": "default", "rope_theta": 500.0},
+}
 
 # Each is a model type and what differs from SMALL.
 KINDS = {
@@ -51,6 +64,31 @@ KINDS = {
     "yarn": ("qwen3", {"rope_parameters": YARN_ROPE}),
     # Wide enough for the types with blocks of 256.
     "wide": ("qwen3", {"hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 8}),
+    "qwen35": ("qwen3_5_text", {**QWEN35, "tie_word_embeddings": True}),
+    # As the larger ones are, with several value heads to a key head.
+    "qwen35-shared-keys": (
+        "qwen3_5_text",
+        {
+            **QWEN35,
+            "linear_key_head_dim": 64,
+            "linear_value_head_dim": 64,
+            "linear_num_value_heads": 6,
+            "layer_types": ["linear_attention", "full_attention"] + ["linear_attention"] * 2,
+        },
+    ),
+    "lfm2": ("lfm2", {**LFM2, "layer_types": ["conv", "conv", "full_attention", "conv"]}),
+    "gemma3": ("gemma3_text", {**GEMMA3, "sliding_window": 100, "query_pre_attn_scalar": 32}),
+    # The window is shorter than a step, and the scores and RoPE are scaled as in the largest.
+    "gemma3-scaled": (
+        "gemma3_text",
+        {
+            **GEMMA3,
+            "sliding_window": 7,
+            "num_key_value_heads": 1,
+            "query_pre_attn_scalar": 48,
+            "rope_parameters": GEMMA3_ROPES,
+        },
+    ),
 }
 
 
@@ -64,12 +102,15 @@ def make_model(kind):
 def randomize(model):
     """The usual start leaves norms at one, biases at zero and attention flat, and hides faults."""
     for name, parameter in model.named_parameters():
-        if "norm" in name:
-            parameter.data.uniform_(0.5, 1.5)
+        if "norm" in name and "bias" not in name:
+            # Some architectures add the one themselves.
+            parameter.data += torch.empty_like(parameter).uniform_(-0.5, 0.5)
+        elif "A_log" in name:
+            parameter.data.uniform_(-5, 0)
         elif "bias" in name:
             parameter.data.normal_(0, 0.5)
         else:
-            parameter.data.normal_(0, 1.5 / parameter.shape[1] ** 0.5)
+            parameter.data.normal_(0, 1.5 / parameter[0].numel() ** 0.5)
     return model
 
 

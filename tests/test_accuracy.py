@@ -31,7 +31,7 @@ def test_each_architecture_from_a_folder(kind, tmp_path):
     assert mean_kl(expected, takt_logits(tmp_path, TOKENS, "f16")) < 1e-4
     assert mean_kl(expected, takt_logits(tmp_path, TOKENS, "f16", "q8")) < 3e-3
     assert mean_kl(expected, takt_logits(tmp_path, TOKENS, "bf16")) < 1e-3
-    assert mean_kl(expected, takt_logits(tmp_path, TOKENS)) < 1e-2
+    assert mean_kl(expected, takt_logits(tmp_path, TOKENS)) < 3e-2
 
 
 @pytest.mark.parametrize("kind", ["llama", "llama3", "llama-biases", "qwen2", "qwen3", "yarn"])

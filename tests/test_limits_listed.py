@@ -27,6 +27,8 @@ ROWS = {
         "Context": "CONTEXT",
         "Streams |": "STREAMS",
         "Queue": "QUEUE",
+        "Kept states": "KEPT_STATES",
+        "Pictures in a request": "PICTURES",
         "Reply cache": "REPLY_CACHE_TOKENS",
         "Tokens in a step": "CHUNK_TOKENS",
         "Models |": "SERVER_MODELS",

@@ -11,6 +11,12 @@
 
 typedef struct takt_kv {
     uint8_t *pages;
+    size_t state_pages; /* If not 0, each sequence has so many in its state instead, as a ring. */
+    /* A row sees the positions up to its own, unless one of these is set. */
+    size_t window; /* Only the last so many of those. */
+    size_t length; /* Exactly so many, whatever its own. */
+    size_t first;  /* None before this. */
+    size_t layers;
     size_t heads;
     takt_form_id key_form;   /* In q8, a scale for each 32 dimensions of a key. */
     takt_form_id value_form; /* In q8, one scale for a value, kept after the tiles. */
@@ -27,6 +33,7 @@ static inline takt_kv takt_kv_layout(takt_kv_type type, size_t layers, size_t he
                                      size_t head_size) {
     const bool q8 = type == TAKT_KV_Q8;
     takt_kv kv = {
+        .layers = layers,
         .heads = heads,
         .key_form = q8 ? TAKT_FORM_Q8 : TAKT_FORM_F16,
         .value_form = q8 ? TAKT_FORM_I8 : TAKT_FORM_F16,
@@ -40,8 +47,12 @@ static inline takt_kv takt_kv_layout(takt_kv_type type, size_t layers, size_t he
     return kv;
 }
 
+static inline size_t takt_kv_offset(const takt_kv *kv, size_t page, size_t layer, size_t head) {
+    return page * kv->page_bytes + (layer * kv->heads + head) * kv->head_bytes;
+}
+
 static inline uint8_t *takt_kv_head(const takt_kv *kv, uint32_t page, size_t layer, size_t head) {
-    return kv->pages + page * kv->page_bytes + (layer * kv->heads + head) * kv->head_bytes;
+    return kv->pages + takt_kv_offset(kv, page, layer, head);
 }
 
 #endif

@@ -24,6 +24,7 @@ enum {
     TAKT_MAX_STREAMS = 256,
     TAKT_MAX_CHUNK_TOKENS = 1024,
     TAKT_MAX_QUEUE = 4096,
+    TAKT_MAX_KEPT_STATES = 1024,
     TAKT_MAX_REPLY_CACHE_TOKENS = 4 * 1024 * 1024,
 
     /* Requests. */
@@ -35,6 +36,7 @@ enum {
     TAKT_MAX_PENALTY = 100,
     TAKT_MAX_LOGIT_BIAS = 1000000,
     TAKT_MAX_DRAFT_DEPTH = 15,
+    TAKT_MAX_PICTURES = 16,
     TAKT_MAX_PRIORITY = 1000000, /* Of either sign. */
 
     /* Recordings. */

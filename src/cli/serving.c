@@ -15,7 +15,7 @@ enum {
     PHRASE_BYTES = 2 * 1024 * 1024,
     MAX_POOL_TOKENS = INT32_MAX,
     /* What a runtime keeps for itself, which only the plan of a language model tells. */
-    RUNTIME_BYTES = 2 * 1024 * 1024,
+    RUNTIME_BYTES = 3 * 1024 * 1024,
     RUNTIME_THREAD_BYTES = 64 * 1024,
 };
 

@@ -3,9 +3,11 @@ target_sources(takt_core PRIVATE
     answer_text.c
     blueprint.c
     check.c
+    encoding.c
     format_cache.c
     format_cursor.c
     generate.c
+    holdings.c
     line.c
     logits.c
     model.c
@@ -13,12 +15,15 @@ target_sources(takt_core PRIVATE
     options.c
     pacing.c
     page_pool.c
+    picture.c
     plan.c
     prefix_file.c
     prefix_list.c
     prefix_restore.c
     prefix_save.c
+    prefix_states.c
     probe.c
+    prompt.c
     quantize.c
     rates.c
     readout.c
@@ -28,6 +33,7 @@ target_sources(takt_core PRIVATE
     runtime.c
     sampler.c
     scheduler.c
+    state_pool.c
     stats.c
     step.c
     step_cost.c
@@ -37,6 +43,7 @@ target_sources(takt_core PRIVATE
     draft/acceptance.c
     draft/depth.c
     draft/forced.c
+    draft/head.c
     draft/history.c
     draft/phrases.c
     draft/quote.c

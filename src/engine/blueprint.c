@@ -19,6 +19,7 @@ void takt_model_options_init(takt_model_options *options, size_t struct_size) {
         .ageing_ms = DEFAULT_AGEING_MS,
         .draft_depth = TAKT_DRAFT_AUTO,
         .phrase_bytes = DEFAULT_PHRASE_BYTES,
+        .kept_states = TAKT_UNLIMITED,
     };
     takt_struct_write(options, struct_size, &defaults, sizeof defaults);
 }
@@ -30,6 +31,9 @@ static takt_status read_options(takt_blueprint *blueprint, const takt_model_opti
     TAKT_TRY(takt_struct_read(options, sizeof *options, given, "takt_model_options", error));
     TAKT_TRY(takt_check_range("the context", options->context_tokens, 0, TAKT_MAX_CONTEXT, error));
     TAKT_TRY(takt_check_range("the stream count", options->streams, 1, TAKT_MAX_STREAMS, error));
+    if (options->kept_states != TAKT_UNLIMITED)
+        TAKT_TRY(takt_check_range("the number of kept states", options->kept_states, 0,
+                                  TAKT_MAX_KEPT_STATES, error));
     TAKT_TRY(takt_check_range("the chunk", options->chunk_tokens, 1, TAKT_MAX_CHUNK_TOKENS, error));
     TAKT_TRY(takt_check_range("the KV type", options->kv_type, TAKT_KV_F16, TAKT_KV_Q8, error));
     TAKT_TRY(takt_check_range("the queue", options->queue_requests, 0, TAKT_MAX_QUEUE, error));
@@ -56,6 +60,11 @@ static takt_status open_alone(takt_blueprint *blueprint, const takt_runtime *run
     TAKT_TRY(read_options(blueprint, options, error));
     takt_description *description = &blueprint->description;
     TAKT_TRY(takt_description_open(description, path, &blueprint->header_budget, error));
+    /* It has an embedding for each position, and so can go no further. */
+    const takt_config *config = &description->config;
+    if (config->architecture->is_plain)
+        TAKT_TRY(takt_check_range("a speech model's context", blueprint->options.context_tokens, 0,
+                                  (double)config->trained_context, error));
     return takt_bpe_measure(&description->source, &blueprint->tokenizer_cost, error);
 }
 
@@ -82,8 +91,17 @@ static takt_status open_draft(takt_blueprint *blueprint, takt_error *error) {
         return takt_fail_memory(error, "reading the draft model");
     TAKT_TRY(open_alone(blueprint->draft, blueprint->runtime, main->draft_model, &options, error));
 
+    const takt_config *config = &blueprint->draft->description.config;
+    if (config->tower.kind || blueprint->description.config.tower.kind)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "a model that takes pictures or speech can neither draft nor have a draft "
+                         "model");
+    if (takt_state_layout_of(&config->shape, main->kv_type, 1).bytes > 0)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s cannot be a draft model: it has recurrent layers or sliding windows",
+                         main->draft_model);
     const size_t vocabulary = blueprint->description.config.shape.vocabulary;
-    const size_t draft_vocabulary = blueprint->draft->description.config.shape.vocabulary;
+    const size_t draft_vocabulary = config->shape.vocabulary;
     if (draft_vocabulary != vocabulary)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s cannot draft for this model: it has %zu tokens, not the same %zu",

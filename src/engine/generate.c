@@ -33,10 +33,12 @@ static takt_finish finish_at(const takt_request *request, takt_token token) {
     return TAKT_FINISH_NONE;
 }
 
-static takt_status generate(takt_request *request, const float *logits) {
+static takt_status generate(takt_request *request, float *logits) {
     takt_request_progress *progress = &request->progress;
     takt_token *tokens = request->sequence.tokens;
     const takt_history history = {tokens, progress->position, request->prompt_count};
+    if (request->hearing.steer)
+        request->hearing.steer(request->hearing.user, &request->model->sampler, history, logits);
     const takt_token token =
         takt_sample(&request->model->sampler, logits, &request->options, history);
     if (token == TAKT_NO_TOKEN)

@@ -1,5 +1,8 @@
 #include "engine/line.h"
 
+#include "engine/holdings.h"
+#include "engine/picture.h"
+
 void takt_line_join(takt_request *request) {
     takt_model *model = request->model;
     request->shared.state = TAKT_REQUEST_IN_LINE;
@@ -76,14 +79,15 @@ static void age_below(takt_model *model, int32_t least, int32_t highest, uint64_
     for (size_t i = 0; i < model->line_count; i++) {
         takt_request *request = model->line[i];
         const int32_t priority = request->options.priority;
-        if (request->shared.step_rows == 0 && priority >= least && priority < highest &&
+        if (!takt_is_in_step(request) && priority >= least && priority < highest &&
             !takt_is_stalled(request))
             request->shared.overtaken_ns += elapsed_ns;
     }
 }
 
 void takt_line_age(takt_model *model, uint64_t elapsed_ns) {
-    int32_t highest = INT32_MIN;
+    const takt_request *encoded = model->encoding.request;
+    int32_t highest = encoded ? encoded->options.priority : INT32_MIN;
     for (size_t i = 0; i < model->batch_count; i++)
         if (model->batch[i]->options.priority > highest)
             highest = model->batch[i]->options.priority;
@@ -118,8 +122,10 @@ void takt_line_announce(takt_request *request) {
 }
 
 void takt_line_release(takt_request *request, uint64_t now_ns) {
-    takt_pages_release(&request->model->pages, &request->sequence, now_ns);
+    takt_holdings_release(request, now_ns);
     takt_format_let_go(request->format);
+    for (size_t i = 0; i < request->options.picture_count; i++)
+        takt_picture_let_go(request->pictures[i]);
 }
 
 void takt_line_end(takt_request *request, takt_finish finish, uint64_t now_ns) {
@@ -133,7 +139,7 @@ void takt_line_end(takt_request *request, takt_finish finish, uint64_t now_ns) {
         shared->result.prefill_ms = takt_milliseconds(now_ns - request->submitted_ns);
     if (!shared->has_started)
         shared->result.queue_ms = shared->result.prefill_ms;
-    if (shared->step_rows == 0)
+    if (!takt_is_in_step(request))
         takt_line_release(request, now_ns);
     takt_line_announce(request);
 }

@@ -5,6 +5,7 @@
 #include "engine/options.h"
 #include "model/blanks.h"
 #include "model/pack.h"
+#include "model/rope.h"
 
 static takt_status open_tokenizer(takt_model *model, const char *path, takt_error *error) {
     model->text_budget.limit_bytes = takt_text_scratch_bytes(model->plan.context_tokens);
@@ -23,9 +24,13 @@ static takt_status open_tokenizer(takt_model *model, const char *path, takt_erro
 
 static size_t lay_out_buffers(takt_model *model, const takt_blueprint *blueprint) {
     takt_layout layout = {model->buffers};
-    takt_lay_out_scratch(model, blueprint, &layout);
+    takt_lay_out_scratch(model, blueprint, blueprint->options.kv_type, &layout);
     takt_lay_out_requests(model, blueprint, &layout);
     return layout.bytes;
+}
+
+static size_t sequence_bytes(const takt_model *model) {
+    return model->plan.kv_bytes + model->plan.state_bytes;
 }
 
 static bool touches_kv(const takt_blueprint *blueprint) {
@@ -34,25 +39,26 @@ static bool touches_kv(const takt_blueprint *blueprint) {
 
 static takt_status take_memory(takt_model *model, const takt_blueprint *blueprint,
                                takt_error *error) {
-    const takt_shape *shape = &model->config.shape;
-    takt_kv *kv = &model->step.kv;
-    *kv = takt_kv_layout(blueprint->options.kv_type, shape->layers, shape->kv_heads,
-                         shape->head_size);
-    kv->pages = takt_os_pages_take(model->plan.kv_bytes);
+    const takt_plan *plan = &model->plan;
     model->buffer_bytes = lay_out_buffers(model, blueprint);
-    if (kv->pages)
+    /* The states follow the pages. */
+    uint8_t *pages = model->step.kv.pages = takt_os_pages_take(sequence_bytes(model));
+    if (pages)
         model->buffers = takt_os_pages_take(model->buffer_bytes);
-    if (!kv->pages || !model->buffers)
+    if (!pages || !model->buffers)
         return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused %zu MiB for KV and scratch",
-                         takt_mib(model->plan.kv_bytes + model->buffer_bytes));
-    takt_os_pages_prefer_huge(kv->pages, model->plan.kv_bytes);
+                         takt_mib(sequence_bytes(model) + model->buffer_bytes));
+    takt_os_pages_prefer_huge(pages, sequence_bytes(model));
     takt_os_pages_prefer_huge(model->buffers, model->buffer_bytes);
 
     /* Touched now, so that memory does not creep as requests try one option after another. */
     memset(model->buffers, 0, model->buffer_bytes);
     if (touches_kv(blueprint))
-        memset(kv->pages, 0, model->plan.kv_bytes);
+        memset(pages, 0, sequence_bytes(model));
     lay_out_buffers(model, blueprint);
+    for (size_t i = 0; i < plan->states; i++)
+        model->states.states[i].bytes =
+            pages + plan->kv_bytes + i * plan->state_bytes / plan->states;
     for (size_t i = 0; i < model->place_count; i++) {
         model->places[i].model = model;
         takt_condition_init(&model->places[i].changed);
@@ -62,7 +68,7 @@ static takt_status take_memory(takt_model *model, const takt_blueprint *blueprin
 
 static takt_status lock_memory(const takt_model *model, takt_error *error) {
     TAKT_TRY(takt_os_pages_lock(model->packed.pages, model->packed.page_bytes, error));
-    TAKT_TRY(takt_os_pages_lock(model->step.kv.pages, model->plan.kv_bytes, error));
+    TAKT_TRY(takt_os_pages_lock(model->step.kv.pages, sequence_bytes(model), error));
     return takt_os_pages_lock(model->buffers, model->buffer_bytes, error);
 }
 
@@ -72,33 +78,53 @@ static void open_line(takt_model *model, const takt_blueprint *blueprint) {
     model->ageing_ns = takt_time_after(0, options->ageing_ms);
     model->cache_ttl_ns = takt_time_after(0, options->cache_ttl_ms);
     model->replies.ttl_ns = model->cache_ttl_ns;
-    model->cost = takt_step_cost_of(&model->info, &model->config.shape);
-    model->calm_cost = model->cost;
     model->draft_depth = options->draft_depth;
     model->format_budget.limit_bytes = options->format_bytes;
+    model->media_budget.limit_bytes = model->plan.media_bytes;
     model->formats.budget = options->format_bytes ? &model->format_budget : &model->runtime->budget;
     model->formats.tokens.bpe = model->tokenizer.bpe;
     takt_page_pool_open(&model->pages, touches_kv(blueprint));
 }
 
-static void describe(takt_model *model, const takt_blueprint *blueprint) {
+/* Sorts the weights into those that every step reads, and those of a draft head. */
+static void weigh(takt_model *model, const takt_blueprint *blueprint) {
     const takt_description *description = &blueprint->description;
+    const takt_config *config = &model->config;
+    takt_model_info *info = &model->info;
+    takt_model_info head = {0};
+    for (size_t i = 0; i < description->tensor_count; i++) {
+        const takt_tensor *tensor = &description->tensors[i];
+        const size_t weights = tensor->source->rows * tensor->source->columns;
+        const size_t bytes = takt_packed_tensor_bytes(description, blueprint->recipe, tensor);
+        const bool is_head =
+            tensor->role == (config->tied_head ? TAKT_ROLE_EMBEDDING : TAKT_ROLE_HEAD);
+        info->parameters += weights;
+        if (tensor->in_tower || (tensor->role == TAKT_ROLE_EMBEDDING && !is_head))
+            continue;
+        takt_model_info *part = takt_tensor_is_draft_head(config, tensor) ? &head : info;
+        part->layer_weights += takt_tensor_is_projection(tensor) ? weights : 0;
+        part->step_weight_bytes += bytes;
+        head.step_weight_bytes += is_head ? bytes : 0;
+    }
+    const takt_kv *kv = &model->step.kv;
+    info->head_weights = head.head_weights = config->shape.vocabulary * config->shape.width;
+    info->kv_token_bytes = kv->page_bytes / TAKT_PAGE_TOKENS;
+    head.kv_token_bytes = info->kv_token_bytes / kv->layers;
+
+    const size_t attending = kv->layers - config->shape.has_draft_head;
+    model->cost = takt_step_cost_of(info, &config->shape, attending);
+    takt_step_cost_add_state(&model->cost, &config->shape, &model->step.state);
+    model->calm_cost = model->cost;
+    model->head_cost = takt_step_cost_of(&head, &config->shape, 1);
+}
+
+static void describe(takt_model *model, const takt_blueprint *blueprint) {
     takt_model_info *info = &model->info;
     info->architecture = model->config.architecture->name;
-    info->weights = takt_main_weight_type(description, blueprint->recipe)->name;
-    for (size_t i = 0; i < description->tensor_count; i++) {
-        const takt_source_tensor *tensor = description->tensors[i].source;
-        info->parameters += tensor->rows * tensor->columns;
-        if (takt_tensor_is_projection(&description->tensors[i]))
-            info->layer_weights += tensor->rows * tensor->columns;
-    }
-    const takt_matrix *embedding = &model->weights.embedding;
-    info->head_weights = embedding->rows * embedding->columns;
-    info->step_weight_bytes = model->plan.weight_bytes;
-    if (!model->config.tied_head)
-        info->step_weight_bytes -=
-            takt_divide_up(embedding->rows, TAKT_TILE_ROWS) * embedding->tile_bytes;
-    info->kv_token_bytes = model->step.kv.page_bytes / TAKT_PAGE_TOKENS;
+    info->weights = takt_main_weight_type(&blueprint->description, blueprint->recipe)->name;
+    info->takes_pictures = takt_takes_pictures(&model->config);
+    info->takes_speech = takt_takes_speech(&model->config);
+    info->has_draft_head = model->config.shape.has_draft_head;
     info->dimensions = (uint32_t)model->config.shape.width;
     info->vocabulary_tokens = (uint32_t)model->config.shape.vocabulary;
     info->trained_context_tokens = (uint32_t)model->config.trained_context;
@@ -120,7 +146,7 @@ static size_t count_trained_tokens(const takt_bpe *bpe) {
 static takt_status note_blanks(takt_model *model, const takt_description *description,
                                takt_error *error) {
     takt_arena scratch = {.budget = &model->text_budget};
-    const size_t width = takt_widest_row(&model->config.shape) + TAKT_MAX_GROUP_COLUMNS;
+    const size_t width = description->widest_row + TAKT_MAX_GROUP_COLUMNS;
     float *row = takt_arena_alloc(&scratch, width, sizeof(float));
     if (!row)
         return takt_fail_memory(error, "looking over the weights");
@@ -139,12 +165,11 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
 
     takt_attach_weights(description, blueprint->recipe, model->packed.weights, &model->weights);
     TAKT_TRY(note_blanks(model, description, error));
-    takt_config_rope_frequencies(&model->config, model->rope_frequencies);
-    model->step.rope_frequencies = model->rope_frequencies;
-    model->step.rope_gain = takt_config_rope_gain(&model->config);
-    model->step.pool = model->runtime->pool;
-    model->step.kernels = model->runtime->kernels;
+    takt_find_ropes(&model->config, model->step.ropes);
+    model->step.pool = model->encoding.tower.step.pool = model->runtime->pool;
+    model->step.kernels = model->encoding.tower.step.kernels = model->runtime->kernels;
     model->sampler.kernels = model->runtime->kernels;
+    weigh(model, blueprint);
     describe(model, blueprint);
     open_line(model, blueprint);
     return model->runtime->locks_memory ? lock_memory(model, error) : TAKT_OK;
@@ -155,11 +180,12 @@ static void destroy(takt_model *model) {
         takt_condition_destroy(&model->places[i].changed);
     takt_mutex_destroy(&model->submit_mutex);
     takt_mutex_destroy(&model->prefix_mutex);
+    takt_mutex_destroy(&model->media_mutex);
     takt_format_cache_close(&model->formats);
     takt_tokenizer_close(&model->tokenizer);
     takt_arena_release(&model->arena);
     takt_packed_close(&model->packed);
-    takt_os_pages_free(model->step.kv.pages, model->plan.kv_bytes);
+    takt_os_pages_free(model->step.kv.pages, sequence_bytes(model));
     takt_os_pages_free(model->buffers, model->buffer_bytes);
     takt_os_pages_free(model, sizeof *model);
 }
@@ -177,6 +203,7 @@ static takt_status create(takt_runtime *runtime, const takt_blueprint *blueprint
     model->arena.budget = &model->budget;
     takt_mutex_init(&model->submit_mutex);
     takt_mutex_init(&model->prefix_mutex);
+    takt_mutex_init(&model->media_mutex);
     *out = model;
     return fill(model, blueprint, error);
 }

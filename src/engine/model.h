@@ -2,6 +2,7 @@
 #ifndef TAKT_ENGINE_MODEL_H
 #define TAKT_ENGINE_MODEL_H
 
+#include "engine/encoding.h"
 #include "engine/prefix_list.h"
 #include "engine/reply_cache.h"
 #include "engine/request.h"
@@ -33,14 +34,16 @@ struct takt_model {
     takt_budget budget; /* The model's share of the runtime's. */
     takt_budget text_budget;
     takt_budget format_budget;
+    takt_budget media_budget;
+    takt_mutex media_mutex; /* Pictures are decoded in turn, so that each can count on its room. */
+    atomic_size_t open_transcriptions;
     takt_arena arena;
     takt_packed packed;
     takt_tokenizer tokenizer;
     takt_weights weights;
-    float rope_frequencies[TAKT_MAX_HEAD_SIZE / 2];
     takt_error blanks; /* For the self-check: only the load knows the order of the files. */
 
-    /* One block holds all of the below, but for the KV pages. */
+    /* One block holds all of the below, but for the KV pages and the states. */
     void *buffers;
     size_t buffer_bytes;
 
@@ -60,6 +63,7 @@ struct takt_model {
     takt_request **line;
     size_t line_count;
     takt_page_pool pages;
+    takt_state_pool states;
     size_t pages_to_pin;
     takt_reply_cache replies;
     takt_step_cost cost;
@@ -80,14 +84,20 @@ struct takt_model {
     size_t batch_count;
     takt_page_copy *copies;
     size_t copy_count;
+    takt_state_order *state_orders;
+    size_t state_order_count;
+    takt_encoding encoding;
 
     /* The engine thread's alone. */
     takt_step step;
     takt_sampler sampler;
     takt_drafting drafting;
-    takt_work work; /* The step's, with its drafts. */
+    takt_step_cost head_cost; /* Of a draft head. */
+    takt_work work;           /* The step's, with its drafts. */
     uint64_t forward_start_ns;
     uint64_t mask_ns;
 };
+
+#define TAKT_NO_PICTURES "the model (%s) takes no pictures"
 
 #endif

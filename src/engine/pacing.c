@@ -12,10 +12,54 @@ double takt_draft_model_stretch(const takt_model *model) {
     return small ? 1 + small->cost.layer_weights / model->cost.layer_weights : 1;
 }
 
+/* With nobody's answer waiting, a tower stops this often for whatever may have arrived. */
+static const double lone_encoding_ns = 20e6;
+/* A tower watches the clock, so it needs room only for a slice that is slower than any before. */
+static const double encoding_share = 0.9;
+
+static bool is_other_at_work(const takt_model *model, const takt_model *other) {
+    return other != model && other->line_count > 0;
+}
+
+/* What other models' towers, and their decoders, take at the least between two of this one's steps.
+ */
+static double towers_ns(const takt_model *model) {
+    double total_ns = 0;
+    for (const takt_model *other = model->runtime->models; other; other = other->next)
+        if (is_other_at_work(model, other) && other->config.tower.kind)
+            total_ns += other->encoding.longest_slice_ns +
+                        takt_step_cost_ns(&other->cost, other->planned_work);
+    return total_ns;
+}
+
+double takt_encoding_limit_ns(const takt_model *model, takt_work answers) {
+    double answers_ns = takt_step_cost_ns(&model->calm_cost, answers);
+    double others_ns = 0;
+    double towers = 1;
+    for (const takt_model *other = model->runtime->models; other; other = other->next) {
+        if (!is_other_at_work(model, other))
+            continue;
+        const double step_ns = takt_step_cost_ns(&other->cost, other->planned_work);
+        answers_ns += step_ns;
+        others_ns += step_ns * takt_step_cost_margin(&other->cost);
+        towers += other->encoding.was_at_work;
+    }
+    double bound_ns = (double)model->runtime->step_ns;
+    if (bound_ns == 0)
+        bound_ns = answers_ns > 0 ? default_stretch * answers_ns : lone_encoding_ns;
+    const double head_ns =
+        takt_step_cost_ns(&model->cost, (takt_work){.logit_rows = answers.logit_rows});
+    return (encoding_share * bound_ns - others_ns - head_ns) / towers;
+}
+
+double takt_state_copy_ns(const takt_model *model) {
+    return 2 * (double)model->step.state.bytes * model->cost.ns[TAKT_RATE_KV_BYTE];
+}
+
 double takt_step_limit_ns(const takt_model *model, takt_work answers) {
     const double margin = takt_step_cost_margin(&model->cost) * takt_draft_model_stretch(model);
     if (model->runtime->step_ns > 0)
-        return (double)model->runtime->step_ns / margin;
+        return ((double)model->runtime->step_ns - towers_ns(model)) / margin;
     if (answers.rows == 0)
         return INFINITY;
     return default_stretch * takt_step_cost_ns(&model->calm_cost, answers) / margin;
@@ -74,7 +118,8 @@ static double prompt_ns(const takt_request *request, takt_work answers) {
     const double limit_ns = takt_step_limit_ns(model, answers);
     const size_t rows = takt_max(1, takt_rows_within(model, answers, middle, limit_ns));
     const takt_work step = takt_work_add_backlog(answers, middle, rows);
-    return takt_step_cost_ns(&model->cost, step) * (double)left / (double)rows;
+    return takt_step_cost_ns(&model->cost, step) * (double)left / (double)rows +
+           takt_encoding_left_ns(request, computed_tokens(request));
 }
 
 /* An answer is taken to be as long as others were, or if it is past that, half done. */
@@ -124,7 +169,9 @@ static double *shortest(double *lanes, size_t count) {
 double takt_forecast_start_ns(const takt_model *model, int32_t priority, size_t page_count,
                               uint64_t now_ns) {
     double wait_ns = 0;
-    if (model->batch_count > 0) {
+    if (model->encoding.request) {
+        wait_ns = (double)(takt_max(model->encoding.until_ns, now_ns) - now_ns);
+    } else if (model->batch_count > 0) {
         const double elapsed_ns = (double)(now_ns - model->step_start_ns);
         wait_ns = fmax(takt_step_cost_ns(&model->cost, model->planned_work) - elapsed_ns, 0);
     }

@@ -11,6 +11,12 @@ double takt_draft_model_stretch(const takt_model *model);
 /* The predicted time up to which prompts may fill a step that has these answers. */
 double takt_step_limit_ns(const takt_model *model, takt_work answers);
 
+/* How long a step that has these answers may go on, if the rest of it is spent in the tower. The
+ * other models' steps count against that too, since their answers wait for both. */
+double takt_encoding_limit_ns(const takt_model *model, takt_work answers);
+
+double takt_state_copy_ns(const takt_model *model);
+
 /* After a step, moves the pace on which the default limit rests. */
 void takt_follow_pace(takt_model *model);
 

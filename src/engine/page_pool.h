@@ -16,6 +16,7 @@ typedef struct takt_sequence {
     size_t computed_count; /* Tokens whose keys and values are stored. */
     uint32_t *pages;
     size_t page_count;
+    struct takt_state *state; /* While it has pages, if its model has states. */
 } takt_sequence;
 
 typedef struct takt_page takt_page;

@@ -10,6 +10,10 @@ enum {
     DEFAULT_CONTEXT = 4096,
     /* The plan shortens an open context no further: below this a model is of little use. */
     LEAST_OPEN_CONTEXT = 256,
+    /* Beside one for each stream's prompt: one for their instruction, and one to start from it. */
+    EXTRA_KEPT_STATES = 2,
+    PICTURE_BYTES = 160 * 1024 * 1024,
+    SPEECH_BYTES = 64 * 1024 * 1024,
 };
 
 void takt_plan_init(takt_plan *plan, size_t struct_size) {
@@ -17,17 +21,34 @@ void takt_plan_init(takt_plan *plan, size_t struct_size) {
     takt_struct_write(plan, struct_size, &empty, sizeof empty);
 }
 
-void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, takt_layout *layout) {
+static void lay_out_tower(takt_model *model, size_t threads, takt_layout *layout) {
+    takt_tower *tower = &model->encoding.tower;
+    tower->config = &model->config.tower;
+    tower->text_step = &model->step;
+    tower->text_weights = &model->weights;
+    model->weights.tower = &tower->weights;
+    takt_tower_lay_out(tower, threads, layout);
+}
+
+void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, takt_kv_type kv_type,
+                          takt_layout *layout) {
     const takt_shape *shape = &model->config.shape;
     const takt_plan *plan = &model->plan;
     const size_t chunk = takt_min(blueprint->options.chunk_tokens, plan->context_tokens);
     model->most_undrafted_rows = takt_max(chunk, plan->streams);
     model->most_rows = takt_most_rows(&blueprint->options, plan->context_tokens);
     model->step.shape = *shape;
+    uint8_t *pages = model->step.kv.pages;
+    model->step.kv = takt_page_layout(shape, kv_type);
+    model->step.kv.pages = pages;
+    model->step.state = takt_state_layout_of(shape, kv_type, model->most_rows);
     takt_step_lay_out(&model->step, model->most_rows, plan->context_tokens,
                       blueprint->runtime->info.threads, layout);
     takt_sampler_lay_out(&model->sampler, shape->vocabulary, layout);
-    model->weights.layers = takt_layout_take(layout, shape->layers, sizeof(takt_layer));
+    model->weights.layers =
+        takt_layout_take(layout, shape->layers + shape->has_draft_head, sizeof(takt_layer));
+    if (model->config.tower.kind)
+        lay_out_tower(model, blueprint->runtime->info.threads, layout);
 }
 
 void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint,
@@ -37,10 +58,12 @@ void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint,
     model->batch = takt_layout_take(layout, plan->streams, sizeof(takt_request *));
     model->copies = takt_layout_take(layout, plan->streams, sizeof(takt_page_copy));
     takt_page_pool_lay_out(&model->pages, plan->kv_tokens / TAKT_PAGE_TOKENS, layout);
-    takt_prefix_list_lay_out(&model->prefixes, model->pages.page_count, layout);
-    const takt_kv head =
-        takt_kv_layout(blueprint->options.kv_type, 1, 1, model->config.shape.head_size);
-    model->prefix_piece = takt_layout_take(layout, 1, head.head_bytes);
+    model->states.count = plan->states;
+    model->states.states = takt_layout_take(layout, plan->states, sizeof(takt_state));
+    model->state_orders = takt_layout_take(layout, 2 * plan->states, sizeof(takt_state_order));
+    const size_t state_pages = plan->states * takt_state_pages(&model->step.state, &model->step.kv);
+    takt_prefix_list_lay_out(&model->prefixes, model->pages.page_count + state_pages, layout);
+    model->prefix_piece = takt_layout_take(layout, 1, model->step.kv.head_bytes);
     takt_reply_cache_lay_out(&model->replies, blueprint->options.reply_cache_tokens, layout);
     takt_phrases_lay_out(&model->drafting, blueprint->options.phrase_bytes, layout);
 
@@ -73,6 +96,7 @@ typedef struct choices {
     takt_kv_type kv_type;
     size_t context_tokens;
     size_t most_pool_tokens; /* The pool has one context even if this is less. */
+    size_t kept_states;
 } choices;
 
 static size_t pool_pages(const takt_model_options *options, choices chosen) {
@@ -85,16 +109,24 @@ static size_t pool_pages(const takt_model_options *options, choices chosen) {
 /* Packing builds the tokenizer first, and then the weights; no KV or scratch is in use yet. */
 static size_t packing_bytes(const takt_blueprint *blueprint, const takt_plan *plan) {
     const takt_bpe_cost *cost = &blueprint->tokenizer_cost;
-    const takt_shape *shape = &blueprint->description.config.shape;
-    const size_t weights = plan->weight_bytes + cost->table_bytes + takt_pack_scratch_bytes(shape);
+    const size_t weights =
+        plan->weight_bytes + cost->table_bytes + takt_pack_scratch_bytes(&blueprint->description);
     const size_t header = plan->tokenizer_bytes - cost->table_bytes;
     const size_t tokenizer = takt_max(cost->build_bytes, 2 * cost->table_bytes);
     return header + takt_max(tokenizer, weights) + TAKT_PACKED_PIECE_BYTES;
 }
 
+static size_t media_bytes(const takt_blueprint *blueprint) {
+    const takt_config *config = &blueprint->description.config;
+    if (!config->tower.kind)
+        return 0;
+    if (blueprint->options.media_bytes > 0)
+        return takt_min(blueprint->options.media_bytes, SIZE_MAX / 4);
+    return takt_takes_pictures(config) ? PICTURE_BYTES : SPEECH_BYTES;
+}
+
 static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, size_t pages) {
     const takt_description *description = &blueprint->description;
-    const takt_shape *shape = &description->config.shape;
     const takt_bpe_cost *cost = &blueprint->tokenizer_cost;
     takt_model model = {.config = description->config};
     takt_plan *plan = &model.plan;
@@ -105,13 +137,16 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
 
     takt_layout scratch = {0};
     takt_layout requests = {0};
-    takt_lay_out_scratch(&model, blueprint, &scratch);
+    takt_lay_out_scratch(&model, blueprint, chosen.kv_type, &scratch);
+    const takt_kv *kv = &model.step.kv;
+    if (model.step.state.bytes > 0)
+        plan->states = plan->streams + (takt_takes_speech(&model.config) ? 0 : chosen.kept_states);
     takt_lay_out_requests(&model, blueprint, &requests);
-    const takt_kv kv =
-        takt_kv_layout(chosen.kv_type, shape->layers, shape->kv_heads, shape->head_size);
 
     plan->weight_bytes = takt_packed_weight_bytes(description, chosen.recipe);
-    plan->kv_bytes = pages * kv.page_bytes;
+    plan->kv_bytes = pages * kv->page_bytes;
+    plan->state_bytes = plan->states * takt_state_pages(&model.step.state, kv) * kv->page_bytes;
+    plan->media_bytes = media_bytes(blueprint);
     plan->scratch_bytes = scratch.bytes + sizeof model;
     plan->tokenizer_bytes = cost->table_bytes + cost->open_bytes + TAKT_PACKED_PADDING_BYTES +
                             description->source.arena.held_bytes;
@@ -121,7 +156,8 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
     plan->host_bytes = blueprint->runtime->host_bytes;
 
     const size_t steady = plan->weight_bytes + plan->kv_bytes + plan->scratch_bytes +
-                          plan->tokenizer_bytes + plan->request_bytes + plan->format_bytes;
+                          plan->tokenizer_bytes + plan->request_bytes + plan->format_bytes +
+                          plan->state_bytes + plan->media_bytes;
     plan->first_load_bytes = takt_max(packing_bytes(blueprint, plan), steady) - steady;
     plan->total_bytes = steady + plan->first_load_bytes + plan->runtime_bytes + plan->host_bytes;
     return *plan;
@@ -172,6 +208,15 @@ static size_t longest_context(const takt_blueprint *blueprint, choices chosen, s
     return chosen.context_tokens;
 }
 
+static size_t most_kept_states(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
+    if (plan_for(blueprint, chosen).states == 0)
+        return 0;
+    chosen.kept_states = blueprint->options.streams + EXTRA_KEPT_STATES;
+    while (chosen.kept_states > 0 && !fits(blueprint, chosen, free_bytes))
+        chosen.kept_states--;
+    return chosen.kept_states;
+}
+
 typedef struct advice {
     char text[160];
 } advice;
@@ -182,15 +227,16 @@ static advice what_would_fit(const takt_blueprint *blueprint, choices chosen, si
     takt_recipe_find("q4_0", &small_weights, NULL);
     const size_t context = chosen.context_tokens;
     const size_t pool = chosen.most_pool_tokens;
+    const size_t kept = chosen.kept_states;
     const size_t worth_having = takt_min(context, LEAST_OPEN_CONTEXT);
     const struct {
         choices chosen;
         const char *change;
     } options[] = {
         {chosen, ""},
-        {{chosen.recipe, TAKT_KV_Q8, context, pool}, " with q8 KV"},
-        {{small_weights, chosen.kv_type, context, pool}, " with q4_0 weights"},
-        {{small_weights, TAKT_KV_Q8, context, pool}, " with q4_0 weights and q8 KV"},
+        {{chosen.recipe, TAKT_KV_Q8, context, pool, kept}, " with q8 KV"},
+        {{small_weights, chosen.kv_type, context, pool, kept}, " with q4_0 weights"},
+        {{small_weights, TAKT_KV_Q8, context, pool, kept}, " with q4_0 weights and q8 KV"},
     };
 
     advice result;
@@ -218,7 +264,8 @@ takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, t
     const takt_model_options *options = &blueprint->options;
     const size_t whole_pool = UINT32_MAX + (size_t)1;
     choices wanted = {blueprint->recipe, options->kv_type, options->context_tokens,
-                      options->shrink_kv ? 0 : whole_pool};
+                      options->shrink_kv ? 0 : whole_pool,
+                      options->kept_states == TAKT_UNLIMITED ? 0 : options->kept_states};
     choices chosen = wanted;
     if (options->context_tokens == 0) {
         wanted.context_tokens =
@@ -232,6 +279,8 @@ takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, t
         chosen.most_pool_tokens = whole_pool;
         shrink_to_fit(blueprint, &chosen, &chosen.most_pool_tokens, free_bytes);
     }
+    if (options->kept_states == TAKT_UNLIMITED)
+        chosen.kept_states = most_kept_states(blueprint, chosen, free_bytes);
     *plan = plan_for(blueprint, chosen);
     if (takt_plan_model_bytes(plan) <= free_bytes)
         return TAKT_OK;

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "engine/picture.h"
+
 /* Raise it whenever the file, a page's layout or the bits of keys and values change. */
 enum { PREFIX_VERSION = 1 };
 
@@ -17,7 +19,7 @@ takt_status takt_prefix_file_open(takt_prefix_file *prefixes, takt_model *model,
     *prefixes = (takt_prefix_file){
         .model = model,
         .header = {"takt-prefixes", PREFIX_VERSION, TAKT_VERSION, model->info.weights_hash,
-                   model->info.kv_type},
+                   model->info.kv_type, (uint32_t)model->step.state.near.state_pages},
         .calendar_ms = takt_os_calendar_ms(),
     };
     snprintf(prefixes->header.arithmetic, sizeof prefixes->header.arithmetic, "%s",
@@ -34,6 +36,8 @@ static const char *difference(const takt_prefix_header *found, const takt_prefix
         return "model";
     if (found->kv_type != own->kv_type)
         return "KV type";
+    if (found->window_pages != own->window_pages)
+        return "number of tokens in a step";
     if (memcmp(found->arithmetic, own->arithmetic, sizeof own->arithmetic) != 0)
         return "class of arithmetic";
     return NULL;
@@ -94,10 +98,36 @@ bool takt_label_is_sound(const takt_prefix_file *prefixes, const takt_slot_label
     if (label->checksum != checksum_of(prefixes, label) || label->token_count == 0 ||
         label->token_count > TAKT_PAGE_TOKENS)
         return false;
-    for (size_t i = 0; i < label->token_count; i++)
-        if ((size_t)label->tokens[i] >= prefixes->model->config.shape.vocabulary)
+    const takt_model *model = prefixes->model;
+    if (label->is_state)
+        return model->states.count > 0;
+    for (size_t i = 0; i < label->token_count; i++) {
+        const bool is_picture =
+            model->info.takes_pictures && takt_is_picture_token(label->tokens[i]);
+        if ((size_t)label->tokens[i] >= model->config.shape.vocabulary && !is_picture)
             return false;
+    }
     return true;
+}
+
+takt_status takt_slot_read(takt_prefix_file *prefixes, const takt_prefix *prefix,
+                           takt_slot_label *label, uint8_t *page, takt_error *error) {
+    const takt_model *model = prefixes->model;
+    const takt_kv *kv = &model->step.kv;
+    TAKT_TRY(takt_label_read(prefixes, prefix->slot, label, error));
+    TAKT_TRY(takt_file_read(&prefixes->file, takt_slot_page_offset(model, prefix->slot), page,
+                            kv->page_bytes, error));
+    uint64_t checksum = 0;
+    for (size_t at = 0; at < kv->page_bytes; at += kv->head_bytes)
+        checksum = takt_page_checksum_add(kv, checksum, page + at);
+
+    if (!takt_label_is_sound(prefixes, label) || takt_label_key(label) != prefix->key ||
+        label->page_checksum != checksum) {
+        /* A save reads only labels, and would never replace it. Other slots may still be read. */
+        (void)takt_label_spoil(prefixes, prefix->slot, NULL);
+        label->token_count = 0;
+    }
+    return TAKT_OK;
 }
 
 takt_status takt_label_write(takt_prefix_file *prefixes, size_t slot, takt_slot_label label,

@@ -11,7 +11,8 @@ typedef struct takt_prefix_header {
     uint64_t version;
     char release[16]; /* Another may compute other bits. */
     uint64_t weights_hash;
-    uint64_t kv_type;
+    uint32_t kv_type;
+    uint32_t window_pages;
     char arithmetic[24]; /* The name of the reference kernels. */
 } takt_prefix_header;
 
@@ -20,7 +21,8 @@ typedef struct takt_slot_label {
     uint64_t parent_key;
     uint64_t scope;
     uint64_t used_ms; /* By the calendar. It may have been used since. */
-    uint32_t is_pinned;
+    uint16_t is_pinned;
+    uint16_t is_state; /* See prefix_states.h. */
     uint32_t token_count;
     takt_token tokens[TAKT_PAGE_TOKENS];
     uint64_t page_checksum;
@@ -42,7 +44,7 @@ takt_status takt_prefix_file_check(const takt_prefix_file *prefixes, takt_error 
 /* Leaves only a new header. */
 takt_status takt_prefix_file_start(takt_prefix_file *prefixes, takt_error *error);
 
-/* The whole slots in a file of this size, but no more than the pool has pages. */
+/* The whole slots in a file of this size, but no more than the pools could fill. */
 size_t takt_slots_within(const takt_model *model, size_t file_bytes);
 size_t takt_slot_offset(const takt_model *model, size_t slot);
 
@@ -64,6 +66,9 @@ bool takt_label_is_sound(const takt_prefix_file *prefixes, const takt_slot_label
 /* Gives it its checksum. */
 takt_status takt_label_write(takt_prefix_file *prefixes, size_t slot, takt_slot_label label,
                              takt_error *error);
+/* Reads a listed slot's label and page. If it is damaged, the label is left with no tokens. */
+takt_status takt_slot_read(takt_prefix_file *prefixes, const takt_prefix *prefix,
+                           takt_slot_label *label, uint8_t *page, takt_error *error);
 /* Writes one that is neither sound nor blank. */
 takt_status takt_label_spoil(takt_prefix_file *prefixes, size_t slot, takt_error *error);
 

@@ -2,7 +2,7 @@
 #ifndef TAKT_ENGINE_PREFIX_LIST_H
 #define TAKT_ENGINE_PREFIX_LIST_H
 
-#include "engine/page_pool.h"
+#include "engine/state_pool.h"
 
 #define TAKT_NO_SLOT SIZE_MAX
 
@@ -14,7 +14,12 @@ typedef struct takt_prefix {
     size_t slot;     /* In the file, or TAKT_NO_SLOT. */
     takt_page *page; /* In the pool, or NULL. It may have been dropped since. */
 
+    /* For a save, in place of `page`. */
+    takt_state *state;
+    size_t piece;
+
     /* For a restore. */
+    bool is_state;
     bool is_tried;
     uint64_t page_key; /* Not `key`, if a pinned page of another scope stands in for it. */
     struct takt_prefix *next_to_try;

@@ -3,7 +3,7 @@
  * The model has no request meanwhile, so no step touches a page and none waits for one. Pages may
  * still expire, whenever another thread asks for the statistics. */
 #include "engine/options.h"
-#include "engine/prefix_file.h"
+#include "engine/prefix_states.h"
 
 /* For a page from the future, whose age nobody knows: longer than any `cache_ttl_ms`. */
 static const uint64_t longest_idle_ms = (uint64_t)UINT32_MAX * 256;
@@ -31,6 +31,7 @@ static takt_status list_saved(const takt_prefix_file *prefixes, takt_error *erro
             .parent_key = label.parent_key,
             .idle_ns = idle_ns_of(prefixes, &label),
             .slot = slot,
+            .is_state = label.is_state,
         };
         takt_prefix_list_add(saved, prefix);
     }
@@ -55,19 +56,7 @@ static takt_status fill_spare(takt_prefix_file *prefixes, const takt_prefix *pre
     uint8_t *bytes = takt_kv_head(kv, takt_page_id(&model->pages, spare), 0, 0);
     spare->token_count = 0;
     takt_slot_label label;
-    TAKT_TRY(takt_label_read(prefixes, prefix->slot, &label, error));
-    TAKT_TRY(takt_file_read(&prefixes->file, takt_slot_page_offset(model, prefix->slot), bytes,
-                            kv->page_bytes, error));
-    uint64_t checksum = 0;
-    for (size_t at = 0; at < kv->page_bytes; at += kv->head_bytes)
-        checksum = takt_page_checksum_add(kv, checksum, bytes + at);
-
-    if (!takt_label_is_sound(prefixes, &label) || takt_label_key(&label) != prefix->key ||
-        label.page_checksum != checksum) {
-        /* A save reads only labels, and would never replace it. Other slots may still be read. */
-        (void)takt_label_spoil(prefixes, prefix->slot, NULL);
-        return TAKT_OK;
-    }
+    TAKT_TRY(takt_slot_read(prefixes, prefix, &label, bytes, error));
     spare->scope = label.scope;
     spare->token_count = label.token_count;
     memcpy(spare->tokens, label.tokens, sizeof spare->tokens);
@@ -129,14 +118,17 @@ static takt_status restore(takt_prefix_file *prefixes, uint64_t *restored_tokens
         if (!newest || newest->idle_ns >= prefixes->model->cache_ttl_ns)
             return TAKT_OK;
         for (takt_prefix *next = line_up_ancestors(saved, newest); next; next = next->next_to_try)
-            TAKT_TRY(restore_page(prefixes, next, newest->idle_ns, restored_tokens, error));
+            TAKT_TRY(next->is_state
+                         ? takt_restore_state(prefixes, next, error)
+                         : restore_page(prefixes, next, newest->idle_ns, restored_tokens, error));
     }
 }
 
 static takt_status restore_if_idle(takt_model *model, const char *path, uint64_t *restored_tokens,
                                    takt_error *error) {
     takt_mutex_lock(&model->runtime->mutex);
-    const bool has_requests = model->line_count > 0 || model->batch_count > 0;
+    const bool has_requests =
+        model->line_count > 0 || model->batch_count > 0 || model->encoding.request;
     takt_mutex_unlock(&model->runtime->mutex);
     if (has_requests)
         return takt_fail(error, TAKT_ERR_BUSY, "prefixes cannot be restored while requests run");

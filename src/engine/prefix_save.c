@@ -3,8 +3,9 @@
  * No page is held, so the pool behaves as if there were no save. A page is copied a head at a time
  * under the mutex, which takes microseconds, and is given up if it has changed in between.
  * Nothing is remembered between saves: the file's labels say what it has. */
+#include "engine/holdings.h"
 #include "engine/options.h"
-#include "engine/prefix_file.h"
+#include "engine/prefix_states.h"
 
 /* ---- What the file should have, with parents before their children ---- */
 
@@ -37,7 +38,11 @@ static void list_wanted(takt_model *model, size_t most) {
 
     takt_mutex_lock(&model->runtime->mutex);
     const uint64_t now_ns = model->runtime->now_ns();
-    takt_pages_expire(&model->pages, now_ns, model->cache_ttl_ns);
+    takt_caches_expire(model, now_ns);
+    /* Pages and states are of no use without each other, so neither may crowd the other out. */
+    const takt_page_pool *pool = &model->pages;
+    const size_t used_pages = pool->page_count - pool->free_count - pool->untouched_count;
+    takt_want_states(model, most - takt_min(used_pages, most / 2), now_ns);
     for (takt_page *page = root->first_child; page; page = next_in_tree(page))
         if (page->is_pinned)
             want(wanted, most, page, 0);
@@ -84,6 +89,7 @@ static takt_status survey_slot(takt_prefix_file *prefixes, size_t slot, takt_err
     wanted->slot_uses[slot] = TAKT_SLOT_WANTED;
     prefix->slot = slot;
     prefix->page = NULL;
+    prefix->state = NULL;
     if (!is_outdated(prefixes, &label, prefix))
         return TAKT_OK;
     label.used_ms = used_ms(prefixes, prefix);
@@ -91,7 +97,7 @@ static takt_status survey_slot(takt_prefix_file *prefixes, size_t slot, takt_err
     return takt_label_write(prefixes, slot, label, error);
 }
 
-/* Gives each wanted page a slot. Those that the file has already are left with no `page`. */
+/* Gives each wanted page a slot. Those that the file has already are left with no source. */
 static takt_status assign_slots(takt_prefix_file *prefixes, takt_error *error) {
     takt_prefix_list *wanted = &prefixes->model->prefixes;
     for (size_t slot = 0; slot < wanted->capacity; slot++)
@@ -140,23 +146,31 @@ static takt_status erase_stale(takt_prefix_file *prefixes, takt_error *error) {
 
 /* ---- Writing ---- */
 
+/* Under the mutex: names the page in its label, and returns its bytes. NULL if it has changed. */
+static const uint8_t *page_bytes(const takt_model *model, const takt_prefix *prefix,
+                                 takt_slot_label *label) {
+    const takt_page *page = prefix->page;
+    if (!takt_page_is_settled(page, prefix->key))
+        return NULL;
+    memcpy(label->tokens, page->tokens, page->token_count * sizeof(takt_token));
+    label->token_count = (uint32_t)page->token_count;
+    label->scope = page->scope;
+    return takt_kv_head(&model->step.kv, takt_page_id(&model->pages, page), 0, 0);
+}
+
 /* Copies the head that is `at` bytes into a page, and what the label says of the page. */
 static bool copy_piece(takt_model *model, const takt_prefix *prefix, size_t at,
                        takt_slot_label *label) {
-    const takt_kv *kv = &model->step.kv;
-    const takt_page *page = prefix->page;
-    const uint8_t *bytes = takt_kv_head(kv, takt_page_id(&model->pages, page), 0, 0);
+    const size_t head_bytes = model->step.kv.head_bytes;
     takt_mutex_lock(&model->runtime->mutex);
-    const bool is_settled = takt_page_is_settled(page, prefix->key);
-    if (is_settled) {
-        memcpy(model->prefix_piece, bytes + at, kv->head_bytes);
-        memcpy(label->tokens, page->tokens, page->token_count * sizeof(takt_token));
-        label->token_count = (uint32_t)page->token_count;
-        label->scope = page->scope;
-        model->stats.saved_prefix_bytes += kv->head_bytes;
+    const uint8_t *bytes =
+        prefix->state ? takt_state_piece(model, prefix, label) : page_bytes(model, prefix, label);
+    if (bytes) {
+        memcpy(model->prefix_piece, bytes + at, head_bytes);
+        model->stats.saved_prefix_bytes += head_bytes;
     }
     takt_mutex_unlock(&model->runtime->mutex);
-    return is_settled;
+    return bytes != NULL;
 }
 
 static takt_status write_slot(takt_prefix_file *prefixes, const takt_prefix *prefix,
@@ -175,7 +189,8 @@ static takt_status write_slot(takt_prefix_file *prefixes, const takt_prefix *pre
         if (!copy_piece(model, prefix, at, &label))
             return TAKT_OK;
         /* Past its tokens a page has what its last user left, who may be of another scope. */
-        takt_kv_clear_from(&model->step, piece, label.token_count);
+        if (prefix->page)
+            takt_kv_clear_from(&model->step, piece, label.token_count);
         label.page_checksum = takt_page_checksum_add(kv, label.page_checksum, piece);
         TAKT_TRY(takt_file_write(&prefixes->file, start + at, piece, kv->head_bytes, error));
     }
@@ -202,7 +217,7 @@ static takt_status save(takt_prefix_file *prefixes, size_t most_bytes, takt_erro
     if (model->cache_ttl_ns != TAKT_NEVER)
         TAKT_TRY(erase_stale(prefixes, error));
     for (size_t i = 0; i < model->prefixes.count; i++)
-        if (model->prefixes.items[i].page)
+        if (model->prefixes.items[i].page || model->prefixes.items[i].state)
             TAKT_TRY(write_slot(prefixes, &model->prefixes.items[i], error));
     return TAKT_OK;
 }

@@ -55,6 +55,11 @@ static bool borrow(takt_model *model, takt_sequence *sequence) {
     const bool is_ours = model->line_count == 0 && !model->is_borrowed &&
                          takt_pages_grow(&model->pages, sequence, PROBE_TOKENS);
     model->is_borrowed |= is_ours;
+    if (is_ours && model->states.count > 0) {
+        sequence->state = takt_states_cheapest(&model->states, runtime->now_ns());
+        takt_state_hold(sequence->state);
+        sequence->state->unsettled_count = 0;
+    }
     takt_mutex_unlock(&runtime->mutex);
     return is_ours;
 }
@@ -63,6 +68,8 @@ static void give_back(takt_model *model, takt_sequence *sequence) {
     takt_runtime *runtime = model->runtime;
     takt_mutex_lock(&runtime->mutex);
     takt_pages_release(&model->pages, sequence, runtime->now_ns());
+    if (sequence->state)
+        takt_state_free(sequence->state);
     model->is_borrowed = false;
     takt_condition_wake_all(&runtime->has_work);
     takt_mutex_unlock(&runtime->mutex);
@@ -79,11 +86,14 @@ static takt_known_answer run_reference(const takt_model *model, const takt_seque
     takt_step step = model->step;
     step.kernels = takt_isa_of(model->runtime->kernels)->reference;
     step.pool = NULL;
+    if (sequence->state)
+        takt_state_copy(&step, sequence->state->bytes, NULL);
     for (uint32_t position = 0; position < PROBE_TOKENS;) {
         step.row_count = takt_min(PROBE_TOKENS - position, model->most_rows);
-        for (size_t row = 0; row < step.row_count; row++, position++)
-            step.rows[row] = (takt_row){sequence->tokens[position], position, sequence->pages,
-                                        .wants_logits = position + 1 == PROBE_TOKENS};
+        for (size_t row = 0; row < step.row_count; row++, position++) {
+            step.rows[row] = takt_row_at(sequence, position);
+            step.rows[row].wants_logits = position + 1 == PROBE_TOKENS;
+        }
         model->config.architecture->forward(&step, &model->weights);
     }
     takt_matmul_logits_from(&step, 0, 1, &model->weights.head);

@@ -12,7 +12,7 @@ static takt_status export_within_budget(takt_runtime *runtime, const takt_bluepr
     const takt_description *description = &blueprint->description;
     const size_t tokenizer =
         description->source.is_gguf ? 0 : blueprint->tokenizer_cost.build_bytes;
-    takt_budget budget = {tokenizer + takt_export_scratch_bytes(&description->config.shape)};
+    takt_budget budget = {tokenizer + takt_export_scratch_bytes(description)};
     const size_t bytes = budget.limit_bytes + description->source.arena.held_bytes;
     if (!takt_budget_reserve(&runtime->budget, bytes)) {
         const size_t needed = bytes + runtime->own_bytes + runtime->host_bytes;

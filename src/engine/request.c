@@ -114,6 +114,18 @@ void takt_request_cancel(takt_request *request) {
     takt_mutex_unlock(&runtime->mutex);
 }
 
+void takt_request_free_and_wait(takt_request *request) {
+    if (!request)
+        return;
+    takt_runtime *runtime = request->model->runtime;
+    takt_mutex_lock(&runtime->mutex);
+    takt_line_end(request, TAKT_FINISH_CANCELLED, runtime->now_ns());
+    while (takt_is_in_step(request))
+        takt_condition_wait(&runtime->step_ended, &runtime->mutex);
+    takt_mutex_unlock(&runtime->mutex);
+    takt_request_free(request);
+}
+
 void takt_request_free(takt_request *request) {
     if (!request)
         return;

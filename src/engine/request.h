@@ -5,9 +5,11 @@
 #ifndef TAKT_ENGINE_REQUEST_H
 #define TAKT_ENGINE_REQUEST_H
 
+#include "backend/backend.h"
 #include "base/os.h"
 #include "engine/draft/draft.h"
-#include "engine/page_pool.h"
+#include "engine/hearing.h"
+#include "engine/state_pool.h"
 
 enum { TAKT_UNREAD_EVENTS = 128 };
 
@@ -48,6 +50,10 @@ typedef struct takt_request_shared {
     /* Its rows in the step at hand. While it has any, it keeps its pages and its place, even if
      * it has ended or been freed. */
     size_t step_rows;
+    bool
+        is_encoding; /* The step at hand works on its picture or its speech, which counts so too. */
+    bool has_heard;
+    size_t marks[2]; /* Where a copy of its state is to be kept, in order. 0 for none. */
 } takt_request_shared;
 
 /* The engine thread's, which runs ahead of what is published. */
@@ -85,7 +91,9 @@ struct takt_request {
     uint64_t deadline_ns;
     uint64_t reply_key;
     size_t candidate_count;
-    takt_compiled_format *format; /* Or NULL. Held for as long as the pages are. */
+    takt_compiled_format *format;              /* Or NULL. Held for as long as the pages are. */
+    takt_picture *pictures[TAKT_MAX_PICTURES]; /* Held until it leaves the line. */
+    takt_hearing hearing;
 
     takt_sequence sequence; /* Under the mutex, but for the tokens beyond its count. */
     takt_request_shared shared;
@@ -106,6 +114,19 @@ static inline bool takt_is_readout(const takt_request *request) {
 
 static inline bool takt_wants_logprobs(const takt_request_options *options) {
     return options->logprobs || options->top_logprobs > 0;
+}
+
+static inline bool takt_is_in_step(const takt_request *request) {
+    return request->shared.step_rows > 0 || request->shared.is_encoding;
+}
+
+static inline takt_row takt_row_at(const takt_sequence *sequence, size_t position) {
+    takt_row row = {sequence->tokens[position], (uint32_t)position, sequence->pages};
+    if (sequence->state) {
+        row.state = sequence->state->bytes;
+        row.unsettled_count = sequence->state->unsettled_count;
+    }
+    return row;
 }
 
 /* Where its rows in the step at hand end, before any draft. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/options.h"
+#include "engine/picture.h"
 #include "engine/readout.h"
 #include "text/utf8.h"
 
@@ -97,6 +98,29 @@ static takt_status check_format(const takt_request_options *options, takt_error 
     return TAKT_OK;
 }
 
+static takt_status check_media(const takt_model *model, const takt_request_options *options,
+                               takt_error *error) {
+    if (model->info.takes_speech)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "the model (%s) only transcribes speech, and takes no prompt",
+                         model->info.architecture);
+    if (options->picture_count == 0)
+        return TAKT_OK;
+    if (!model->info.takes_pictures)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED, TAKT_NO_PICTURES, model->info.architecture);
+    if (options->picture_count > TAKT_MAX_PICTURES)
+        return takt_fail(error, TAKT_ERR_LIMIT, "the request has %zu pictures, and the limit is %d",
+                         options->picture_count, TAKT_MAX_PICTURES);
+    if (options->score_from != TAKT_UNLIMITED)
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "a prompt with pictures cannot be scored");
+    TAKT_REQUIRE(options->pictures, error);
+    for (size_t i = 0; i < options->picture_count; i++)
+        if (!options->pictures[i] || options->pictures[i]->model != model)
+            return takt_fail(error, TAKT_ERR_ARGUMENT, "picture %zu was not loaded for this model",
+                             i + 1);
+    return TAKT_OK;
+}
+
 takt_status takt_request_options_read(const takt_model *model, const takt_request_options *given,
                                       takt_request_options *options, takt_chat *chat,
                                       takt_error *error) {
@@ -113,6 +137,7 @@ takt_status takt_request_options_read(const takt_model *model, const takt_reques
         TAKT_TRY(takt_chat_read(options->chat, chat, error));
         options->chat = chat;
     }
+    TAKT_TRY(check_media(model, options, error));
     TAKT_TRY(check_numbers(options, error));
     TAKT_TRY(takt_check_draft_depth(options->draft_depth, error));
     TAKT_TRY(check_format(options, error));

@@ -7,7 +7,7 @@
 enum {
     /* Our code and our dependencies' as far as they get paged in, a caller's stack at its deepest,
      * and what parsing small JSON files leaves in the heap. */
-    CODE_BYTES = 2 * 1024 * 1024,
+    CODE_BYTES = 3 * 1024 * 1024,
     STACK_BYTES = 64 * 1024,
 };
 

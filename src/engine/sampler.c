@@ -55,13 +55,15 @@ static void penalize(takt_sampler *sampler, const takt_request_options *options,
                      takt_history history) {
     /* The lowest bit says that a token was seen at all; the rest counts it in the answer. */
     for (size_t i = 0; i < history.count; i++) {
+        if (history.tokens[i] < 0) /* A picture's. */
+            continue;
         uint32_t *count = &sampler->counts[history.tokens[i]];
         *count = (*count | 1) + (i >= history.prompt_count ? 2 : 0);
     }
     for (size_t i = 0; i < history.count; i++) {
-        uint32_t *count = &sampler->counts[history.tokens[i]];
-        if (*count == 0)
+        if (history.tokens[i] < 0 || sampler->counts[history.tokens[i]] == 0)
             continue;
+        uint32_t *count = &sampler->counts[history.tokens[i]];
         float *logit = &sampler->adjusted[history.tokens[i]];
         const float repetition = options->repetition_penalty;
         const uint32_t in_answer = *count / 2;

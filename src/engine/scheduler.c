@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "engine/holdings.h"
 #include "engine/line.h"
 #include "engine/pacing.h"
 
@@ -27,7 +28,7 @@ static bool take_pages_from_behind(takt_model *model, size_t place) {
         if (request->sequence.page_count == 0)
             continue;
         pause_request(request);
-        takt_pages_release(&model->pages, &request->sequence, model->step_start_ns);
+        takt_holdings_release(request, model->step_start_ns);
         return true;
     }
     return false;
@@ -54,12 +55,9 @@ static void note_start(takt_model *model, takt_request *request) {
 
 static bool start_pages(takt_model *model, size_t place) {
     takt_request *request = model->line[place];
-    takt_page_copy *copy = &model->copies[model->copy_count];
-    while (
-        !takt_pages_start(&model->pages, &request->sequence, takt_reusable_tokens(request), copy))
+    while (!takt_holdings_take(request))
         if (!take_pages_from_behind(model, place))
             return false;
-    model->copy_count += copy->from != copy->to;
     if (!request->shared.has_started)
         note_start(model, request);
     return true;
@@ -107,10 +105,9 @@ static void plan_answers(takt_model *model, size_t seats) {
 }
 
 /* Where a request would go on from, if it had pages. */
-static size_t next_position(const takt_model *model, const takt_request *request) {
-    if (request->sequence.page_count > 0)
-        return request->sequence.computed_count;
-    return takt_pages_match(&model->pages, &request->sequence, takt_reusable_tokens(request));
+static size_t next_position(const takt_request *request) {
+    return request->sequence.page_count > 0 ? request->sequence.computed_count
+                                            : takt_cached_tokens(request);
 }
 
 /* A prompt starts only when there is time for it, so that it finds in the cache what those before
@@ -122,16 +119,26 @@ static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
         if (takt_is_answering(request))
             continue;
         const takt_work work = planned_work(model, seats);
-        const takt_backlog backlog = backlog_of(request, next_position(model, request));
+        const takt_backlog backlog = backlog_of(request, next_position(request));
+        if (takt_will_copy_state(request))
+            limit_ns -= takt_state_copy_ns(model);
         if (is_first) {
             const takt_work least = takt_work_add_backlog(work, backlog, 1);
             limit_ns = fmax(limit_ns, least_stretch * takt_step_cost_ns(&model->cost, least));
-            is_first = false;
         }
         const size_t rows = takt_rows_within(model, work, backlog, limit_ns);
         if (rows == 0 || (request->sequence.page_count == 0 && !start_pages(model, place)))
             return;
-        give_rows(request, rows);
+
+        const size_t encoded_rows = takt_encoded_rows(request);
+        if (encoded_rows > 0)
+            give_rows(request,
+                      takt_min(takt_min(rows, encoded_rows), takt_holdings_pass_mark(request)));
+        else if (is_first)
+            takt_encoding_plan(request, takt_encoding_limit_ns(model, work));
+        if (encoded_rows < SIZE_MAX)
+            return;
+        is_first = false;
     }
 }
 
@@ -144,7 +151,7 @@ static size_t make_draft_room(takt_model *model, takt_request *request) {
     const size_t most_tokens = takt_min(
         takt_min(model->plan.context_tokens, request->prompt_count + request->options.max_tokens),
         request->shared.released_position + TAKT_UNREAD_EVENTS);
-    const size_t depth = takt_min(request->options.draft_depth, TAKT_MAX_DRAFT_DEPTH);
+    const size_t depth = takt_min(request->options.draft_depth, model->step.state.most_draft_depth);
     const size_t end = takt_min(sequence->token_count + depth, most_tokens - 1);
     takt_pages_grow(&model->pages, sequence, end);
     return takt_min(end, sequence->page_count * TAKT_PAGE_TOKENS) - sequence->token_count;
@@ -164,10 +171,11 @@ bool takt_schedule_step(takt_model *model) {
     if (model->line_count == 0 || model->is_borrowed)
         return false;
     model->step_start_ns = now_ns;
-    takt_pages_expire(&model->pages, now_ns, model->cache_ttl_ns);
+    takt_caches_expire(model, now_ns);
     takt_line_sort(model);
 
     model->copy_count = 0;
+    model->state_order_count = 0;
     const size_t seats = seat_requests(model);
     plan_answers(model, seats);
     const takt_work answers = planned_work(model, seats);
@@ -184,5 +192,5 @@ bool takt_schedule_step(takt_model *model) {
         request->draft.room = make_draft_room(model, request);
         model->batch[model->batch_count++] = request;
     }
-    return model->batch_count > 0;
+    return model->batch_count > 0 || model->encoding.request;
 }

@@ -1,3 +1,4 @@
+#include "engine/holdings.h"
 #include "engine/options.h"
 #include "engine/pacing.h"
 
@@ -15,7 +16,7 @@ static takt_stats gather(takt_model *model) {
     stats.waiting_requests = (uint32_t)model->line_count - stats.running_requests;
 
     takt_page_pool *pool = &model->pages;
-    takt_pages_expire(pool, now_ns, model->cache_ttl_ns);
+    takt_caches_expire(model, now_ns);
     const size_t held_count =
         pool->page_count - pool->free_count - pool->untouched_count - pool->idle_count;
     stats.used_kv_tokens = (held_count - pool->pinned_count) * TAKT_PAGE_TOKENS;

@@ -4,33 +4,37 @@
 #include "engine/pacing.h"
 #include "engine/scheduler.h"
 
-/* In order, since a page may be copied and then given to another. */
-static void copy_pages(takt_model *model) {
+/* In order, since a page or a state may be copied and then given to another. */
+static void make_copies(takt_model *model) {
     for (size_t i = 0; i < model->copy_count; i++) {
         const takt_page_copy copy = model->copies[i];
         takt_kv_copy_page(&model->step, copy.to, copy.from);
         if (model->draft_model)
             takt_kv_copy_page(&model->draft_model->step, copy.to, copy.from);
     }
+    for (size_t i = 0; i < model->state_order_count; i++) {
+        const takt_state_order order = model->state_orders[i];
+        takt_state_copy(&model->step, order.to->bytes, order.from ? order.from->bytes : NULL);
+    }
 }
 
 static void list_rows(takt_step *step, const takt_request *request) {
     const takt_sequence *sequence = &request->sequence;
     const size_t end = takt_step_end(request) + request->draft.depth;
+    takt_row *rows = &step->rows[step->row_count];
     for (size_t position = sequence->computed_count; position < end; position++) {
         const size_t next = position + 1;
         const bool is_event = next < sequence->token_count || request->options.max_tokens > 0;
-        step->rows[step->row_count++] = (takt_row){
-            .token = sequence->tokens[position],
-            .position = (uint32_t)position,
-            .pages = sequence->pages,
-            .wants_logits = is_event && next >= request->progress.position,
-        };
+        takt_row *row = &step->rows[step->row_count++];
+        *row = takt_row_at(sequence, position);
+        row->wants_logits = is_event && next >= request->progress.position;
+        row->is_draft = position >= sequence->token_count;
     }
+    takt_encoding_fill_rows(request, rows, end - sequence->computed_count);
 }
 
 void takt_prepare_step(takt_model *model) {
-    copy_pages(model);
+    make_copies(model);
     model->work = model->planned_work;
     takt_draft_step(model);
     model->step.row_count = 0;
@@ -42,7 +46,10 @@ void takt_run_step(takt_model *model) {
     model->forward_start_ns = model->runtime->now_ns();
     model->step.attention_ns = 0;
     takt_pool_begin_stretch(model->step.pool);
-    model->config.architecture->forward(&model->step, &model->weights);
+    if (model->step.row_count > 0)
+        model->config.architecture->forward(&model->step, &model->weights);
+    if (model->encoding.request)
+        takt_encoding_run(model);
     takt_pool_end_stretch(model->step.pool);
     takt_deliver_logits(model);
 }
@@ -107,8 +114,10 @@ static void count_step(takt_model *model, uint64_t now_ns) {
     model->stats.late_steps += bound_ns > 0 && elapsed_ns > bound_ns;
     model->stats.step_ms += takt_milliseconds(elapsed_ns);
     model->stats.mask_ms = takt_milliseconds(model->mask_ns);
-    takt_step_cost_observe(&model->cost, model->work, (double)(now_ns - model->forward_start_ns),
-                           (double)model->step.attention_ns);
+    const uint64_t forward_ns = now_ns - model->forward_start_ns - model->encoding.spent_ns;
+    if (model->work.rows > 0)
+        takt_step_cost_observe(&model->cost, model->work, (double)forward_ns,
+                               (double)model->step.attention_ns);
     takt_follow_pace(model);
     takt_line_age(model, elapsed_ns);
 }
@@ -120,13 +129,31 @@ static size_t kept_rows(const takt_request *request) {
     return request->shared.step_rows + (end > token_count ? end - token_count - 1 : 0);
 }
 
+static void record_rows(takt_request *request) {
+    takt_sequence *sequence = &request->sequence;
+    const size_t rows = kept_rows(request);
+    if (sequence->state)
+        sequence->state->unsettled_count = (uint32_t)(rows - request->shared.step_rows);
+    takt_pages_record(&request->model->pages, sequence, rows);
+}
+
+static void publish_encoding(takt_model *model, uint64_t now_ns) {
+    takt_request *request = model->encoding.request;
+    takt_encoding_publish(model);
+    if (request && request->shared.state != TAKT_REQUEST_IN_LINE)
+        takt_line_release(request, now_ns);
+}
+
 void takt_publish_step(takt_model *model) {
     const uint64_t now_ns = model->runtime->now_ns();
     count_step(model, now_ns);
     takt_line_keep_deadlines(model, now_ns);
+    for (size_t i = 0; i < model->state_order_count; i++)
+        model->state_orders[i].to->is_pending = false;
+    publish_encoding(model, now_ns);
     for (size_t i = 0; i < model->batch_count; i++) {
         takt_request *request = model->batch[i];
-        takt_pages_record(&model->pages, &request->sequence, kept_rows(request));
+        record_rows(request);
         if (request->shared.state == TAKT_REQUEST_IN_LINE)
             publish(request, now_ns);
         if (request->shared.state != TAKT_REQUEST_IN_LINE)

@@ -14,6 +14,7 @@ static const double most_surprise = 3;
 takt_work takt_work_add(takt_work work, size_t position, size_t rows, size_t logit_rows) {
     if (rows == 0)
         return work;
+    work.sequences++;
     work.rows += rows;
     work.logit_rows += logit_rows;
     work.kv_tokens += position + rows;
@@ -35,14 +36,15 @@ void takt_step_cost_doubt(takt_step_cost *cost) {
     add_doubt(cost, 1, 0);
 }
 
-takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape) {
+takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape,
+                                 size_t attending) {
     const double weights = (double)(info->layer_weights + info->head_weights);
     takt_step_cost cost = {
         .layer_weights = (double)info->layer_weights,
         .head_weights = (double)info->head_weights,
         .bytes_per_weight = (double)info->step_weight_bytes / weights,
         .kv_token_bytes = (double)info->kv_token_bytes,
-        .pair_products = (double)(2 * shape->layers * shape->heads * shape->head_size),
+        .pair_products = (double)(2 * attending * shape->heads * shape->head_size),
         /* Two ordinary cores. */
         .ns = {[TAKT_RATE_WEIGHT_BYTE] = 0.035,
                [TAKT_RATE_WEIGHT_PRODUCT] = 0.006,
@@ -52,6 +54,20 @@ takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *
     };
     add_doubt(&cost, first_pace_variance, first_rate_variance);
     return cost;
+}
+
+void takt_step_cost_add_state(takt_step_cost *cost, const takt_shape *shape,
+                              const takt_state_layout *state) {
+    const takt_kv *near = &state->near;
+    const size_t near_tokens = near->window + near->length;
+    const size_t memory_bytes = state->hidden_offset - state->memories_offset;
+    const size_t convolved = takt_mixer_count(shape, TAKT_MIXER_CONVOLUTION) * shape->width;
+    /* A memory is read and written, and each entry of it takes four operations. */
+    cost->state_bytes =
+        (double)(near_tokens * (near->page_bytes / TAKT_PAGE_TOKENS) + 2 * memory_bytes);
+    cost->state_products =
+        (double)(2 * near_tokens * near->layers * shape->heads * shape->head_size + memory_bytes +
+                 8 * convolved * shape->taps);
 }
 
 typedef struct breakdown {
@@ -93,6 +109,8 @@ static breakdown time_of_attention(const takt_step_cost *cost, takt_work work) {
     breakdown parts = {{0}};
     add_amount(&parts, cost, TAKT_RATE_KV_BYTE, (double)work.kv_tokens * cost->kv_token_bytes);
     add_amount(&parts, cost, TAKT_RATE_KV_PRODUCT, (double)work.token_pairs * cost->pair_products);
+    add_amount(&parts, cost, TAKT_RATE_KV_BYTE, (double)work.sequences * cost->state_bytes);
+    add_amount(&parts, cost, TAKT_RATE_KV_PRODUCT, (double)work.rows * cost->state_products);
     return parts;
 }
 
@@ -140,7 +158,9 @@ void takt_step_cost_observe(takt_step_cost *cost, takt_work work, double elapsed
     }
     learn(cost, time_of_products(cost, work), elapsed_ns - attention_ns, step_noise_variance);
     /* Over a few tokens, attention's time is mostly overhead and says little. */
-    const double shallowness = 1 + TAKT_PAGE_TOKENS * (double)work.rows / (double)work.token_pairs;
+    const double depth =
+        (double)work.token_pairs / (double)work.rows + cost->state_products / cost->pair_products;
+    const double shallowness = 1 + TAKT_PAGE_TOKENS / depth;
     learn(cost, time_of_attention(cost, work), attention_ns,
           step_noise_variance * pow(shallowness, 4));
     keep_rates_in_sight(cost);

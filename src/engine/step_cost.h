@@ -15,6 +15,7 @@ typedef struct takt_work {
     size_t logit_rows;
     size_t kv_tokens;   /* Each sequence's are read once. */
     size_t token_pairs; /* Of a row and a token that it attends to. */
+    size_t sequences;
 } takt_work;
 
 /* Adds the rows of one sequence from `position` on, of which `logit_rows` want logits. */
@@ -34,6 +35,8 @@ typedef struct takt_step_cost {
     double bytes_per_weight;
     double kv_token_bytes;
     double pair_products;
+    double state_bytes;    /* Moved for each sequence. */
+    double state_products; /* For each row. */
 
     double ns[TAKT_RATE_COUNT];
     double covariance[TAKT_RATE_COUNT][TAKT_RATE_COUNT];
@@ -41,7 +44,12 @@ typedef struct takt_step_cost {
     bool is_calibrated;
 } takt_step_cost;
 
-takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape);
+/* For so many layers of full attention. */
+takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape,
+                                 size_t attending);
+/* The other mixers count as attention whose work does not grow. A window is taken to be full. */
+void takt_step_cost_add_state(takt_step_cost *cost, const takt_shape *shape,
+                              const takt_state_layout *state);
 
 double takt_step_cost_ns(const takt_step_cost *cost, takt_work work);
 

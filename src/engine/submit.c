@@ -1,54 +1,12 @@
 /* Tokenizes a request's prompt, and lets it in or refuses it. */
+#include "engine/holdings.h"
 #include "engine/line.h"
 #include "engine/options.h"
 #include "engine/pacing.h"
+#include "engine/picture.h"
+#include "engine/prompt.h"
 #include "engine/readout.h"
 #include "engine/request_options.h"
-
-static takt_status copy_tokens(takt_model *model, const takt_request_options *options,
-                               size_t *count, takt_error *error) {
-    const double last_token = (double)model->config.shape.vocabulary - 1;
-    *count = options->token_count;
-    for (size_t i = 0; i < takt_min(*count, model->plan.context_tokens); i++) {
-        TAKT_TRY(takt_check_range("a prompt token", options->tokens[i], 0, last_token, error));
-        model->prompt[i] = options->tokens[i];
-    }
-    return TAKT_OK;
-}
-
-/* Leaves the prompt's tokens in the model's `prompt`. */
-static takt_status tokenize_prompt(takt_model *model, const takt_request_options *options,
-                                   size_t *count, takt_error *error) {
-    takt_tokenizer *tokenizer = &model->tokenizer;
-    const size_t context = model->plan.context_tokens;
-    takt_status status = TAKT_OK;
-    if (options->tokens)
-        status = copy_tokens(model, options, count, error);
-    else if (options->chat)
-        status = takt_chat_tokenize(tokenizer, options->chat, model->prompt, context, count, error);
-    else
-        status = takt_tokenize(tokenizer, options->prompt, options->prompt_flags, model->prompt,
-                               context, count, error);
-
-    /* The scratch is sized by the context, and generously. */
-    if (status == TAKT_ERR_BUDGET)
-        return takt_fail(error, TAKT_ERR_CONTEXT,
-                         "the prompt is too long for the context of %zu tokens: preparing it "
-                         "takes more than the %zu KiB planned for that",
-                         context, model->text_budget.limit_bytes / TAKT_KIB);
-    TAKT_TRY(status);
-    if (*count == 0)
-        return takt_fail(error, TAKT_ERR_ARGUMENT, "the prompt is empty");
-    if (*count > context)
-        return takt_fail(error, TAKT_ERR_CONTEXT,
-                         "the prompt has %zu tokens, but the context holds %zu", *count, context);
-    if (*count == context && options->max_tokens > 0 && options->pooling == TAKT_POOLING_NONE)
-        return takt_fail(error, TAKT_ERR_CONTEXT,
-                         "the prompt has %zu tokens, which fill the context and leave no room for "
-                         "an answer",
-                         *count);
-    return TAKT_OK;
-}
 
 static bool would_start_at_once(const takt_model *model, int32_t priority) {
     size_t ahead = 0;
@@ -77,7 +35,7 @@ static takt_status find_place(takt_model *model, int32_t priority, takt_request 
     if (admits(model, priority)) {
         for (size_t i = 0; i < model->place_count; i++) {
             *place = &model->places[i];
-            if ((*place)->shared.state == TAKT_REQUEST_FREE && (*place)->shared.step_rows == 0)
+            if ((*place)->shared.state == TAKT_REQUEST_FREE && !takt_is_in_step(*place))
                 return TAKT_OK;
         }
     }
@@ -91,6 +49,12 @@ static void keep_options(takt_request *request, const takt_request_options *opti
     request->options.logit_bias = request->logit_bias;
     for (size_t i = 0; i < options->logit_bias_count; i++)
         request->logit_bias[i] = options->logit_bias[i];
+
+    request->options.pictures = request->pictures;
+    for (size_t i = 0; i < options->picture_count; i++) {
+        request->pictures[i] = options->pictures[i];
+        atomic_fetch_add(&request->pictures[i]->references, 1);
+    }
 
     request->options.stop = request->stops;
     for (size_t i = 0; i < options->stop_count; i++) {
@@ -209,9 +173,8 @@ static takt_status admit(takt_request *request, takt_error *error) {
     if (request->options.reuse_reply && reuse_reply(request, now_ns))
         return TAKT_OK;
 
-    takt_pages_expire(&model->pages, now_ns, model->cache_ttl_ns);
-    request->shared.expected_cached_tokens =
-        takt_pages_match(&model->pages, &request->sequence, takt_reusable_tokens(request));
+    takt_caches_expire(model, now_ns);
+    request->shared.expected_cached_tokens = takt_cached_tokens(request);
     if (request->options.pin)
         TAKT_TRY(check_pin(request, error));
     if (request->deadline_ns != TAKT_NEVER)
@@ -220,11 +183,18 @@ static takt_status admit(takt_request *request, takt_error *error) {
     return TAKT_OK;
 }
 
+/* What only our own callers can ask for. */
+typedef struct extras {
+    takt_candidates candidates;
+    bool is_uncached;
+    takt_hearing hearing;
+} extras;
+
 static takt_status enter_request(takt_model *model, const takt_request_options *options,
-                                 takt_candidates candidates, bool is_uncached,
-                                 uint64_t submitted_ns, takt_request **out, takt_error *error) {
+                                 extras extra, uint64_t submitted_ns, takt_request **out,
+                                 takt_error *error) {
     size_t count = 0;
-    TAKT_TRY(tokenize_prompt(model, options, &count, error));
+    TAKT_TRY(takt_prompt_tokenize(model, options, &count, error));
     takt_compiled_format *format = NULL;
     if (options->format != TAKT_FORMAT_TEXT)
         TAKT_TRY(takt_format_hold(&model->formats, options->format, options->format_source, &format,
@@ -235,9 +205,12 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
     takt_status status = find_place(model, options->priority, &request, error);
     if (status == TAKT_OK) {
         request->format = format;
-        request->sequence.is_uncached = is_uncached;
-        fill_place(request, options, count, candidates, submitted_ns);
+        request->sequence.is_uncached = extra.is_uncached;
+        request->hearing = extra.hearing;
+        fill_place(request, options, count, extra.candidates, submitted_ns);
         status = admit(request, error);
+        for (size_t i = 0; i < options->picture_count && status != TAKT_OK; i++)
+            takt_picture_let_go(request->pictures[i]);
     }
     if (status == TAKT_OK) {
         model->open_count++;
@@ -265,6 +238,14 @@ takt_status takt_model_prepare_format(takt_model *model, takt_format format, tak
     return status;
 }
 
+static takt_status submit(takt_model *model, const takt_request_options *options, extras extra,
+                          uint64_t submitted_ns, takt_request **out, takt_error *error) {
+    takt_mutex_lock(&model->submit_mutex);
+    const takt_status status = enter_request(model, options, extra, submitted_ns, out, error);
+    takt_mutex_unlock(&model->submit_mutex);
+    return status;
+}
+
 takt_status takt_request_submit_among(takt_model *model, const takt_request_options *options,
                                       takt_candidates candidates, takt_request **out,
                                       takt_error *error) {
@@ -272,22 +253,21 @@ takt_status takt_request_submit_among(takt_model *model, const takt_request_opti
     takt_request_options known;
     takt_chat chat;
     TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
-
-    takt_mutex_lock(&model->submit_mutex);
-    const takt_status status =
-        enter_request(model, &known, candidates, false, submitted_ns, out, error);
-    takt_mutex_unlock(&model->submit_mutex);
-    return status;
+    return submit(model, &known, (extras){candidates}, submitted_ns, out, error);
 }
 
 takt_status takt_request_submit_uncached(takt_model *model, const takt_request_options *options,
                                          takt_request **out, takt_error *error) {
-    const uint64_t submitted_ns = model->runtime->now_ns();
-    takt_mutex_lock(&model->submit_mutex);
-    const takt_status status =
-        enter_request(model, options, (takt_candidates){0}, true, submitted_ns, out, error);
-    takt_mutex_unlock(&model->submit_mutex);
-    return status;
+    const extras extra = {.is_uncached = true};
+    return submit(model, options, extra, model->runtime->now_ns(), out, error);
+}
+
+/* Its keys and values depend on the recording, so no other request may find them. */
+takt_status takt_request_submit_hearing(takt_model *model, const takt_request_options *options,
+                                        takt_hearing hearing, takt_request **out,
+                                        takt_error *error) {
+    const extras extra = {.is_uncached = true, .hearing = hearing};
+    return submit(model, options, extra, model->runtime->now_ns(), out, error);
 }
 
 takt_status takt_request_submit(takt_model *model, const takt_request_options *options,

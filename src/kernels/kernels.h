@@ -51,6 +51,36 @@ typedef struct takt_product {
     size_t lookahead;
 } takt_product;
 
+/* A sigmoid whose argument is x * series(x * x), which makes GELU as well as the plain one. */
+typedef struct takt_curve {
+    size_t term_count;
+    float terms[7];    /* From the highest power down. */
+    float most_square; /* The series is taken at no more than this. */
+} takt_curve;
+
+static const takt_curve takt_sigmoid_curve = {1, {1}, 0};
+static const takt_curve takt_tanh_gelu_curve = {2, {0.0713548163F, 1.59576912F}, 1e4F};
+/* A fit to the normal distribution, with which GELU is within 2e-7 before rounding. */
+static const takt_curve takt_gelu_curve = {
+    7,
+    {2.99557223e-9F, -2.4197351e-7F, 7.57763746e-6F, -1.08165899e-4F, -7.28660889e-5F,
+     0.0726757497F, 1.59576678F},
+    36,
+};
+
+/* A DeltaNet's memory is kept in strips: for each dimension of a key, so many of a value. */
+enum { TAKT_STRIP_COLUMNS = 32 };
+
+/* One token, as a DeltaNet's memory meets it. */
+typedef struct takt_delta {
+    const float *query;
+    const float *key;
+    size_t key_size;
+    float overlap; /* query . key */
+    float decay;
+    float rate;
+} takt_delta;
+
 /* Every `count` is a multiple of 16. Buffers need no alignment. */
 typedef struct takt_kernels {
     const char *name;
@@ -72,6 +102,14 @@ typedef struct takt_kernels {
     /* out = silu(gate) * up */
     void (*swiglu)(float *out, const float *gate, const float *up, size_t count);
 
+    /* out = curve(gate) * up */
+    void (*gate)(float *out, const float *gate, const float *up, size_t count,
+                 const takt_curve *curve);
+
+    /* next = strip * decay + key * change, where change = (values - key . strip * decay) * rate.
+     * Then `values` become query . next. `next` may be the strip itself. */
+    void (*delta_rule)(const takt_delta *token, const float *strip, float *next, float *values);
+
     /* Replaces each score by exp(score - largest), and returns their sum. */
     float (*exponentiate)(float *scores, size_t count, float *largest);
 
@@ -81,7 +119,7 @@ typedef struct takt_kernels {
     uint32_t (*multiply_flat_out)(const uint8_t *bytes, size_t multiply_adds);
 } takt_kernels;
 
-/* For a file that has defined each kernel under its member's name. */
+/* For a file that has defined each kernel. */
 #define TAKT_KERNELS_TABLE(isa_name)                                                               \
     {                                                                                              \
         .name = (isa_name),                                                                        \
@@ -90,6 +128,8 @@ typedef struct takt_kernels {
         .round_to_f16 = round_to_f16,                                                              \
         .rmsnorm = rmsnorm,                                                                        \
         .swiglu = swiglu,                                                                          \
+        .gate = gate_by_curve,                                                                     \
+        .delta_rule = delta_rule,                                                                  \
         .exponentiate = exponentiate,                                                              \
         .read_through = read_through,                                                              \
         .multiply_flat_out = multiply_flat_out,                                                    \

@@ -22,7 +22,7 @@ static const takt_trial products[] = {
 /* They change with a kernel's definition, or with the trials. */
 uint64_t takt_arithmetic_hash(const takt_isa *isa) {
     const bool is_fused = strcmp(isa->reference->name, takt_kernels_reference.name) == 0;
-    return is_fused ? 0x88195969E87720E1 : 0x0F2D9C91D22B017B;
+    return is_fused ? 0x168470A144610BB3 : 0xB74AE232A7747EFF;
 }
 
 static bool product_agrees(takt_trials *trials, const takt_isa *isa, size_t kernel) {

@@ -177,6 +177,24 @@ static void call_swiglu(const takt_kernels *kernels, const takt_trial *trial, co
     kernels->swiglu(out->floats, values, values + trial->columns, trial->columns);
 }
 
+static void call_gate(const takt_kernels *kernels, const takt_trial *trial, const float *values,
+                      outputs *out) {
+    const takt_curve *curves[] = {&takt_gelu_curve, &takt_tanh_gelu_curve, &takt_sigmoid_curve};
+    const takt_curve *curve = curves[trial->columns / TAKT_BLOCK_COLUMNS % TAKT_COUNT(curves)];
+    kernels->gate(out->floats, values, values + trial->columns, trial->columns, curve);
+}
+
+/* The first half of the values is the strip, and the second has the token. */
+static void call_delta_rule(const takt_kernels *kernels, const takt_trial *trial,
+                            const float *values, outputs *out) {
+    const size_t key_size = takt_max(trial->columns / TAKT_STRIP_COLUMNS - 1, 1);
+    const float *rest = values + trial->columns;
+    const takt_delta token = {rest, rest + key_size, key_size, 0.3F, 0.9F, 0.7F};
+    float *read = out->floats + key_size * TAKT_STRIP_COLUMNS;
+    memcpy(read, rest, TAKT_STRIP_COLUMNS * sizeof(float));
+    kernels->delta_rule(&token, values, out->floats, read);
+}
+
 static void call_exponentiate(const takt_kernels *kernels, const takt_trial *trial,
                               const float *values, outputs *out) {
     memcpy(out->floats, values, trial->columns * sizeof(float));
@@ -195,6 +213,8 @@ static const struct vector_kernel {
     {"round_to_f16", call_round_to_f16, {65519.9F, -65520, 0x1p-25F}},
     {"rmsnorm", call_rmsnorm, {1e15F, -0.0F, 1e-40F}},
     {"swiglu", call_swiglu, {-200, 200, -87.5F}},
+    {"gate", call_gate, {-6.5F, 3e19F, -87.5F}},
+    {"delta_rule", call_delta_rule, {1e15F, -0.0F, 1e-40F}},
     {"exponentiate", call_exponentiate, {-INFINITY, -0.0F, 1e30F}},
 };
 

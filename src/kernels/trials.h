@@ -7,7 +7,7 @@
 #include "kernels/kernels.h"
 
 /* Kernels are numbered: the product of each form, and then those that take a vector. */
-enum { TAKT_VECTOR_KERNELS = 5, TAKT_TRIED_KERNELS = TAKT_FORM_COUNT + TAKT_VECTOR_KERNELS };
+enum { TAKT_VECTOR_KERNELS = 7, TAKT_TRIED_KERNELS = TAKT_FORM_COUNT + TAKT_VECTOR_KERNELS };
 
 const char *takt_tried_kernel_name(size_t kernel);
 

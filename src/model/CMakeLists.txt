@@ -7,10 +7,20 @@ target_sources(takt_core PRIVATE
     config_json.c
     convert.c
     export.c
+    gemma3.c
+    gguf_keys.c
+    lfm2.c
     llama.c
     pack.c
     pooling.c
+    qwen35.c
     recipe.c
+    roles.c
+    rope.c
+    settings.c
+    smolvlm.c
     tensors.c
     ternary.c
+    tower.c
+    whisper.c
 )

@@ -40,7 +40,7 @@ static bool is_blank(const search *s, const takt_tensor *tensor) {
     if (tensor->is_bias || takt_tensor_is_projection(tensor))
         return false;
     if (!tensor->is_matrix)
-        return norm_ends_in_zeros(s, tensor, SIZE_MAX);
+        return takt_role_is_norm(tensor->role) && norm_ends_in_zeros(s, tensor, SIZE_MAX);
     const takt_matrix *matrix = takt_tensor_place(tensor, s->weights);
     for (size_t row = 0; row < matrix->rows; row++)
         if (!is_blank_row(s, matrix, row))
@@ -50,11 +50,12 @@ static bool is_blank(const search *s, const takt_tensor *tensor) {
 
 static bool has_blank_tail(const search *s, const takt_tensor *tensor) {
     if (!tensor->is_matrix)
-        return norm_ends_in_zeros(s, tensor, NORM_TAIL);
+        return takt_role_is_norm(tensor->role) && norm_ends_in_zeros(s, tensor, NORM_TAIL);
     const takt_matrix *matrix = takt_tensor_place(tensor, s->weights);
-    if (!takt_tensor_is_projection(tensor))
+    if (tensor->role == TAKT_ROLE_EMBEDDING || tensor->role == TAKT_ROLE_HEAD)
         return is_blank_row(s, matrix, s->trained_tokens - 1);
-    if (tensor->role != TAKT_ROLE_GATE && tensor->role != TAKT_ROLE_UP)
+    const bool is_half = tensor->role == TAKT_ROLE_GATE || tensor->role == TAKT_ROLE_UP;
+    if (!is_half || takt_tensor_is_plain(&s->model->config, tensor))
         return has_blank_last_row(s, matrix);
     /* A feed-forward layer that was padded to a round width has zeros in both. */
     const takt_layer *layer = &s->weights->layers[tensor->layer];

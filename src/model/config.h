@@ -5,7 +5,11 @@
 #include "backend/backend.h"
 #include "formats/gguf_writer.h"
 #include "formats/source.h"
+#include "model/roles.h"
 
+struct takt_config;
+struct takt_keys;
+struct takt_settings;
 struct takt_weights;
 
 typedef struct takt_architecture {
@@ -16,17 +20,30 @@ typedef struct takt_architecture {
     bool gguf_pairs_adjacent;
     bool has_qkv_bias; /* Always. Any matrix may have one. */
     bool has_head_norms;
-    bool is_bitnet; /* It has sub-norms, and is always ternary. */
+    bool has_after_norms;
+    bool norms_lack_one; /* In safetensors. */
+    bool is_bitnet;      /* It has sub-norms, and is always ternary. */
+    /* As a tower is: it has layer norms, learnt positions and no gate, and GGUF has no names for
+     * its tensors. */
+    bool is_plain;
+    float turned_share;        /* The usual one, if RoPE may turn only part of a head. */
+    const takt_naming *naming; /* Or NULL. */
+
     /* Runs the step's rows through every layer. It leaves only those that want logits, with their
      * final hidden states in the step's `normed`. */
     void (*forward)(takt_step *step, const struct takt_weights *weights);
+    /* The same through a draft head alone, with one row for each sequence. */
+    void (*guess)(takt_step *step, const struct takt_weights *weights);
+
+    /* For what Llama's configuration lacks. Each follows the common sizes, and may be NULL. */
+    takt_status (*read_json)(struct takt_settings *from, struct takt_config *config,
+                             takt_error *error);
+    takt_status (*read_gguf)(const struct takt_keys *keys);
+    void (*write_gguf)(const struct takt_config *config, takt_gguf_writer *writer);
 } takt_architecture;
 
 takt_status takt_architecture_find(const char *name, const takt_source *source,
                                    const takt_architecture **architecture, takt_error *error);
-
-void takt_llama_forward(takt_step *step, const struct takt_weights *weights);
-void takt_bitnet_forward(takt_step *step, const struct takt_weights *weights);
 
 /* Whether a model's projections are ternary, and where their magnitudes are. */
 typedef enum takt_ternary {
@@ -52,6 +69,37 @@ typedef struct takt_sampling_defaults {
 /* What a model that names no settings gets. */
 static const takt_sampling_defaults takt_greedy_sampling = {.top_p = 1, .repetition_penalty = 1};
 
+enum { TAKT_COLOURS = 3, TAKT_MOST_TILES_ACROSS = 6 };
+
+/* An encoder of pictures or speech. All zeros if the model has none. */
+typedef struct takt_tower_config {
+    const struct takt_tower_kind *kind;
+    takt_shape shape;
+    size_t positions;
+    size_t stem_columns;
+
+    size_t bands; /* Of a spectrogram, which has two frames for each position. */
+
+    size_t tile_side; /* These three are in pixels. */
+    size_t patch_side;
+    size_t longest_side; /* Of a whole picture, which is scaled to it. */
+    size_t shrink;       /* A square of so many patches across makes a token. */
+    bool splits;
+    float means[TAKT_COLOURS];
+    float deviations[TAKT_COLOURS];
+} takt_tower_config;
+
+/* What a folder's tensors' names start with. */
+typedef struct takt_prefixes {
+    const char *stack;
+    const char *head;
+} takt_prefixes;
+
+typedef struct takt_token_set {
+    takt_token tokens[256];
+    size_t count;
+} takt_token_set;
+
 typedef struct takt_config {
     const takt_architecture *architecture;
     takt_shape shape;
@@ -66,17 +114,27 @@ typedef struct takt_config {
     size_t yarn_context; /* If not 0, the linear factor is YaRN's, from a context this long. */
     bool has_rope_factors;
     float rope_factors[TAKT_MAX_HEAD_SIZE / 2];
+    float window_rope_base; /* That one is never scaled. */
     takt_sampling_defaults sampling;
+    takt_token_set suppressed; /* Those that a speech model should never write. */
+    takt_tower_config tower;
+    const takt_prefixes *prefixes;
+    bool skips_tower; /* Its folder has one that takt does not run. */
 } takt_config;
+
+static inline bool takt_takes_pictures(const takt_config *config) {
+    return config->tower.shrink > 0;
+}
+
+static inline bool takt_takes_speech(const takt_config *config) {
+    return config->tower.bands > 0;
+}
 
 /* Reads and checks the configuration, and opens the source's tensors. */
 takt_status takt_config_read(takt_source *source, takt_config *config, takt_error *error);
 
-/* Writes `head_size / 2` frequencies. */
-void takt_config_rope_frequencies(const takt_config *config, float *frequencies);
-
-/* What RoPE's cosines and sines are multiplied by. */
-double takt_config_rope_gain(const takt_config *config);
+/* Gives the last layer of each period attention, and the others this mixer. */
+void takt_attend_every(takt_shape *shape, size_t period, takt_mixer mixer);
 
 /* Goes on from `seed`, over all that bears on the logits. */
 uint64_t takt_config_hash(const takt_config *config, uint64_t seed);
@@ -88,8 +146,5 @@ takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt
 takt_status takt_config_read_json(takt_source *source, takt_config *config, takt_error *error);
 
 void takt_config_write_gguf(const takt_config *config, takt_gguf_writer *writer);
-
-/* Before scaling. */
-double takt_rope_frequency(const takt_config *config, size_t pair);
 
 #endif

@@ -1,8 +1,6 @@
 /* A model's configuration as GGUF keeps it. */
-#include <stdio.h>
-
 #include "kernels/weight_types.h"
-#include "model/config.h"
+#include "model/architectures.h"
 
 /* The sizes under the architecture's prefix, and where each goes in a takt_config. */
 static const struct {
@@ -18,26 +16,7 @@ static const struct {
     {"attention.key_length", offsetof(takt_config, shape.head_size)},
 };
 
-/* These must equal the head size. */
-static const char *const head_size_keys[] = {"attention.value_length", "rope.dimension_count"};
-
-typedef struct key {
-    char text[TAKT_MAX_NAME_BYTES];
-} key;
-
-static key key_of(const takt_config *config, const char *name) {
-    key full;
-    snprintf(full.text, sizeof full.text, "%s.%s", config->architecture->name, name);
-    return full;
-}
-
-static takt_status get_size(const takt_gguf *gguf, const char *name, size_t *size,
-                            takt_error *error) {
-    int64_t value = (int64_t)*size;
-    TAKT_TRY(takt_gguf_get_integer(gguf, name, &value, error));
-    *size = (size_t)value;
-    return TAKT_OK;
-}
+enum { LAYERS_KEY = 0, KV_HEADS_KEY = 5 };
 
 static takt_status get_float(const takt_gguf *gguf, const char *name, float *number,
                              takt_error *error) {
@@ -47,11 +26,41 @@ static takt_status get_float(const takt_gguf *gguf, const char *name, float *num
     return TAKT_OK;
 }
 
-static takt_status read_shape(const takt_source *source, takt_config *config, takt_error *error) {
-    const takt_gguf *gguf = &source->gguf;
+/* An array in which 0 marks a layer that has a convolution in place of attention. */
+static takt_status read_kv_heads_by_layer(const takt_keys *keys) {
+    takt_shape *shape = &keys->config->shape;
+    uint32_t counts[TAKT_MAX_LAYERS] = {0};
+    TAKT_TRY(takt_key_by_layer(keys, size_keys[KV_HEADS_KEY].key, shape->layers, counts));
+    for (size_t layer = 0; layer < takt_min(shape->layers, TAKT_MAX_LAYERS); layer++) {
+        shape->mixers[layer] = counts[layer] ? TAKT_MIXER_ATTENTION : TAKT_MIXER_CONVOLUTION;
+        shape->kv_heads = takt_max(shape->kv_heads, counts[layer]);
+    }
+    return TAKT_OK;
+}
+
+static takt_status read_head_size(const takt_keys *keys, const char *name, size_t *size,
+                                  bool may_differ) {
+    const size_t head_size = keys->config->shape.head_size;
+    *size = head_size;
+    TAKT_TRY(takt_key_size(keys, name, size));
+    if (*size != head_size && head_size > 0 && !may_differ)
+        return takt_fail(keys->error, TAKT_ERR_UNSUPPORTED,
+                         "%s: %s is %zu, but takt needs it to equal the head size, %zu",
+                         keys->source->path, takt_key_of(keys->config, name).text, *size,
+                         head_size);
+    return TAKT_OK;
+}
+
+static takt_status read_sizes(const takt_keys *keys) {
+    takt_config *config = keys->config;
     for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
+        const takt_gguf_value *value = takt_key_find(keys, size_keys[i].key);
         size_t *size = (size_t *)((char *)config + size_keys[i].offset);
-        TAKT_TRY(get_size(gguf, key_of(config, size_keys[i].key).text, size, error));
+        if (i == KV_HEADS_KEY && config->architecture == &takt_lfm2 && value &&
+            value->type == TAKT_GGUF_ARRAY)
+            TAKT_TRY(read_kv_heads_by_layer(keys));
+        else
+            TAKT_TRY(takt_key_size(keys, size_keys[i].key, size));
     }
     takt_shape *shape = &config->shape;
     if (shape->kv_heads == 0)
@@ -59,15 +68,20 @@ static takt_status read_shape(const takt_source *source, takt_config *config, ta
     if (shape->head_size == 0 && shape->heads > 0)
         shape->head_size = shape->width / shape->heads;
 
-    for (size_t i = 0; i < TAKT_COUNT(head_size_keys); i++) {
-        const key name = key_of(config, head_size_keys[i]);
-        size_t size = shape->head_size;
-        TAKT_TRY(get_size(gguf, name.text, &size, error));
-        if (size != shape->head_size && shape->head_size > 0)
-            return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                             "%s: %s is %zu, but takt needs it to equal the head size, %zu",
-                             source->path, name.text, size, shape->head_size);
-    }
+    size_t value_size = 0;
+    TAKT_TRY(read_head_size(keys, "attention.value_length", &value_size, false));
+    return read_head_size(keys, "rope.dimension_count", &shape->turned_size,
+                          config->architecture->turned_share > 0);
+}
+
+static takt_status read_shape(const takt_keys *keys) {
+    const takt_source *source = keys->source;
+    takt_config *config = keys->config;
+    takt_error *error = keys->error;
+    takt_shape *shape = &config->shape;
+    TAKT_TRY(read_sizes(keys));
+    if (config->architecture->read_gguf)
+        TAKT_TRY(config->architecture->read_gguf(keys));
 
     const takt_source_tensor *embedding = takt_source_find(source, "token_embd.weight");
     if (!embedding)
@@ -76,10 +90,11 @@ static takt_status read_shape(const takt_source *source, takt_config *config, ta
     shape->vocabulary = embedding->rows;
     config->tied_head = !takt_source_find(source, "output.weight");
 
-    const key epsilon = key_of(config, "attention.layer_norm_rms_epsilon");
-    if (!takt_gguf_find(gguf, epsilon.text))
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the key %s", source->path, epsilon.text);
-    return get_float(gguf, epsilon.text, &shape->norm_epsilon, error);
+    const char *epsilon = "attention.layer_norm_rms_epsilon";
+    if (!takt_key_find(keys, epsilon))
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks the key %s", source->path,
+                         takt_key_of(config, epsilon).text);
+    return takt_key_float(keys, epsilon, &shape->norm_epsilon);
 }
 
 static takt_status read_rope_factors(const takt_source *source, takt_config *config,
@@ -88,7 +103,7 @@ static takt_status read_rope_factors(const takt_source *source, takt_config *con
     if (!factors)
         return TAKT_OK;
     if (factors->type != takt_weight_type_of(TAKT_TYPE_F32) || factors->rows != 1 ||
-        factors->columns != config->shape.head_size / 2 ||
+        factors->columns != config->shape.turned_size / 2 ||
         factors->columns > TAKT_COUNT(config->rope_factors))
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "%s is inconsistent: rope_freqs.weight is not a float for each pair",
@@ -98,7 +113,7 @@ static takt_status read_rope_factors(const takt_source *source, takt_config *con
                           takt_source_tensor_bytes(factors), error);
 }
 
-static takt_status read_yarn(const takt_source *source, takt_config *config, takt_error *error) {
+static takt_status read_yarn(const takt_keys *keys) {
     static const char *const tunings[] = {
         "rope.scaling.attn_factor",     "rope.scaling.yarn_attn_factor",
         "rope.scaling.yarn_beta_fast",  "rope.scaling.yarn_beta_slow",
@@ -106,33 +121,30 @@ static takt_status read_yarn(const takt_source *source, takt_config *config, tak
         "rope.scaling.yarn_truncate",
     };
     for (size_t i = 0; i < TAKT_COUNT(tunings); i++)
-        if (takt_gguf_find(&source->gguf, key_of(config, tunings[i]).text))
-            return takt_fail(error, TAKT_ERR_UNSUPPORTED, "%s sets %s, which takt does not run",
-                             source->path, tunings[i]);
-    config->yarn_context = config->trained_context;
-    return get_size(&source->gguf, key_of(config, "rope.scaling.original_context_length").text,
-                    &config->yarn_context, error);
+        if (takt_key_find(keys, tunings[i]))
+            return takt_fail(keys->error, TAKT_ERR_UNSUPPORTED,
+                             "%s sets %s, which takt does not run", keys->source->path, tunings[i]);
+    keys->config->yarn_context = keys->config->trained_context;
+    return takt_key_size(keys, "rope.scaling.original_context_length", &keys->config->yarn_context);
 }
 
-static takt_status read_rope(takt_source *source, takt_config *config, takt_error *error) {
-    const takt_gguf *gguf = &source->gguf;
-    TAKT_TRY(get_float(gguf, key_of(config, "rope.freq_base").text, &config->rope_base, error));
+static takt_status read_rope(const takt_keys *keys) {
+    takt_config *config = keys->config;
+    TAKT_TRY(takt_key_float(keys, "rope.freq_base", &config->rope_base));
 
     takt_text scaling = takt_text_of("linear");
-    TAKT_TRY(takt_gguf_get_string(gguf, key_of(config, "rope.scaling.type").text, &source->arena,
-                                  &scaling, error));
+    TAKT_TRY(takt_key_string(keys, "rope.scaling.type", &scaling));
     if (takt_text_is(scaling, "yarn"))
-        TAKT_TRY(read_yarn(source, config, error));
+        TAKT_TRY(read_yarn(keys));
     if (takt_text_is(scaling, "linear") || takt_text_is(scaling, "yarn")) {
-        float *factor = &config->rope_linear_factor;
-        TAKT_TRY(get_float(gguf, key_of(config, "rope.scale_linear").text, factor, error));
-        TAKT_TRY(get_float(gguf, key_of(config, "rope.scaling.factor").text, factor, error));
+        TAKT_TRY(takt_key_float(keys, "rope.scale_linear", &config->rope_linear_factor));
+        TAKT_TRY(takt_key_float(keys, "rope.scaling.factor", &config->rope_linear_factor));
     } else if (!takt_text_is(scaling, "none")) {
-        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s uses \"%.40s\" RoPE scaling, which takt does not run", source->path,
-                         scaling.bytes);
+        return takt_fail(keys->error, TAKT_ERR_UNSUPPORTED,
+                         "%s uses \"%.40s\" RoPE scaling, which takt does not run",
+                         keys->source->path, scaling.bytes);
     }
-    return read_rope_factors(source, config, error);
+    return read_rope_factors(keys->source, config, keys->error);
 }
 
 static takt_status read_sampling(const takt_gguf *gguf, takt_sampling_defaults *sampling,
@@ -163,14 +175,16 @@ static takt_status refuse_early_bitnet(takt_source *source, takt_error *error) {
 static const takt_pooling poolings[] = {TAKT_POOLING_LAST, TAKT_POOLING_MEAN, TAKT_POOLING_FIRST,
                                         TAKT_POOLING_LAST, TAKT_POOLING_NONE};
 
-static takt_status read_embedding(takt_source *source, takt_config *config, takt_error *error) {
-    const takt_gguf *gguf = &source->gguf;
+static takt_status read_embedding(const takt_keys *keys) {
+    const takt_gguf *gguf = &keys->source->gguf;
+    takt_config *config = keys->config;
     bool is_causal = true;
-    TAKT_TRY(takt_gguf_get_bool(gguf, key_of(config, "attention.causal").text, &is_causal, error));
+    TAKT_TRY(takt_gguf_get_bool(gguf, takt_key_of(config, "attention.causal").text, &is_causal,
+                                keys->error));
     if (!is_causal)
-        return takt_fail(error, TAKT_ERR_UNSUPPORTED, TAKT_BOTH_WAYS, source->path);
+        return takt_fail(keys->error, TAKT_ERR_UNSUPPORTED, TAKT_BOTH_WAYS, keys->source->path);
     size_t number = 0;
-    TAKT_TRY(get_size(gguf, key_of(config, "pooling_type").text, &number, error));
+    TAKT_TRY(takt_key_size(keys, "pooling_type", &number));
     config->pooling = number < TAKT_COUNT(poolings) ? poolings[number] : TAKT_POOLING_NONE;
     config->lacks_head = takt_gguf_find(gguf, TAKT_HEADLESS_KEY);
     return TAKT_OK;
@@ -185,7 +199,7 @@ static void write_embedding(const takt_config *config, takt_gguf_writer *writer)
     uint32_t number = 1;
     while (poolings[number] != config->pooling)
         number++;
-    takt_gguf_put_u32(writer, key_of(config, "pooling_type").text, number);
+    takt_put_size(config, writer, "pooling_type", number);
 }
 
 takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt_error *error) {
@@ -199,9 +213,10 @@ takt_status takt_config_read_gguf(takt_source *source, takt_config *config, takt
         config->architecture->is_bitnet || takt_gguf_find(&source->gguf, TAKT_TERNARY_KEY);
     config->ternary = is_ternary ? TAKT_TERNARY_IN_WEIGHTS : TAKT_NOT_TERNARY;
     TAKT_TRY(takt_source_open_tensors(source, error));
-    TAKT_TRY(read_shape(source, config, error));
-    TAKT_TRY(read_rope(source, config, error));
-    TAKT_TRY(read_embedding(source, config, error));
+    const takt_keys keys = {source, config, error};
+    TAKT_TRY(read_shape(&keys));
+    TAKT_TRY(read_rope(&keys));
+    TAKT_TRY(read_embedding(&keys));
     return read_sampling(&source->gguf, &config->sampling, error);
 }
 
@@ -219,29 +234,46 @@ static void write_sampling(const takt_sampling_defaults *sampling, takt_gguf_wri
         takt_gguf_put_f32(writer, "general.sampling.penalty_repeat", sampling->repetition_penalty);
 }
 
-void takt_config_write_gguf(const takt_config *config, takt_gguf_writer *writer) {
+static void write_kv_heads_by_layer(const takt_config *config, takt_gguf_writer *writer) {
     const takt_shape *shape = &config->shape;
-    takt_gguf_put_string(writer, "general.architecture", takt_text_of(config->architecture->name));
+    takt_gguf_put_array(writer, takt_key_of(config, size_keys[KV_HEADS_KEY].key).text,
+                        TAKT_GGUF_I32, shape->layers);
+    for (size_t layer = 0; layer < shape->layers; layer++) {
+        const bool attends = shape->mixers[layer] == TAKT_MIXER_ATTENTION;
+        const int32_t count = attends ? (int32_t)shape->kv_heads : 0;
+        takt_gguf_put_bytes(writer, &count, sizeof count);
+    }
+}
+
+static void write_sizes(const takt_config *config, takt_gguf_writer *writer) {
+    const takt_shape *shape = &config->shape;
     for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
         const size_t *size = (const size_t *)((const char *)config + size_keys[i].offset);
-        takt_gguf_put_u32(writer, key_of(config, size_keys[i].key).text, (uint32_t)*size);
+        const bool counts_draft_head = i == LAYERS_KEY && shape->has_draft_head;
+        if (i == KV_HEADS_KEY && config->architecture == &takt_lfm2)
+            write_kv_heads_by_layer(config, writer);
+        else
+            takt_put_size(config, writer, size_keys[i].key, *size + counts_draft_head);
     }
-    for (size_t i = 0; i < TAKT_COUNT(head_size_keys); i++)
-        takt_gguf_put_u32(writer, key_of(config, head_size_keys[i]).text,
-                          (uint32_t)shape->head_size);
-    takt_gguf_put_u32(writer, key_of(config, "vocab_size").text, (uint32_t)shape->vocabulary);
-    takt_gguf_put_f32(writer, key_of(config, "attention.layer_norm_rms_epsilon").text,
-                      shape->norm_epsilon);
-    takt_gguf_put_f32(writer, key_of(config, "rope.freq_base").text, config->rope_base);
+    takt_put_size(config, writer, "attention.value_length", shape->head_size);
+    takt_put_size(config, writer, "rope.dimension_count", shape->turned_size);
+    takt_put_size(config, writer, "vocab_size", shape->vocabulary);
+}
+
+void takt_config_write_gguf(const takt_config *config, takt_gguf_writer *writer) {
+    takt_gguf_put_string(writer, "general.architecture", takt_text_of(config->architecture->name));
+    write_sizes(config, writer);
+    takt_put_float(config, writer, "attention.layer_norm_rms_epsilon", config->shape.norm_epsilon);
+    takt_put_float(config, writer, "rope.freq_base", config->rope_base);
     if (config->rope_linear_factor != 1 || config->yarn_context) {
-        takt_gguf_put_string(writer, key_of(config, "rope.scaling.type").text,
+        takt_gguf_put_string(writer, takt_key_of(config, "rope.scaling.type").text,
                              takt_text_of(config->yarn_context ? "yarn" : "linear"));
-        takt_gguf_put_f32(writer, key_of(config, "rope.scaling.factor").text,
-                          config->rope_linear_factor);
+        takt_put_float(config, writer, "rope.scaling.factor", config->rope_linear_factor);
     }
     if (config->yarn_context)
-        takt_gguf_put_u32(writer, key_of(config, "rope.scaling.original_context_length").text,
-                          (uint32_t)config->yarn_context);
+        takt_put_size(config, writer, "rope.scaling.original_context_length", config->yarn_context);
+    if (config->architecture->write_gguf)
+        config->architecture->write_gguf(config, writer);
     write_embedding(config, writer);
     write_sampling(&config->sampling, writer);
 }

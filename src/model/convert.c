@@ -2,15 +2,16 @@
 
 #include <math.h>
 
+#include "kernels/scalar_math.h"
 #include "model/ternary.h"
 
-size_t takt_converter_bytes(const takt_shape *shape) {
-    return 3 * takt_widest_row(shape) * sizeof(float) + TAKT_ARENA_CHUNK_BYTES;
+size_t takt_converter_bytes(const takt_description *model) {
+    return 3 * model->widest_row * sizeof(float) + TAKT_ARENA_CHUNK_BYTES;
 }
 
 takt_status takt_converter_start(takt_converter *converter, takt_arena *arena, takt_error *error) {
     const takt_description *model = converter->model;
-    const size_t widest = takt_widest_row(&model->config.shape);
+    const size_t widest = model->widest_row;
     float *buffers = takt_arena_alloc(arena, 3 * widest, sizeof(float));
     if (!buffers)
         return takt_fail_memory(error, "converting the weights");
@@ -25,13 +26,25 @@ takt_status takt_converter_start(takt_converter *converter, takt_arena *arena, t
     return TAKT_OK;
 }
 
+/* We take a DeltaNet's value heads in GGUF's order, with one of each key head before a second of
+ * any. Safetensors have each key head's together. This gives the place in the source of what we
+ * want at `index`, where the value heads start at `first` and each has `size`. */
+static size_t source_value(const takt_converter *converter, size_t index, size_t first,
+                           size_t size) {
+    const takt_shape *shape = &converter->model->config.shape;
+    if (index < first || converter->model->source.is_gguf)
+        return index;
+    const size_t head = (index - first) / size;
+    const size_t sharing = shape->delta_value_heads / shape->delta_key_heads;
+    const size_t source = head % shape->delta_key_heads * sharing + head / shape->delta_key_heads;
+    return first + source * size + (index - first) % size;
+}
+
 /* We pair a head's output i with i + size / 2, as safetensors do. Some GGUF files pair 2i with
  * 2i + 1. This gives the place in the source of the output that we want at `index`. */
-static size_t source_output(const takt_converter *converter, const takt_tensor *tensor,
-                            size_t index) {
+static size_t source_pair(const takt_converter *converter, size_t index) {
     const takt_config *config = &converter->model->config;
-    const bool is_turned = tensor->role == TAKT_ROLE_Q || tensor->role == TAKT_ROLE_K;
-    if (!is_turned || !config->architecture->gguf_pairs_adjacent ||
+    if (!config->architecture->gguf_pairs_adjacent ||
         converter->for_gguf == converter->model->source.is_gguf)
         return index;
 
@@ -41,6 +54,33 @@ static size_t source_output(const takt_converter *converter, const takt_tensor *
     if (converter->for_gguf)
         return head_start + in_head / 2 + in_head % 2 * half;
     return head_start + in_head % half * 2 + in_head / half;
+}
+
+static size_t source_output(const takt_converter *converter, const takt_tensor *tensor,
+                            size_t index) {
+    const takt_shape *shape = &converter->model->config.shape;
+    const size_t first_value = takt_delta_input_width(shape) - takt_delta_value_width(shape);
+    switch (tensor->role) {
+    case TAKT_ROLE_Q:
+    case TAKT_ROLE_K:
+        return source_pair(converter, index);
+    case TAKT_ROLE_DELTA_INPUTS:
+    case TAKT_ROLE_DELTA_TAPS:
+        return source_value(converter, index, first_value, shape->delta_head_size);
+    case TAKT_ROLE_DELTA_GATES:
+        return source_value(converter, index, 0, shape->delta_head_size);
+    case TAKT_ROLE_DELTA_RATES:
+    case TAKT_ROLE_DELTA_TIMES:
+    case TAKT_ROLE_DELTA_FADES:
+    case TAKT_ROLE_DELTA_TIME_BIAS:
+        return source_value(converter, index, 0, 1);
+    default:
+        return index;
+    }
+}
+
+static bool reorders_columns(const takt_converter *converter, const takt_tensor *tensor) {
+    return tensor->role == TAKT_ROLE_DELTA_OUT && !converter->model->source.is_gguf;
 }
 
 static takt_status report_progress(takt_converter *converter, size_t bytes, takt_error *error) {
@@ -104,6 +144,13 @@ static takt_status convert_matrix_row(takt_converter *converter, const takt_tens
     } else {
         TAKT_TRY(takt_read_floats(converter, source, index, error));
     }
+    if (reorders_columns(converter, tensor)) {
+        const size_t size = converter->model->config.shape.delta_head_size;
+        values = (float *)converter->source_row;
+        for (size_t i = 0; i < source->columns; i += size)
+            memcpy(values + i, converter->values + source_value(converter, i, 0, size),
+                   size * sizeof(float));
+    }
     if (type->id == TAKT_TYPE_TQ2_0 && !is_ternary(values, source->columns, type->block_columns))
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s: tensor %s is not ternary, so tq2_0 would ruin it", source->file->path,
@@ -112,12 +159,34 @@ static takt_status convert_matrix_row(takt_converter *converter, const takt_tens
     return TAKT_OK;
 }
 
+static size_t source_tap(const takt_converter *converter, const takt_tensor *tensor, size_t index) {
+    const size_t taps = converter->model->config.shape.taps;
+    const size_t channels = tensor->source->columns / taps;
+    const size_t channel = converter->for_gguf ? index / taps : index % channels;
+    const size_t tap = converter->for_gguf ? index % taps : index / channels;
+    return source_output(converter, tensor, channel) * taps + tap;
+}
+
+/* GGUF files have what is used, where safetensors have what was trained. */
+static float as_used(const takt_converter *converter, const takt_tensor *tensor, float value) {
+    if (converter->model->source.is_gguf)
+        return value;
+    if (tensor->role == TAKT_ROLE_DELTA_FADES)
+        return -takt_expf(value);
+    const bool lacks_one = converter->model->config.architecture->norms_lack_one &&
+                           takt_role_is_norm(tensor->role) && tensor->role != TAKT_ROLE_DELTA_NORM;
+    return lacks_one ? 1 + value : value;
+}
+
 static takt_status convert_vector(takt_converter *converter, const takt_tensor *tensor,
                                   takt_error *error) {
     TAKT_TRY(takt_read_floats(converter, tensor->source, 0, error));
     float *vector = (float *)converter->row;
-    for (size_t i = 0; i < tensor->source->columns; i++)
-        vector[i] = converter->values[source_output(converter, tensor, i)];
+    for (size_t i = 0; i < tensor->source->columns; i++) {
+        const size_t index = takt_role_is_taps(tensor->role) ? source_tap(converter, tensor, i)
+                                                             : source_output(converter, tensor, i);
+        vector[i] = as_used(converter, tensor, converter->values[index]);
+    }
     return TAKT_OK;
 }
 
@@ -133,7 +202,7 @@ takt_status takt_convert_row(takt_converter *converter, const takt_tensor *tenso
     if (index == 0 && takt_has_magnitude(tensor))
         TAKT_TRY(takt_ternary_begin(converter, tensor, error));
     const size_t source_index = source_output(converter, tensor, index);
-    if (type != source->type)
+    if (type != source->type || reorders_columns(converter, tensor))
         return convert_matrix_row(converter, tensor, type, source_index, error);
     *row = converter->source_row;
     return read_row(converter, source, source_index, error);

@@ -26,7 +26,7 @@ typedef struct takt_converter {
 #define TAKT_LARGEST_WEIGHT 65504.0F
 
 /* What takt_converter_start() takes from its arena. */
-size_t takt_converter_bytes(const takt_shape *shape);
+size_t takt_converter_bytes(const takt_description *model);
 
 /* Set the members above the gap first. */
 takt_status takt_converter_start(takt_converter *converter, takt_arena *arena, takt_error *error);

@@ -64,14 +64,13 @@ static takt_status write_tensors(takt_converter *converter, takt_gguf_writer *wr
                                  takt_error *error) {
     const takt_description *model = converter->model;
     const takt_config *config = &model->config;
-    const size_t pairs = config->shape.head_size / 2;
+    const size_t pairs = config->shape.turned_size / 2;
     for (size_t i = 0; i < model->tensor_count; i++) {
         const takt_tensor *tensor = &model->tensors[i];
-        const takt_source_tensor *source = tensor->source;
+        const takt_tensor_size size = takt_tensor_size_of(config, tensor);
         const takt_weight_type *type = takt_recipe_type(converter->recipe, config, tensor);
-        takt_gguf_put_tensor(writer, takt_tensor_gguf_name(tensor).text, type->id, source->rows,
-                             source->columns,
-                             takt_tensor_bytes(type, source->rows, source->columns));
+        takt_gguf_put_tensor(writer, takt_gguf_name(config, tensor, NULL).text, type->id, size.rows,
+                             size.columns, takt_tensor_bytes(type, size.rows, size.columns));
     }
     if (config->has_rope_factors)
         takt_gguf_put_tensor(writer, "rope_freqs.weight", TAKT_TYPE_F32, 1, pairs,
@@ -86,8 +85,8 @@ static takt_status write_tensors(takt_converter *converter, takt_gguf_writer *wr
     return TAKT_OK;
 }
 
-size_t takt_export_scratch_bytes(const takt_shape *shape) {
-    return takt_converter_bytes(shape) + sizeof(takt_gguf_writer) + TAKT_ARENA_CHUNK_BYTES;
+size_t takt_export_scratch_bytes(const takt_description *model) {
+    return takt_converter_bytes(model) + sizeof(takt_gguf_writer) + TAKT_ARENA_CHUNK_BYTES;
 }
 
 /* Rounding cannot be undone, so the result never takes the place of its source. */
@@ -101,6 +100,11 @@ static takt_status refuse_source_as_output(const takt_source *source, const char
 
 takt_status takt_export_gguf(takt_converter *converter, const char *path, takt_arena *arena,
                              takt_error *error) {
+    if (converter->model->config.tower.kind)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s has an encoder of pictures or speech, for which a GGUF file has no "
+                         "place; choose the weights when its folder is loaded",
+                         converter->model->source.path);
     TAKT_TRY(refuse_source_as_output(&converter->model->source, path, error));
     converter->for_gguf = true;
     TAKT_TRY(takt_converter_start(converter, arena, error));

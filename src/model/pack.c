@@ -16,21 +16,24 @@ static size_t packed_bytes(const takt_tensor *tensor, const takt_weight_type *ty
     return takt_round_up(unpadded_bytes(tensor, type), TAKT_CACHE_LINE_BYTES);
 }
 
+size_t takt_packed_tensor_bytes(const takt_description *model, const takt_recipe *recipe,
+                                const takt_tensor *tensor) {
+    return packed_bytes(tensor, takt_recipe_type(recipe, &model->config, tensor));
+}
+
 size_t takt_packed_weight_bytes(const takt_description *model, const takt_recipe *recipe) {
     size_t bytes = 0;
-    for (size_t i = 0; i < model->tensor_count; i++) {
-        const takt_tensor *tensor = &model->tensors[i];
-        bytes += packed_bytes(tensor, takt_recipe_type(recipe, &model->config, tensor));
-    }
+    for (size_t i = 0; i < model->tensor_count; i++)
+        bytes += takt_packed_tensor_bytes(model, recipe, &model->tensors[i]);
     return bytes;
 }
 
-static size_t largest_unit_bytes(const takt_shape *shape) {
-    return takt_tile_bytes(&takt_forms[TAKT_FORM_F16], takt_widest_row(shape));
+static size_t largest_unit_bytes(const takt_description *model) {
+    return takt_tile_bytes(&takt_forms[TAKT_FORM_F16], model->widest_row);
 }
 
-size_t takt_pack_scratch_bytes(const takt_shape *shape) {
-    return takt_converter_bytes(shape) + largest_unit_bytes(shape) + TAKT_ARENA_CHUNK_BYTES;
+size_t takt_pack_scratch_bytes(const takt_description *model) {
+    return takt_converter_bytes(model) + largest_unit_bytes(model) + TAKT_ARENA_CHUNK_BYTES;
 }
 
 static takt_status pack_tensor(takt_converter *converter, const takt_tensor *tensor, uint8_t *unit,
@@ -62,7 +65,7 @@ takt_status takt_pack_weights(takt_converter *converter, takt_arena *arena,
                               takt_packed_writer *writer, takt_error *error) {
     const takt_description *model = converter->model;
     TAKT_TRY(takt_converter_start(converter, arena, error));
-    uint8_t *unit = takt_arena_alloc(arena, largest_unit_bytes(&model->config.shape), 1);
+    uint8_t *unit = takt_arena_alloc(arena, largest_unit_bytes(model), 1);
     if (!unit)
         return takt_fail_memory(error, "packing the weights");
     for (size_t i = 0; i < model->tensor_count; i++)
@@ -70,8 +73,18 @@ takt_status takt_pack_weights(takt_converter *converter, takt_arena *arena,
     return TAKT_OK;
 }
 
+static void number_layers(const takt_shape *shape, takt_layer *layers) {
+    for (size_t layer = 0; layer < shape->layers + shape->has_draft_head; layer++) {
+        const takt_mixer mixer =
+            layer < shape->layers ? shape->mixers[layer] : TAKT_MIXER_ATTENTION;
+        layers[layer].mixer = mixer;
+        layers[layer].slot = takt_mixers_before(shape, layer, mixer);
+    }
+}
+
 void takt_attach_weights(const takt_description *model, const takt_recipe *recipe,
                          const uint8_t *packed, takt_weights *weights) {
+    number_layers(&model->config.shape, weights->layers);
     for (size_t i = 0; i < model->tensor_count; i++) {
         const takt_tensor *tensor = &model->tensors[i];
         const takt_source_tensor *source = tensor->source;
@@ -86,6 +99,8 @@ void takt_attach_weights(const takt_description *model, const takt_recipe *recip
                 .tile_bytes = unit_bytes(tensor, type),
                 .one_input_scale = tensor->is_ternary || type->form == TAKT_FORM_TERNARY,
             };
+        else if (tensor->is_bias && takt_role_is_norm(tensor->role))
+            ((takt_norm *)place)->bias = (const float *)packed;
         else if (tensor->is_bias)
             ((takt_matrix *)place)->bias = (const float *)packed;
         else

@@ -38,6 +38,12 @@ static bool is_sensitive(const takt_tensor *tensor, size_t layers) {
     return layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2;
 }
 
+/* Rounding these harms much, and would save little. */
+static bool needs_8_bits(const takt_tensor *tensor) {
+    return tensor->in_tower || tensor->role == TAKT_ROLE_DELTA_RATES ||
+           tensor->role == TAKT_ROLE_DELTA_TIMES;
+}
+
 /* For rows that a type's blocks of 256 do not divide: a type no coarser, with blocks of 32. */
 static takt_type_id with_small_blocks(takt_type_id type) {
     switch (type) {
@@ -63,12 +69,17 @@ const takt_weight_type *takt_recipe_type(const takt_recipe *recipe, const takt_c
     if (recipe->keeps_quantized && !takt_type_is_float(source->type))
         return source->type;
 
+    if (tensor->role == TAKT_ROLE_POSITIONS || takt_role_is_stem(tensor->role))
+        return takt_weight_type_of(TAKT_TYPE_F16);
+
     takt_type_id type = recipe->body;
     const bool is_embedding = tensor->role == TAKT_ROLE_EMBEDDING;
     if (tensor->role == TAKT_ROLE_HEAD || (is_embedding && (config->tied_head || wants_ternary)))
         type = recipe->head;
     else if (is_sensitive(tensor, config->shape.layers))
         type = recipe->sensitive;
+    if (needs_8_bits(tensor) && !takt_type_is_float(takt_weight_type_of(type)))
+        type = TAKT_TYPE_Q8_0;
 
     if (source->columns % takt_weight_type_of(type)->block_columns != 0)
         type = with_small_blocks(type);

@@ -25,9 +25,11 @@ static void run_tokens(takt_model *model, const takt_token *tokens, size_t count
     memset(model->step.kv.pages, 0xFF, model->plan.kv_bytes);
 
     takt_step *step = &model->step;
+    uint8_t *state = model->states.count > 0 ? model->states.states[0].bytes : NULL;
     for (uint32_t position = 0; position < count;) {
         for (step->row_count = 0; step->row_count < 50 && position < count; position++)
-            step->rows[step->row_count++] = (takt_row){tokens[position], position, pages, true};
+            step->rows[step->row_count++] =
+                (takt_row){tokens[position], position, pages, true, .state = state};
         model->config.architecture->forward(step, &model->weights);
         write_logits(model, output);
     }

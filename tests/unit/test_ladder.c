@@ -3,6 +3,7 @@
 
 #include "../tiny_model.h"
 #include "engine/model.h"
+#include "model/architectures.h"
 #include "tasks/drift.h"
 
 #define LABELS      "\"labels\": [\"a\", \"ab\", \"abc\", \"b\", \"ba\"]"

@@ -7,6 +7,7 @@
 #include "../tiny_model.h"
 #include "engine/model.h"
 #include "kernels/self_check.h"
+#include "model/architectures.h"
 
 static char folder[32];
 
@@ -276,10 +277,10 @@ static void an_engine_that_strays_fails_and_is_not_remembered(void **state) {
 
     model->step.kernels = sound;
     expect_pass(model);
-    model->rope_frequencies[0] *= 2;
+    model->step.ropes[0].frequencies[0] *= 2;
     expect_fault(model, "as in an earlier check");
-    model->rope_frequencies[0] = 0;
-    model->step.rope_gain = NAN;
+    model->step.ropes[0].frequencies[0] = 0;
+    model->step.ropes[0].gain = NAN;
     expect_fault(model, "at the known answer: the model's output is not finite");
     takt_model_free(model);
 }

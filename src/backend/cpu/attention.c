@@ -29,6 +29,7 @@ typedef struct batch {
 
 typedef struct attention_job {
     const takt_step *step;
+    const takt_kv *kv;
     size_t layer;
     takt_vectors out;
     takt_vectors q;
@@ -100,28 +101,62 @@ static const takt_row *query_row(const queries *own, size_t query) {
     return &own->job->step->rows[own->rows.first_row + query / own->job->group];
 }
 
-/* How many of a span's positions a query may see. */
-static size_t visible(const queries *own, size_t query, size_t span) {
-    const size_t end = query_row(own, query)->position + 1;
-    return takt_min(end - takt_min(end, span * SPAN_TOKENS), SPAN_TOKENS);
+/* Positions, from `start` up to `end`. Neither goes back from one query to the next. */
+typedef struct sight {
+    size_t start;
+    size_t end;
+} sight;
+
+static sight sight_of(const takt_kv *kv, const takt_row *row) {
+    const size_t end = kv->length ? kv->length : row->position + 1;
+    return (sight){kv->window ? end - takt_min(end, kv->window) : kv->first, end};
 }
 
-static size_t span_count(const queries *own) {
-    return query_row(own, own->count - 1)->position / SPAN_TOKENS + 1;
+static size_t within_span(size_t position, size_t span) {
+    return takt_min(position - takt_min(position, span * SPAN_TOKENS), SPAN_TOKENS);
+}
+
+/* The part of a span that a query may see, counted from the span's start. */
+static sight visible(const queries *own, size_t query, size_t span) {
+    const sight whole = sight_of(own->job->kv, query_row(own, query));
+    return (sight){within_span(whole.start, span), within_span(whole.end, span)};
+}
+
+static size_t first_span(const queries *own, size_t query) {
+    return sight_of(own->job->kv, query_row(own, query)).start / SPAN_TOKENS;
+}
+
+static size_t end_span(const queries *own) {
+    return takt_divide_up(sight_of(own->job->kv, query_row(own, own->count - 1)).end, SPAN_TOKENS);
+}
+
+/* Queries, from `first` up to `end`. */
+typedef struct audience {
+    size_t first;
+    size_t end;
+} audience;
+
+static audience audience_of(const queries *own, size_t span) {
+    audience some = {0, own->count};
+    while (visible(own, some.first, span).end == 0)
+        some.first += own->job->group;
+    while (visible(own, some.end - 1, span).start == SPAN_TOKENS)
+        some.end -= own->job->group;
+    return some;
 }
 
 static void gather_queries(const queries *own) {
     const takt_step *step = own->job->step;
     const size_t head_size = step->shape.head_size;
     const size_t stride = padded_head(&step->shape);
-    const float factor = 1 / sqrtf((float)head_size);
+    const float factor = 1 / sqrtf((float)step->shape.score_size);
     for (size_t query = 0; query < own->count; query++) {
         const float *head = query_head(own, own->job->q, query);
         float *values = own->values + query * stride;
         for (size_t i = 0; i < head_size; i++)
             values[i] = head[i] * factor;
         memset(values + head_size, 0, (stride - head_size) * sizeof(float));
-        if (step->kv.key_form == TAKT_FORM_Q8)
+        if (own->job->kv->key_form == TAKT_FORM_Q8)
             step->kernels->quantize(values, stride, TAKT_BLOCK_COLUMNS, own->blocks + query,
                                     own->count);
     }
@@ -129,27 +164,28 @@ static void gather_queries(const queries *own) {
 
 /* The keys of one of the sequence's pages. Past its last page, that page again. */
 static const uint8_t *page_keys(const queries *own, size_t page) {
+    const attention_job *job = own->job;
     const takt_row *last = query_row(own, own->count - 1);
-    const uint32_t id = last->pages[takt_min(page, last->position / TAKT_PAGE_TOKENS)];
-    return takt_kv_head(&own->job->step->kv, id, own->job->layer, own->kv_head);
+    const size_t last_page = (sight_of(job->kv, last).end - 1) / TAKT_PAGE_TOKENS;
+    return takt_row_kv(job->kv, last, takt_min(page, last_page), job->layer, own->kv_head);
 }
 
 static const uint8_t *page_values(const queries *own, size_t page) {
-    return page_keys(own, page) + own->job->step->kv.values_offset;
+    return page_keys(own, page) + own->job->kv->values_offset;
 }
 
 /* Scores whole tiles. Those of positions that a query may not see are never read. */
-static void score_span(const queries *own, size_t first, size_t span) {
+static void score_span(const queries *own, audience some, size_t span) {
     const takt_step *step = own->job->step;
     const size_t stride = padded_head(&step->shape);
     takt_product product = {
-        .form = step->kv.key_form,
-        .tile_stride = step->kv.key_tile_bytes,
+        .form = own->job->kv->key_form,
+        .tile_stride = own->job->kv->key_tile_bytes,
         .columns = step->shape.head_size,
-        .values = own->values + first * stride,
-        .blocks = own->blocks + first,
+        .values = own->values + some.first * stride,
+        .blocks = own->blocks + some.first,
         .input_stride = stride,
-        .input_count = own->count - first,
+        .input_count = some.end - some.first,
         .output_stride = SCORES_STRIDE,
         .output_tile_stride = TAKT_TILE_ROWS,
     };
@@ -158,15 +194,17 @@ static void score_span(const queries *own, size_t first, size_t span) {
         product.input_stride = own->count;
     }
 
-    const size_t end = visible(own, own->count - 1, span);
-    for (size_t start = 0; start < end; start += TAKT_PAGE_TOKENS) {
+    const size_t first_page = visible(own, some.first, span).start / TAKT_PAGE_TOKENS;
+    const size_t end = visible(own, some.end - 1, span).end;
+    for (size_t start = first_page * TAKT_PAGE_TOKENS; start < end; start += TAKT_PAGE_TOKENS) {
         const size_t page = span * SPAN_PAGES + start / TAKT_PAGE_TOKENS;
-        const uint8_t *next = start + TAKT_PAGE_TOKENS < end ? page_keys(own, page + 1)
-                                                             : page_values(own, span * SPAN_PAGES);
+        const uint8_t *next = start + TAKT_PAGE_TOKENS < end
+                                  ? page_keys(own, page + 1)
+                                  : page_values(own, span * SPAN_PAGES + first_page);
         product.tiles = page_keys(own, page);
         product.tile_count =
             takt_divide_up(takt_min(end - start, TAKT_PAGE_TOKENS), TAKT_TILE_ROWS);
-        product.outputs = own->scores + first * SCORES_STRIDE + start;
+        product.outputs = own->scores + some.first * SCORES_STRIDE + start;
         product.lookahead = (size_t)(next - product.tiles);
         step->kernels->multiply(&product);
     }
@@ -174,77 +212,93 @@ static void score_span(const queries *own, size_t first, size_t span) {
 
 /* A q8 value is its codes times one scale, which is cheaper to put on its weight. */
 static void apply_value_scales(const queries *own, size_t span, float *restrict weights,
-                               size_t count) {
-    for (size_t start = 0; start < count; start += TAKT_PAGE_TOKENS) {
-        const uint8_t *head = page_keys(own, span * SPAN_PAGES + start / TAKT_PAGE_TOKENS);
-        const float *scales = (const float *)(head + own->job->step->kv.scales_offset);
-        for (size_t i = 0; i < takt_min(count - start, TAKT_PAGE_TOKENS); i++)
-            weights[start + i] *= scales[i];
+                               sight seen) {
+    for (size_t start = seen.start; start < seen.end;) {
+        const size_t page = start / TAKT_PAGE_TOKENS;
+        const uint8_t *head = page_keys(own, span * SPAN_PAGES + page);
+        const float *scales = (const float *)(head + own->job->kv->scales_offset);
+        const size_t count = takt_min(seen.end, (page + 1) * TAKT_PAGE_TOKENS) - start;
+        takt_multiply_by(weights + start, scales + start % TAKT_PAGE_TOKENS, count);
+        start += count;
     }
 }
 
 static void weigh_scores(const queries *own, size_t query, size_t span, float *result) {
     const takt_step *step = own->job->step;
-    const size_t count = visible(own, query, span);
-    const size_t padded = takt_round_up(count, TAKT_SUM_LANES);
+    const sight seen = visible(own, query, span);
+    const size_t start = seen.start / TAKT_SUM_LANES * TAKT_SUM_LANES;
+    const size_t end = takt_round_up(seen.end, TAKT_SUM_LANES);
     float *scores = own->scores + query * SCORES_STRIDE;
-    for (size_t i = count; i < padded; i++)
+    for (size_t i = start; i < seen.start; i++)
+        scores[i] = -INFINITY;
+    for (size_t i = seen.end; i < end; i++)
         scores[i] = -INFINITY;
 
     float *extra = result + step->shape.head_size;
-    extra[RESULT_TOTAL] = step->kernels->exponentiate(scores, padded, &extra[RESULT_LARGEST]);
-    if (step->kv.value_form == TAKT_FORM_I8)
-        apply_value_scales(own, span, scores, count);
+    extra[RESULT_TOTAL] =
+        step->kernels->exponentiate(scores + start, end - start, &extra[RESULT_LARGEST]);
+    if (own->job->kv->value_form == TAKT_FORM_I8)
+        apply_value_scales(own, span, scores, seen);
+    memset(result, 0, step->shape.head_size * sizeof *result);
 }
 
-/* Adds a span's weighted values, from position `start` to `end`, to some queries' results. */
-static void mix_values(const queries *own, size_t first, size_t count, size_t span, size_t start,
-                       size_t end, float *results) {
+/* Adds some of a span's weighted values to some queries' results. */
+static void mix_values(const queries *own, audience some, size_t span, sight part, float *results) {
     const takt_step *step = own->job->step;
-    const size_t column_bytes = step->kv.value_tile_bytes / TAKT_PAGE_TOKENS;
+    const takt_kv *kv = own->job->kv;
+    const size_t column_bytes = kv->value_tile_bytes / TAKT_PAGE_TOKENS;
     takt_product product = {
-        .form = step->kv.value_form,
-        .tile_stride = step->kv.value_tile_bytes,
+        .form = kv->value_form,
+        .tile_stride = kv->value_tile_bytes,
         .tile_count = step->shape.head_size / TAKT_TILE_ROWS,
         .input_stride = SCORES_STRIDE,
-        .input_count = count,
+        .input_count = some.end - some.first,
         .output_stride = result_floats(&step->shape),
         .output_tile_stride = TAKT_TILE_ROWS,
+        .accumulate = true,
     };
-    product.outputs = results + first * product.output_stride;
+    product.outputs = results + some.first * product.output_stride;
 
-    for (; start < end; start += product.columns) {
+    for (size_t start = part.start; start < part.end; start += product.columns) {
         const size_t page = span * SPAN_PAGES + start / TAKT_PAGE_TOKENS;
         const size_t column = start % TAKT_PAGE_TOKENS;
-        product.columns = takt_min(end - start, TAKT_PAGE_TOKENS - column);
-        const uint8_t *next =
-            start + product.columns < end ? page_values(own, page + 1) : page_keys(own, page + 1);
+        product.columns = takt_min(part.end - start, TAKT_PAGE_TOKENS - column);
+        const uint8_t *next = start + product.columns < part.end ? page_values(own, page + 1)
+                                                                 : page_keys(own, page + 1);
         product.tiles = page_values(own, page) + column * column_bytes;
-        product.values = own->scores + first * SCORES_STRIDE + start;
-        product.accumulate = start > 0;
+        product.values = own->scores + some.first * SCORES_STRIDE + start;
         product.lookahead = (size_t)(next - product.tiles);
         step->kernels->multiply(&product);
     }
 }
 
-/* Writes the result of each query that reaches this span, and returns the first of them. */
-static size_t attend_to_span(const queries *own, size_t span, float *results) {
+/* Each row's own part of `part`. */
+static void mix_by_rows(const queries *own, audience some, size_t span, sight part,
+                        float *results) {
     const size_t group = own->job->group;
-    size_t first = 0;
-    while (visible(own, first, span) == 0)
-        first += group;
+    for (size_t query = some.first; query < some.end && part.start < part.end; query += group) {
+        const sight seen = visible(own, query, span);
+        const sight own_part = {takt_max(seen.start, part.start), takt_min(seen.end, part.end)};
+        mix_values(own, (audience){query, query + group}, span, own_part, results);
+    }
+}
 
-    score_span(own, first, span);
-    for (size_t query = first; query < own->count; query++)
+/* Writes the result of each query that sees some of this span, and returns those queries. */
+static audience attend_to_span(const queries *own, size_t span, float *results) {
+    const audience some = audience_of(own, span);
+    score_span(own, some, span);
+    for (size_t query = some.first; query < some.end; query++)
         weigh_scores(own, query, span, results + query * result_floats(&own->job->step->shape));
 
-    /* What all of them see is mixed together, and then each row's remainder. Slots beyond a row's
-     * position are left out, not weighted by zero: they may hold anything. */
-    const size_t common = visible(own, first, span);
-    mix_values(own, first, own->count - first, span, 0, common, results);
-    for (size_t query = first + group; query < own->count; query += group)
-        mix_values(own, query, group, span, common, visible(own, query, span), results);
-    return first;
+    /* What all of them see is mixed together, between what only some do. Slots that a row does not
+     * see are left out, not weighted by zero: they may hold anything. */
+    const sight first = visible(own, some.first, span);
+    const sight last = visible(own, some.end - 1, span);
+    const sight common = {last.start, takt_max(last.start, first.end)};
+    mix_by_rows(own, some, span, (sight){first.start, common.start}, results);
+    mix_values(own, some, span, common, results);
+    mix_by_rows(own, some, span, (sight){common.end, last.end}, results);
+    return some;
 }
 
 static void merge(float *restrict merged, const float *restrict result, size_t head_size) {
@@ -261,11 +315,16 @@ static void merge(float *restrict merged, const float *restrict result, size_t h
         merged_extra[RESULT_LARGEST] = result_extra[RESULT_LARGEST];
 }
 
-static void merge_queries(const queries *own, size_t first, float *merged, const float *results) {
+static void merge_queries(const queries *own, audience some, size_t span, float *merged,
+                          const float *results) {
     const takt_shape *shape = &own->job->step->shape;
     const size_t stride = result_floats(shape);
-    for (size_t query = first; query < own->count; query++)
-        merge(merged + query * stride, results + query * stride, shape->head_size);
+    for (size_t query = some.first; query < some.end; query++) {
+        if (span == first_span(own, query))
+            memcpy(merged + query * stride, results + query * stride, stride * sizeof(float));
+        else
+            merge(merged + query * stride, results + query * stride, shape->head_size);
+    }
 }
 
 static void write_outputs(const queries *own, const float *merged) {
@@ -283,39 +342,44 @@ static void attend_to_all_spans(const void *argument, size_t item, size_t thread
     const attention_job *job = argument;
     const queries own = queries_of(job, item % job->batch_count, item / job->batch_count, thread);
     gather_queries(&own);
-    attend_to_span(&own, 0, own.merged);
-    for (size_t span = 1; span < span_count(&own); span++) {
-        const size_t first = attend_to_span(&own, span, own.result);
-        merge_queries(&own, first, own.merged, own.result);
+    attend_to_span(&own, first_span(&own, 0), own.merged);
+    for (size_t span = first_span(&own, 0) + 1; span < end_span(&own); span++) {
+        const audience some = attend_to_span(&own, span, own.result);
+        merge_queries(&own, some, span, own.merged, own.result);
     }
     write_outputs(&own, own.merged);
 }
 
 /* ---- One row, with too few KV heads to share out evenly: threads take spans instead. ---- */
 
+static size_t row_span_count(const attention_job *job) {
+    const sight seen = sight_of(job->kv, &job->step->rows[0]);
+    return takt_divide_up(seen.end, SPAN_TOKENS) - seen.start / SPAN_TOKENS;
+}
+
 static float *span_results(const queries *own, size_t span) {
     const takt_step *step = own->job->step;
-    const size_t index = own->kv_head * span_count(own) + span;
+    const size_t index = own->kv_head * row_span_count(own->job) + span - first_span(own, 0);
     return step->span_results + index * own->count * result_floats(&step->shape);
 }
 
 static void attend_to_one_span(const void *argument, size_t item, size_t thread) {
     const attention_job *job = argument;
-    const size_t spans = job->step->rows[0].position / SPAN_TOKENS + 1;
-    const queries own = queries_of(job, 0, item / spans, thread);
+    const queries own = queries_of(job, 0, item / row_span_count(job), thread);
+    const size_t span = first_span(&own, 0) + item % row_span_count(job);
     gather_queries(&own);
-    attend_to_span(&own, item % spans, span_results(&own, item % spans));
+    attend_to_span(&own, span, span_results(&own, span));
 }
 
 static void attend_by_spans(const attention_job *job) {
     const takt_step *step = job->step;
-    const size_t spans = step->rows[0].position / SPAN_TOKENS + 1;
-    takt_pool_run(step->pool, step->shape.kv_heads * spans, attend_to_one_span, job);
+    takt_pool_run(step->pool, step->shape.kv_heads * row_span_count(job), attend_to_one_span, job);
     for (size_t kv_head = 0; kv_head < step->shape.kv_heads; kv_head++) {
         const queries own = queries_of(job, 0, kv_head, 0);
-        for (size_t span = 1; span < spans; span++)
-            merge_queries(&own, 0, span_results(&own, 0), span_results(&own, span));
-        write_outputs(&own, span_results(&own, 0));
+        float *merged = span_results(&own, first_span(&own, 0));
+        for (size_t span = first_span(&own, 0) + 1; span < end_span(&own); span++)
+            merge_queries(&own, (audience){0, own.count}, span, merged, span_results(&own, span));
+        write_outputs(&own, merged);
     }
 }
 
@@ -332,11 +396,13 @@ static void list_batches(attention_job *job) {
     }
 }
 
-void takt_attention(takt_step *step, size_t layer, takt_vectors out, takt_vectors q) {
+void takt_attention(takt_step *step, const takt_kv *kv, size_t layer, takt_vectors out,
+                    takt_vectors q) {
     const uint64_t start_ns = takt_os_now_ns();
     /* Field by field: an initializer would clear the whole list of batches. */
     attention_job job;
     job.step = step;
+    job.kv = kv;
     job.layer = layer;
     job.out = out;
     job.q = q;

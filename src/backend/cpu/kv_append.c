@@ -5,6 +5,7 @@
 
 typedef struct append_job {
     const takt_step *step;
+    const takt_kv *kv;
     size_t layer;
     takt_vectors k;
     takt_vectors v;
@@ -12,6 +13,7 @@ typedef struct append_job {
 
 /* Where one position of one head goes. */
 typedef struct slot {
+    const takt_kv *kv;
     uint8_t *head;
     uint8_t *key_tile;
     size_t key_row;
@@ -21,13 +23,12 @@ typedef struct slot {
 static slot slot_in(const takt_kv *kv, uint8_t *head, size_t position) {
     const size_t column = position % TAKT_PAGE_TOKENS;
     uint8_t *key_tile = head + column / TAKT_TILE_ROWS * kv->key_tile_bytes;
-    return (slot){head, key_tile, column % TAKT_TILE_ROWS, column};
+    return (slot){kv, head, key_tile, column % TAKT_TILE_ROWS, column};
 }
 
-static void store_value(const takt_step *step, slot at, size_t tile, const void *values,
-                        size_t size) {
-    uint8_t *tiles = at.head + step->kv.values_offset;
-    memcpy(tiles + tile * step->kv.value_tile_bytes + at.column * size, values, size);
+static void store_value(slot at, size_t tile, const void *values, size_t size) {
+    uint8_t *tiles = at.head + at.kv->values_offset;
+    memcpy(tiles + tile * at.kv->value_tile_bytes + at.column * size, values, size);
 }
 
 static void append_f16(const takt_step *step, slot at, const float *key, const float *value) {
@@ -40,7 +41,7 @@ static void append_f16(const takt_step *step, slot at, const float *key, const f
 
     step->kernels->round_to_f16(value, head_size, halves);
     for (size_t tile = 0; tile < head_size / TAKT_TILE_ROWS; tile++)
-        store_value(step, at, tile, halves + tile * TAKT_TILE_ROWS, 2 * TAKT_TILE_ROWS);
+        store_value(at, tile, halves + tile * TAKT_TILE_ROWS, 2 * TAKT_TILE_ROWS);
 }
 
 /* Returns the number of blocks. With `one_scale`, the whole head shares it. */
@@ -69,14 +70,14 @@ static void append_q8(const takt_step *step, slot at, const float *key, const fl
     quantize_head(step, value, true, blocks);
     for (size_t tile = 0; tile < step->shape.head_size / TAKT_TILE_ROWS; tile++) {
         const int8_t *codes = blocks[tile / 2].codes + tile % 2 * TAKT_TILE_ROWS;
-        store_value(step, at, tile, codes, TAKT_TILE_ROWS);
+        store_value(at, tile, codes, TAKT_TILE_ROWS);
     }
-    float *scales = (float *)(at.head + step->kv.scales_offset);
+    float *scales = (float *)(at.head + at.kv->scales_offset);
     scales[at.column] = blocks[0].scale;
 }
 
 static void append(const takt_step *step, slot at, const float *key, const float *value) {
-    if (step->kv.key_form == TAKT_FORM_Q8)
+    if (at.kv->key_form == TAKT_FORM_Q8)
         append_q8(step, at, key, value);
     else
         append_f16(step, at, key, value);
@@ -95,33 +96,16 @@ static void append_head(const void *argument, size_t head, size_t thread) {
     const takt_step *step = job->step;
     for (size_t row = 0; row < step->row_count; row++) {
         const size_t position = step->rows[row].position;
-        const uint32_t page = step->rows[row].pages[position / TAKT_PAGE_TOKENS];
-        uint8_t *stored = takt_kv_head(&step->kv, page, job->layer, head);
+        const size_t page = position / TAKT_PAGE_TOKENS;
+        uint8_t *stored = takt_row_kv(job->kv, &step->rows[row], page, job->layer, head);
         const float *key = takt_vector(job->k, row) + head * step->shape.head_size;
         const float *value = takt_vector(job->v, row) + head * step->shape.head_size;
-        append(step, slot_in(&step->kv, stored, position), key, value);
+        append(step, slot_in(job->kv, stored, position), key, value);
     }
 }
 
-void takt_kv_append(takt_step *step, size_t layer, takt_vectors k, takt_vectors v) {
-    const append_job job = {step, layer, k, v};
+void takt_kv_append(takt_step *step, const takt_kv *kv, size_t layer, takt_vectors k,
+                    takt_vectors v) {
+    const append_job job = {step, kv, layer, k, v};
     takt_pool_run(step->pool, step->shape.kv_heads, append_head, &job);
-}
-
-typedef struct copy_job {
-    const takt_kv *kv;
-    uint32_t to;
-    uint32_t from;
-} copy_job;
-
-static void copy_layer(const void *argument, size_t layer, size_t thread) {
-    (void)thread;
-    const copy_job *job = argument;
-    memcpy(takt_kv_head(job->kv, job->to, layer, 0), takt_kv_head(job->kv, job->from, layer, 0),
-           job->kv->heads * job->kv->head_bytes);
-}
-
-void takt_kv_copy_page(takt_step *step, uint32_t to, uint32_t from) {
-    const copy_job job = {&step->kv, to, from};
-    takt_pool_run(step->pool, step->shape.layers, copy_layer, &job);
 }

@@ -6,7 +6,7 @@
 #include "backend/cpu/scratch.h"
 
 enum {
-    MOST_MATRICES = 3,
+    MOST_MATRICES = 4,
     PIECE_ROWS = TAKT_READ_STREAMS * TAKT_TILE_ROWS,
     /* Beyond this many rows a step waits on arithmetic, not on memory. Pieces are then smaller, so
      * that threads finish together. */
@@ -158,29 +158,42 @@ static void run_piece(const void *argument, size_t item, size_t thread) {
 }
 
 /* Adjacent matrices share a job if they can. Files that mix types need more than one. */
-static void multiply_all(matmul_job job, size_t count, const takt_matrix *const *matrices,
-                         const takt_vectors *outs) {
-    for (size_t next = 0; next < count;) {
-        job.span = input_span(matrices[next]);
-        for (job.count = 0; next < count && input_span(matrices[next]) == job.span; next++) {
-            job.matrices[job.count] = matrices[next];
-            job.outs[job.count++] = outs[next];
+static void multiply_all(matmul_job job, const takt_projection *projections, size_t count) {
+    for (const takt_projection *next = projections; next < projections + count;) {
+        job.span = input_span(next->matrix);
+        for (job.count = 0; next < projections + count && input_span(next->matrix) == job.span;
+             next++) {
+            job.matrices[job.count] = next->matrix;
+            job.outs[job.count++] = next->out;
         }
         run(&job, run_piece);
     }
 }
 
+static void multiply_one(matmul_job job, takt_vectors out, const takt_matrix *matrix) {
+    const takt_projection projection = {out, matrix};
+    multiply_all(job, &projection, 1);
+}
+
+void takt_matmul(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *matrix) {
+    multiply_one((matmul_job){step, in, step->row_count}, out, matrix);
+}
+
 void takt_matmul_add(takt_step *step, takt_vectors out, takt_vectors in,
                      const takt_matrix *matrix) {
-    const matmul_job job = {step, in, step->row_count, .accumulate = true};
-    multiply_all(job, 1, &matrix, &out);
+    multiply_one((matmul_job){step, in, step->row_count, .accumulate = true}, out, matrix);
+}
+
+void takt_matmul_each(takt_step *step, takt_vectors in, const takt_projection *projections,
+                      size_t count) {
+    multiply_all((matmul_job){step, in, step->row_count}, projections, count);
 }
 
 void takt_matmul_qkv(takt_step *step, takt_vectors in, const takt_matrix *q, const takt_matrix *k,
                      const takt_matrix *v) {
-    const takt_matrix *matrices[] = {q, k, v};
-    const takt_vectors outs[] = {step->q, step->k, step->v};
-    multiply_all((matmul_job){step, in, step->row_count}, 3, matrices, outs);
+    const takt_vectors queries = step->shape.gates_attention ? step->gated_q : step->q;
+    const takt_projection projections[] = {{queries, q}, {step->k, k}, {step->v, v}};
+    takt_matmul_each(step, in, projections, TAKT_COUNT(projections));
 }
 
 void takt_matmul_logits(takt_step *step, const size_t *rows, size_t row_count,
@@ -189,14 +202,14 @@ void takt_matmul_logits(takt_step *step, const size_t *rows, size_t row_count,
     for (size_t i = 0; i < row_count; i++)
         memcpy(takt_vector(step->x, i), takt_vector(step->normed, rows[i]),
                step->x.stride * sizeof(float));
-    multiply_all((matmul_job){step, step->x, row_count}, 1, &head, &step->logits);
+    multiply_one((matmul_job){step, step->x, row_count}, step->logits, head);
 }
 
 void takt_matmul_logits_from(takt_step *step, size_t first_row, size_t row_count,
                              const takt_matrix *head) {
     takt_vectors in = step->normed;
     in.values = takt_vector(in, first_row);
-    multiply_all((matmul_job){step, in, row_count}, 1, &head, &step->logits);
+    multiply_one((matmul_job){step, in, row_count}, step->logits, head);
 }
 
 enum { MASKED_ITEM_TILES = 256 };
@@ -246,6 +259,22 @@ static void gate_by_squared_relu(float *restrict up, const float *restrict gate,
     }
 }
 
+static void activate(const matmul_job *job, float *up, float *gate, size_t count) {
+    const takt_kernels *kernels = job->step->kernels;
+    switch (job->activation) {
+    case TAKT_SILU:
+        kernels->swiglu(up, gate, up, count);
+        break;
+    case TAKT_SQUARED_RELU:
+        gate_by_squared_relu(up, gate, count);
+        break;
+    case TAKT_TANH_GELU:
+        kernels->gate(gate, gate, gate, count, &takt_tanh_gelu_curve);
+        takt_multiply_by(up, gate, count);
+        break;
+    }
+}
+
 static void run_gated_piece(const void *argument, size_t item, size_t thread) {
     const matmul_job *job = argument;
     const piece part = piece_of(job, item);
@@ -261,10 +290,7 @@ static void run_gated_piece(const void *argument, size_t item, size_t thread) {
     else
         copy_outputs(job, part, up, out);
 
-    if (job->activation == TAKT_SILU)
-        job->step->kernels->swiglu(up.values, gate.values, up.values, count);
-    else
-        gate_by_squared_relu(up.values, gate.values, count);
+    activate(job, up.values, gate.values, count);
     copy_outputs(job, part, out, up);
 }
 
@@ -282,7 +308,7 @@ void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const
         .activation = activation,
     };
     if (input_span(up) != job.span) {
-        multiply_all(job, 1, &up, &out);
+        multiply_one(job, out, up);
         job.up = NULL;
     }
     run(&job, run_gated_piece);

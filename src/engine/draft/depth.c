@@ -5,6 +5,7 @@
 
 #include "engine/draft/drafters.h"
 #include "engine/pacing.h"
+#include "engine/picture.h"
 
 static takt_drafter *const cheap_drafters[] = {
     [TAKT_DRAFTER_FORCED] = takt_guess_forced,
@@ -54,6 +55,8 @@ static void gather_cheap_guesses(takt_request *request) {
     guesses->of[TAKT_DRAFTER_MODEL] = takt_no_guess;
     for (size_t drafter = 0; drafter < TAKT_COUNT(cheap_drafters); drafter++) {
         guesses->of[drafter] = cheap_drafters[drafter](request);
+        if (takt_is_picture_token(guesses->of[drafter].token))
+            guesses->of[drafter] = takt_no_guess;
         if (!draft->cursor.format || guesses->of[drafter].token == TAKT_NO_TOKEN)
             continue;
         takt_format_cursor trial = draft->cursor;
@@ -73,14 +76,15 @@ static double gain_from_model(const bidding *b, const takt_request *request) {
 
 static double model_step_ns(const takt_model *model, size_t rows) {
     const takt_work work = {.rows = rows, .logit_rows = rows};
-    return takt_step_cost_ns(&model->draft_model->cost, work);
+    return takt_step_cost_ns(model->draft_model ? &model->draft_model->cost : &model->head_cost,
+                             work);
 }
 
 /* A prompt that is not yet at its end goes along in the first round, if the model pays its way for
  * one answer. Otherwise the model would have all of it to catch up with. */
 static bool follows_prompt(const bidding *b, const takt_request *request) {
-    if (request->options.draft_depth == 0 || request->options.max_tokens < 2 ||
-        takt_step_reaches_end(request))
+    if (!b->model->draft_model || request->options.draft_depth == 0 ||
+        request->options.max_tokens < 2 || takt_step_reaches_end(request))
         return false;
     const double answer_ns =
         takt_step_cost_ns(&b->model->cost, takt_work_add((takt_work){0}, 0, 1, 1));
@@ -93,10 +97,12 @@ static void ask_model(const bidding *b, bool is_first_round) {
     takt_request *asking[TAKT_MAX_STREAMS];
     size_t count = 0;
     double gain = 0;
-    for (size_t i = 0; i < model->batch_count && count < model->draft_model->most_rows; i++) {
+    const takt_model *guesser = model->draft_model ? model->draft_model : model;
+    for (size_t i = 0; i < model->batch_count && count < guesser->most_rows; i++) {
         takt_request *request = model->batch[i];
         double own_gain = is_first_round && follows_prompt(b, request) ? INFINITY : 0;
-        if (request->draft.is_open && request->draft.depth < request->draft.room)
+        const bool can_guess = model->draft_model || takt_head_can_guess(request);
+        if (can_guess && request->draft.is_open && request->draft.depth < request->draft.room)
             own_gain = is_automatic(request) ? gain_from_model(b, request) : INFINITY;
         if (own_gain > 0) {
             asking[count++] = request;
@@ -104,8 +110,12 @@ static void ask_model(const bidding *b, bool is_first_round) {
         }
     }
     const double limit_ns = model->draft_limit_ns * takt_draft_model_stretch(model);
-    if (count > 0 && gain > b->tokens_per_ns * model_step_ns(model, count))
+    if (count == 0 || gain <= b->tokens_per_ns * model_step_ns(model, count))
+        return;
+    if (model->draft_model)
         takt_guess_by_model(model, asking, count, spare_ns(model, model->work, limit_ns));
+    else
+        takt_guess_by_head(model, asking, count, spare_ns(model, model->work, limit_ns));
 }
 
 /* False once the draft is as long as it should be. */
@@ -138,7 +148,7 @@ static bool run_round(bidding *b, bool is_first) {
     for (size_t i = 0; i < model->batch_count; i++)
         if (model->batch[i]->draft.is_open)
             gather_cheap_guesses(model->batch[i]);
-    if (model->draft_model)
+    if (model->draft_model || model->info.has_draft_head)
         ask_model(b, is_first);
 
     bool is_any_open = false;
@@ -156,6 +166,7 @@ static void open_drafts(bidding *b) {
         const takt_sequence *sequence = &request->sequence;
         takt_draft *draft = &request->draft;
         draft->depth = 0;
+        draft->head_depth = 0;
         draft->guessed_count = 0;
         draft->chance = 1;
         draft->is_open = draft->room > 0;

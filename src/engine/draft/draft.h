@@ -50,6 +50,7 @@ typedef struct takt_copying {
 typedef struct takt_draft {
     size_t room; /* The depth that the scheduler has pages for. */
     size_t depth;
+    size_t head_depth; /* The guesses that a draft head has made. */
     bool is_open;
     double chance;             /* That all of it is accepted. */
     takt_format_cursor cursor; /* After its last token. */

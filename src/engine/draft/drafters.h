@@ -31,6 +31,14 @@ void takt_phrases_learn(const takt_request *request, size_t position);
 void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_t count,
                          double limit_ns);
 
+/* The same from the model's own draft head, for requests that it can guess for. */
+void takt_guess_by_head(takt_model *model, takt_request *const *requests, size_t count,
+                        double limit_ns);
+bool takt_head_can_guess(const takt_request *request);
+
+/* For those two: picks a guess from each row that the guesser's step has left. */
+void takt_take_guesses(takt_model *guesser, takt_request *const *requests);
+
 /* ---- How far to believe them ---- */
 
 typedef struct takt_best_guess {

@@ -38,8 +38,8 @@ static takt_work add_rows(takt_model *small, const takt_request *request, takt_w
 }
 
 /* With the request's own noise, so that the two models agree wherever they are alike. */
-static takt_guess pick(takt_model *small, const takt_request *request, float *logits) {
-    takt_sampler *sampler = &small->sampler;
+static takt_guess pick(takt_model *guesser, const takt_request *request, float *logits) {
+    takt_sampler *sampler = &guesser->sampler;
     if (!takt_logits_are_finite(logits, sampler->vocabulary))
         return takt_no_guess;
     if (request->draft.cursor.format) {
@@ -55,17 +55,18 @@ static takt_guess pick(takt_model *small, const takt_request *request, float *lo
     return (takt_guess){token, (uint32_t)(10 * belief), 0.3F + 0.65F * belief};
 }
 
-static void take_guesses(takt_model *small, takt_request *const *request) {
-    takt_step *step = &small->step;
+void takt_take_guesses(takt_model *guesser, takt_request *const *requests) {
+    takt_step *step = &guesser->step;
+    takt_request *const *request = requests;
     for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
         const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
-        takt_matmul_logits_from(step, first, count, &small->weights.head);
+        takt_matmul_logits_from(step, first, count, &guesser->weights.head);
         for (size_t i = 0; i < count; i++) {
             while ((*request)->sequence.pages != step->rows[first + i].pages)
                 request++;
             takt_draft *draft = &(*request)->draft;
             draft->guesses[draft->depth].of[TAKT_DRAFTER_MODEL] =
-                pick(small, *request, takt_vector(step->logits, i));
+                pick(guesser, *request, takt_vector(step->logits, i));
         }
     }
 }
@@ -86,7 +87,7 @@ void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_
 
     small->step.attention_ns = 0;
     small->config.architecture->forward(&small->step, &small->weights);
-    take_guesses(small, requests);
+    takt_take_guesses(small, requests);
     takt_step_cost_observe(&small->cost, work, (double)(model->runtime->now_ns() - start_ns),
                            (double)small->step.attention_ns);
 }

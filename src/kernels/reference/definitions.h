@@ -176,6 +176,37 @@ static void swiglu(float *out, const float *gate, const float *up, size_t count)
         out[i] = gate[i] / (1 + takt_expf_using(multiply_add, 0 - gate[i])) * up[i];
 }
 
+static void gate_by_curve(float *out, const float *gate, const float *up, size_t count,
+                          const takt_curve *curve) {
+    for (size_t i = 0; i < count; i++) {
+        float square = gate[i] * gate[i];
+        square = square < curve->most_square ? square : curve->most_square;
+        float series = curve->terms[0];
+        for (size_t term = 1; term < curve->term_count; term++)
+            series = multiply_add(series, square, curve->terms[term]);
+        out[i] = up[i] / (1 + takt_expf_using(multiply_add, 0 - gate[i] * series));
+    }
+}
+
+/* The query reads the old strip, beside the key, and the change is added to what it found. */
+static void delta_rule(const takt_delta *token, const float *strip, float *next, float *values) {
+    for (size_t column = 0; column < TAKT_STRIP_COLUMNS; column++) {
+        float recalled = 0;
+        float read = 0;
+        for (size_t i = 0; i < token->key_size; i++) {
+            const float entry = strip[i * TAKT_STRIP_COLUMNS + column];
+            recalled = multiply_add(entry, token->key[i], recalled);
+            read = multiply_add(entry, token->query[i], read);
+        }
+        const float change = (values[column] - recalled * token->decay) * token->rate;
+        values[column] = multiply_add(change, token->overlap, read * token->decay);
+        for (size_t i = 0; i < token->key_size; i++) {
+            const size_t at = i * TAKT_STRIP_COLUMNS + column;
+            next[at] = multiply_add(change, token->key[i], strip[at] * token->decay);
+        }
+    }
+}
+
 static float exponentiate(float *scores, size_t count, float *largest) {
     float most = -INFINITY;
     for (size_t i = 0; i < count; i++)

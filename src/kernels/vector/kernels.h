@@ -102,6 +102,63 @@ static void swiglu(float *out, const float *gate, const float *up, size_t count)
     }
 }
 
+static void gate_by_curve(float *out, const float *gate, const float *up, size_t count,
+                          const takt_curve *curve) {
+    const floats most_square = floats_splat(curve->most_square);
+    for (size_t i = 0; i < count; i += LANES) {
+        const floats x = floats_load(gate + i);
+        const floats square = floats_min(floats_multiply(x, x), most_square);
+        floats series = floats_splat(curve->terms[0]);
+        for (size_t term = 1; term < curve->term_count; term++)
+            series = floats_fma(series, square, floats_splat(curve->terms[term]));
+        const floats decay =
+            floats_exp(floats_subtract(floats_splat(0), floats_multiply(x, series)));
+        floats_store(out + i,
+                     floats_divide(floats_load(up + i), floats_add(floats_splat(1), decay)));
+    }
+}
+
+enum { STRIP_VECTORS = TAKT_STRIP_COLUMNS / LANES };
+
+static void delta_rule(const takt_delta *token, const float *strip, float *next, float *values) {
+    const takt_delta own = *token;
+    floats recalled[STRIP_VECTORS] = {0};
+    floats read[STRIP_VECTORS] = {0};
+    for (size_t i = 0; i < own.key_size; i++) {
+        const floats key = floats_splat(own.key[i]);
+        const floats query = floats_splat(own.query[i]);
+        TAKT_UNROLL
+        for (size_t part = 0; part < STRIP_VECTORS; part++) {
+            const floats entries =
+                in_register(floats_load(strip + i * TAKT_STRIP_COLUMNS + part * LANES));
+            recalled[part] = floats_fma(entries, key, recalled[part]);
+            read[part] = floats_fma(entries, query, read[part]);
+        }
+    }
+
+    const floats decay = floats_splat(own.decay);
+    floats changes[STRIP_VECTORS];
+    TAKT_UNROLL
+    for (size_t part = 0; part < STRIP_VECTORS; part++) {
+        float *at = values + part * LANES;
+        const floats miss =
+            floats_subtract(floats_load(at), floats_multiply(recalled[part], decay));
+        changes[part] = floats_multiply(miss, floats_splat(own.rate));
+        floats_store(at, floats_fma(changes[part], floats_splat(own.overlap),
+                                    floats_multiply(read[part], decay)));
+    }
+
+    for (size_t i = 0; i < own.key_size; i++) {
+        const floats key = floats_splat(own.key[i]);
+        TAKT_UNROLL
+        for (size_t part = 0; part < STRIP_VECTORS; part++) {
+            const size_t at = i * TAKT_STRIP_COLUMNS + part * LANES;
+            const floats faded = floats_multiply(floats_load(strip + at), decay);
+            floats_store(next + at, floats_fma(changes[part], key, faded));
+        }
+    }
+}
+
 static float exponentiate(float *scores, size_t count, float *largest) {
     floats most = floats_splat(-INFINITY);
     for (size_t i = 0; i < count; i += LANES)

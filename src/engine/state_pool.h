@@ -1,0 +1,66 @@
+/* Sequences' states: see backend/state.h. Under the runtime's mutex.
+ *
+ * A page can be cut short anywhere, but a state is of one position only, and is large. So a cached
+ * prefix is of use only as far as a state has been kept for it. One that no sequence holds is kept
+ * until its room is needed, and is found by the tokens that led to it. */
+#ifndef TAKT_ENGINE_STATE_POOL_H
+#define TAKT_ENGINE_STATE_POOL_H
+
+#include "engine/page_pool.h"
+
+typedef struct takt_state_name {
+    uint64_t scope;
+    uint64_t hash[2];
+    size_t token_count; /* 0 in a state that is held or free. */
+} takt_state_name;
+
+typedef struct takt_state {
+    uint8_t *bytes;
+    uint32_t unsettled_count; /* As in takt_row. */
+    bool is_held;
+
+    takt_state_name name;
+    bool is_pinned;  /* Every scope finds it, and it is the last to go. */
+    bool is_pending; /* The step at hand has yet to fill it. */
+    uint64_t used_ns;
+} takt_state;
+
+typedef struct takt_state_pool {
+    takt_state *states;
+    size_t count;
+} takt_state_pool;
+
+/* To be made in order, before the next step. With a NULL `from`, the state is to be emptied. */
+typedef struct takt_state_order {
+    takt_state *to;
+    const takt_state *from;
+} takt_state_order;
+
+static inline bool takt_state_names_equal(takt_state_name a, takt_state_name b) {
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+/* Of the sequence's first tokens. */
+takt_state_name takt_state_name_of(const takt_sequence *sequence, size_t token_count);
+
+/* The kept state that is furthest along the sequence's first `most` tokens, or NULL. */
+takt_state *takt_states_find(const takt_state_pool *pool, const takt_sequence *sequence,
+                             size_t most);
+
+/* The one that would be missed least, or NULL if all are held. */
+takt_state *takt_states_cheapest(const takt_state_pool *pool, uint64_t now_ns);
+
+void takt_state_hold(takt_state *state);
+/* Makes one that was held free. */
+void takt_state_free(takt_state *state);
+
+/* Counts a use of the state with this name. False if there is none. */
+bool takt_states_refresh(takt_state_pool *pool, takt_state_name name, bool is_pinned,
+                         uint64_t now_ns);
+/* Keeps one that was held, unless the pool has its like. */
+void takt_states_keep(takt_state_pool *pool, takt_state *state, takt_state_name name,
+                      bool is_pinned, uint64_t now_ns);
+
+void takt_states_expire(takt_state_pool *pool, uint64_t now_ns, uint64_t ttl_ns);
+
+#endif
