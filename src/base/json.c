@@ -162,16 +162,21 @@ takt_status takt_json_parse(takt_json *json, takt_text text, const char *name, t
     return takt_json_parse_with(json, text, 0, name, budget, error);
 }
 
-takt_status takt_json_load(takt_json *json, const char *path, takt_budget *budget,
-                           takt_error *error) {
+static takt_status load_with(takt_json *json, const char *path, size_t flags, takt_budget *budget,
+                             takt_error *error) {
     *json = (takt_json){0};
     takt_arena arena = {.budget = budget};
     takt_text text;
     takt_status status = takt_read_text_file(path, TAKT_MAX_JSON_BYTES, &arena, &text, error);
     if (status == TAKT_OK)
-        status = takt_json_parse(json, text, path, budget, error);
+        status = takt_json_parse_with(json, text, flags, path, budget, error);
     takt_arena_release(&arena);
     return status;
+}
+
+takt_status takt_json_load(takt_json *json, const char *path, takt_budget *budget,
+                           takt_error *error) {
+    return load_with(json, path, 0, budget, error);
 }
 
 takt_status takt_json_load_optional(takt_json *json, const char *folder, const char *name,
@@ -179,8 +184,10 @@ takt_status takt_json_load_optional(takt_json *json, const char *folder, const c
     *json = (takt_json){0};
     takt_path path;
     TAKT_TRY(takt_path_format(&path, error, "%s/%s", folder, name));
+    /* It spells "no longest text" as an integer of 31 digits, and has no other that we read. */
+    const size_t flags = strcmp(name, "tokenizer_config.json") == 0 ? JSON_DECODE_INT_AS_REAL : 0;
     return takt_path_is_absent(path.text) ? TAKT_OK
-                                          : takt_json_load(json, path.text, budget, error);
+                                          : load_with(json, path.text, flags, budget, error);
 }
 
 void takt_json_free(takt_json *json) {
