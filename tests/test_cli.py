@@ -12,11 +12,12 @@ import numpy as np
 import pexpect
 import pytest
 from gguf import GGMLQuantizationType, GGUFReader
+from PIL import Image
 from support import ROOT, TAKT, refusal, takt, takt_json
 from toy_model import END, START, TOKENIZER, always, write_toy_model
 
-COMMANDS = ["run", "chat", "serve", "pull", "plan", "quantize", "tokenize", "perplexity"]
-COMMANDS += ["train", "classify", "extract", "embed", "bench", "doctor"]
+COMMANDS = ["run", "chat", "serve", "transcribe", "pull", "plan", "quantize", "tokenize"]
+COMMANDS += ["perplexity", "train", "classify", "extract", "embed", "bench", "doctor"]
 BENCHES = ["soak", "consistency", "report", "compare", "list", "speed"]
 TEXT = "".join(f"Pump {number} runs at {40 + number} °C.\n" for number in range(12))
 
@@ -100,6 +101,13 @@ def test_help(command):
         ("run MODEL Hi --control-tokens", "only with --raw"),
         ("run MODEL Hi --hash", "only with --json"),
         ("run MODEL", "stdin is empty"),
+        ("run MODEL Hi --detail low", "only with --image"),
+        ("run MODEL Hi --image a.png --detail auto", "low or high"),
+        ("plan MODEL --media-memory lots", "--media-memory takes a size"),
+        ("plan MODEL --kept-states all", "--kept-states takes a whole number"),
+        ("transcribe MODEL", "needs a FILE"),
+        ("transcribe MODEL a.wav --output-format ass", "text, json, srt or vtt"),
+        ("transcribe MODEL a.wav --output-format srt --json", "--json does not apply"),
         ("chat MODEL --top-p 2", "top"),
         ("tokenize MODEL --date 2026-01-01", "only with --chat"),
         ("quantize MODEL", "-o OUT.gguf"),
@@ -186,6 +194,16 @@ def test_run_json_escapes(toy, character):
     assert result["text"] == character * 2
 
 
+def test_run_refuses_a_picture_that_it_cannot_use(toy, tmp_path):
+    picture = tmp_path / "valve.png"
+    assert "valve.png" in refusal("run", toy, "Hi", "--image", picture)
+    Image.new("RGB", (8, 8), "red").save(picture)
+    assert "model takes no pictures" in refusal("run", toy, "Hi", "--image", picture)
+    assert "at most 64 times" in refusal("run", toy, "Hi", *["--image", picture] * 65, status=2)
+    os.truncate(picture, 2**28 + 1)
+    assert "the limit for a picture is 256" in refusal("run", toy, "Hi", "--image", picture)
+
+
 def test_run_says_when_the_context_fills(toy):
     done = takt("run", toy, "Hi", "--raw", *always("a"), "--context", 16)
     assert "the context of 16 tokens is full" in done.stderr
@@ -245,6 +263,8 @@ def test_plan_json(toy):
     fields = re.search(r"struct takt_plan \{(.*?)\}", header, re.DOTALL)[1]
     assert set(plan) == set(re.findall(r"uint64_t (\w+);", fields))
     assert plan.pop("kv_tokens") == 3 * 256
+    assert plan.pop("states") == plan["state_bytes"] == plan["media_bytes"] == 0
+    assert not re.search("^(states|media)", takt("plan", toy).stdout, re.MULTILINE)
     assert plan.pop("total_bytes") == sum(plan.values())
 
 

@@ -16,6 +16,7 @@ add_executable(takt_cli
     serve.c
     tokenize.c
     train.c
+    transcribe.c
 
     # What they share.
     arguments.c
@@ -29,6 +30,7 @@ add_executable(takt_cli
     manual.c
     messages.c
     output.c
+    pictures.c
     progress.c
     remote.c
     serving.c

@@ -161,7 +161,7 @@ static takt_status start(chat *c, takt_error *error) {
     TAKT_TRY(cli_buffer_reserve(&c->text, cli_context_text_bytes(arguments), error));
     TAKT_TRY(
         cli_session_open(&c->session, arguments, CLI_NEED_WEIGHTS, c->messages.capacity, error));
-    TAKT_TRY(cli_session_load(&c->session, arguments, error));
+    TAKT_TRY(cli_session_load_for_text(&c->session, arguments, error));
 
     c->options = cli_sampling_options(&c->sampling, arguments, c->session.model);
     c->options.chat = &c->template.chat;

@@ -7,6 +7,7 @@
 extern const cli_command cli_run_command;
 extern const cli_command cli_chat_command;
 extern const cli_command cli_serve_command;
+extern const cli_command cli_transcribe_command;
 extern const cli_command cli_classify_command;
 extern const cli_command cli_extract_command;
 extern const cli_command cli_embed_command;

@@ -86,8 +86,10 @@ static takt_status finish_row(void *user, cli_flight *flight, takt_error *error)
 }
 
 static takt_status load_encoder(embedding *e, uint32_t *dimensions, takt_error *error) {
-    static const cli_option *const unfit[] = {&cli_weights_option, &cli_kv_option, &cli_isa_option,
-                                              &cli_chunk_option, &cli_rows_streams_option};
+    static const cli_option *const unfit[] = {&cli_weights_option,      &cli_kv_option,
+                                              &cli_isa_option,          &cli_chunk_option,
+                                              &cli_media_memory_option, &cli_kept_states_option,
+                                              &cli_rows_streams_option};
     const char *path = e->session.path.text;
     for (size_t i = 0; i < TAKT_COUNT(unfit); i++)
         if (cli_given(e->arguments, unfit[i]))
@@ -107,7 +109,7 @@ static takt_status load_decoder(embedding *e, uint32_t *dimensions, takt_error *
     e->session.options.streams = e->batch.streams;
     e->session.options.queue_requests = e->batch.streams;
     e->session.options.shrink_kv = true;
-    TAKT_TRY(cli_session_load(&e->session, e->arguments, error));
+    TAKT_TRY(cli_session_load_for_text(&e->session, e->arguments, error));
     cli_session_announce(&e->session, e->arguments);
     *dimensions = takt_model_get_info(e->session.model)->dimensions;
     return TAKT_OK;

@@ -12,11 +12,10 @@
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_WRONG_USAGE = 2 };
 
 static const cli_command *const commands[] = {
-    &cli_run_command,      &cli_chat_command,       &cli_serve_command,
-    &cli_pull_command,     &cli_plan_command,       &cli_quantize_command,
-    &cli_tokenize_command, &cli_perplexity_command, &cli_train_command,
-    &cli_classify_command, &cli_extract_command,    &cli_embed_command,
-    &cli_bench_command,    &cli_doctor_command,     NULL,
+    &cli_run_command,        &cli_chat_command,  &cli_serve_command,    &cli_transcribe_command,
+    &cli_pull_command,       &cli_plan_command,  &cli_quantize_command, &cli_tokenize_command,
+    &cli_perplexity_command, &cli_train_command, &cli_classify_command, &cli_extract_command,
+    &cli_embed_command,      &cli_bench_command, &cli_doctor_command,   NULL,
 };
 
 static void print_overview(void) {

@@ -132,7 +132,7 @@ static takt_status measure(job *j, takt_error *error) {
     TAKT_TRY(tokenize_file(j, error));
     TAKT_TRY(cli_session_open(&j->session, j->arguments, CLI_NEED_WEIGHTS, 0, error));
     j->session.options.context_tokens = j->window_tokens;
-    TAKT_TRY(cli_session_load(&j->session, j->arguments, error));
+    TAKT_TRY(cli_session_load_for_text(&j->session, j->arguments, error));
     TAKT_TRY(score_windows(j, error));
     return report(j, error);
 }

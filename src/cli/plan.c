@@ -11,21 +11,29 @@
 static const cli_option serve_option = {
     "serve", NULL, "Plan for 'takt serve', which the options below are for", CLI_FLAG};
 
-#define PART(field, label, meaning)        {#field, offsetof(cli_plan, model.field), label, meaning}
-#define SERVER_PART(field, label, meaning) {#field, offsetof(cli_plan, field), label, meaning, true}
+/* Where a part is shown even if there is none of it. */
+typedef enum zero_place { EVERYWHERE, IN_JSON, NOWHERE } zero_place;
+
+#define PART(field, label, meaning) {#field, offsetof(cli_plan, model.field), label, meaning}
+#define RARE_PART(field, label, meaning)                                                           \
+    {#field, offsetof(cli_plan, model.field), label, meaning, IN_JSON}
+#define SERVER_PART(field, label, meaning)                                                         \
+    {#field, offsetof(cli_plan, field), label, meaning, NOWHERE}
 
 static const struct part {
     const char *field;
     size_t offset;
     const char *label;
     const char *meaning;
-    bool is_optional; /* Shown only if there is any. */
+    zero_place zero_shown;
 } parts[] = {
     PART(weight_bytes, "weights", "packed, and mapped from the cache"),
     PART(kv_bytes, "KV", "keys and values, with the pool full"),
+    RARE_PART(state_bytes, "states", "recurrent state, sliding windows, or what is heard"),
     PART(scratch_bytes, "scratch", "activations, logits and the sampler's tables"),
     PART(tokenizer_bytes, "tokenizer", "its tables, and the model's description"),
     PART(request_bytes, "requests", "prompts, open requests and what is kept of replies"),
+    RARE_PART(media_bytes, "media", "open pictures or recordings, and their decoding"),
     PART(draft_bytes, "drafts", "a draft model, and its KV"),
     PART(format_bytes, "formats", "compiled schemas, and their index of the tokens"),
     SERVER_PART(further_model_bytes, "models", "all of those that --model adds"),
@@ -54,17 +62,17 @@ static bool has_model(const cli_plan *plan) {
 static void print_json(const cli_plan *plan) {
     printf("{\"total_bytes\": %" PRIu64, cli_plan_total_bytes(plan));
     for (const struct part *part = parts; part < parts + TAKT_COUNT(parts); part++)
-        if (bytes_of(plan, part) > 0 || !part->is_optional)
+        if (bytes_of(plan, part) > 0 || part->zero_shown != NOWHERE)
             printf(", \"%s\": %" PRIu64, part->field, bytes_of(plan, part));
     const takt_plan *model = &plan->model;
-    printf(", \"kv_tokens\": %" PRIu64, model->kv_tokens);
+    printf(", \"kv_tokens\": %" PRIu64 ", \"states\": %" PRIu64, model->kv_tokens, model->states);
     printf(", \"context_tokens\": %u, \"streams\": %u}\n", model->context_tokens, model->streams);
 }
 
 void cli_print_plan(FILE *stream, const cli_plan *plan, const takt_runtime *runtime) {
     fprintf(stream, "%-10s %9s\n", "", "MiB");
     for (const struct part *part = parts; part < parts + TAKT_COUNT(parts); part++)
-        if (bytes_of(plan, part) > 0 || (has_model(plan) && !part->is_optional))
+        if (bytes_of(plan, part) > 0 || (has_model(plan) && part->zero_shown == EVERYWHERE))
             fprintf(stream, "%-10s %9.1f   %s\n", part->label, cli_mib(bytes_of(plan, part)),
                     part->meaning);
     fprintf(stream, "%-10s %9.1f", "total", cli_mib(cli_plan_total_bytes(plan)));
@@ -72,6 +80,8 @@ void cli_print_plan(FILE *stream, const cli_plan *plan, const takt_runtime *runt
     if (has_model(plan))
         fprintf(stream, "   for %u stream%s of %u tokens, in a pool of %" PRIu64, model->streams,
                 model->streams == 1 ? "" : "s", model->context_tokens, model->kv_tokens);
+    if (model->states > 0)
+        fprintf(stream, ", and %" PRIu64 " state%s", model->states, model->states == 1 ? "" : "s");
     fprintf(stream, "\n%-10s %9.1f\n", "budget",
             cli_mib(takt_runtime_get_info(runtime)->memory_bytes));
 }

@@ -5,6 +5,7 @@
 #include "cli/format.h"
 #include "cli/generation.h"
 #include "cli/output.h"
+#include "cli/pictures.h"
 #include "cli/session.h"
 #include "cli/system.h"
 
@@ -27,6 +28,7 @@ typedef struct run {
     cli_sampling sampling;
     cli_format format;
     cli_buffer prompt;
+    cli_pictures pictures;
     cli_session session;
     takt_request *request;
 
@@ -92,6 +94,8 @@ static takt_status submit(run *r, takt_text prompt, takt_error *error) {
     options.hash_logits = cli_given(arguments, &hash_option);
     options.format = r->format.kind;
     options.format_source = r->format.source;
+    options.pictures = r->pictures.pictures;
+    options.picture_count = r->pictures.count;
 
     const char *system = cli_string(arguments, &cli_system_option, NULL);
     const takt_message messages[] = {{"system", takt_text_of(system)}, {"user", prompt}};
@@ -227,11 +231,13 @@ static takt_status answer(run *r, takt_error *error) {
     TAKT_TRY(cli_template_read(&r->template, arguments, error));
     TAKT_TRY(cli_sampling_read(&r->sampling, arguments, error));
     TAKT_TRY(cli_format_read(&r->format, arguments, error));
+    TAKT_TRY(cli_pictures_find(&r->pictures, arguments, error));
     if (r->json)
         TAKT_TRY(reserve_records(r, error));
-    TAKT_TRY(
-        cli_session_open(&r->session, arguments, CLI_NEED_WEIGHTS, r->records.capacity, error));
-    TAKT_TRY(cli_session_load(&r->session, arguments, error));
+    const size_t buffer_bytes = r->records.capacity + r->pictures.largest_file_bytes;
+    TAKT_TRY(cli_session_open(&r->session, arguments, CLI_NEED_WEIGHTS, buffer_bytes, error));
+    TAKT_TRY(cli_session_load_for_text(&r->session, arguments, error));
+    TAKT_TRY(cli_pictures_load(&r->pictures, r->session.model, error));
 
     takt_text prompt;
     TAKT_TRY(read_prompt(r, &prompt, error));
@@ -255,6 +261,7 @@ static takt_status run_command(const cli_arguments *arguments, takt_error *error
     const takt_status status = answer(&r, error);
     fflush(stdout);
     takt_request_free(r.request);
+    cli_pictures_free(&r.pictures);
     cli_session_close(&r.session);
     cli_buffer_free(&r.records);
     cli_buffer_free(&r.prompt);
@@ -271,15 +278,16 @@ const cli_command cli_run_command = {
                    "GGUF file,\n"
                    "a Hugging Face folder or a hub name. Sampling defaults are the model's own.\n",
     .options =
-        (const cli_option *const[]){&cli_system_option, CLI_TEMPLATE_OPTIONS, &raw_option,
-                                    &control_tokens_option, CLI_SAMPLING_OPTIONS,
-                                    &ignore_eos_option, CLI_FORMAT_OPTIONS, CLI_DRAFT_OPTIONS,
-                                    &cli_context_option, CLI_MODEL_OPTIONS, &cli_json_option,
-                                    &logprobs_option, &hash_option, &cli_quiet_option, NULL},
+        (const cli_option *const[]){
+            &cli_system_option, &cli_image_option, &cli_detail_option, CLI_TEMPLATE_OPTIONS,
+            &raw_option, &control_tokens_option, CLI_SAMPLING_OPTIONS, &ignore_eos_option,
+            CLI_FORMAT_OPTIONS, CLI_DRAFT_OPTIONS, &cli_context_option, CLI_MODEL_OPTIONS,
+            &cli_json_option, &logprobs_option, &hash_option, &cli_quiet_option, NULL},
     .examples =
         "  takt run HuggingFaceTB/SmolLM2-360M-Instruct \"Why do bearings overheat?\"\n"
         "  takt run model.gguf --system \"Summarise this log.\" --memory 512MiB < pump.log\n"
         "  takt run model.gguf \"Pump 7 is leaking oil\" --schema work-order.json\n"
+        "  takt run HuggingFaceTB/SmolVLM-256M-Instruct \"What is this?\" --image valve.jpg\n"
         "  takt run model.gguf \"Once upon a\" --raw --temperature 0.8 --seed 42 --json\n",
     .run = run_command,
 };

@@ -40,6 +40,11 @@ const cli_option cli_isa_option = {
 const cli_option cli_chunk_option = {
     "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};
+const cli_option cli_media_memory_option = {
+    "media-memory", "SIZE", "Room for pictures (default: 160MiB) or recordings (64MiB)", CLI_SIZE};
+const cli_option cli_kept_states_option = {
+    "kept-states", "N", "A hybrid model's states to keep for cached prefixes (default: planned)",
+    CLI_INTEGER, .most = TAKT_UNLIMITED - 1};
 const cli_option cli_cpus_option = {
     "cpus", "LIST", "The CPUs that takt may use, such as 2-3 or 0,2 (default: all)", CLI_STRING};
 const cli_option cli_priority_option = {
@@ -117,6 +122,8 @@ static takt_status read_model_options(takt_model_options *options, const cli_arg
     takt_model_options_init(options, sizeof *options);
     options->context_tokens = cli_count(arguments, &cli_context_option, options->context_tokens);
     options->chunk_tokens = cli_count(arguments, &cli_chunk_option, options->chunk_tokens);
+    options->media_bytes = cli_integer(arguments, &cli_media_memory_option, options->media_bytes);
+    options->kept_states = cli_count(arguments, &cli_kept_states_option, options->kept_states);
     options->weights = cli_string(arguments, &cli_weights_option, options->weights);
     options->format_bytes = cli_format_is_given(arguments) ? CLI_FORMAT_BYTES : 0;
     TAKT_TRY(cli_parse_draft_depth(&options->draft_depth,
@@ -221,6 +228,15 @@ takt_status cli_session_load(cli_session *session, const cli_arguments *argument
     session->load_ms = (double)(takt_os_now_ns() - start_ns) / 1e6;
     cli_progress_clear(&progress);
     return cli_interrupted() ? cli_fail_interrupted(error) : status;
+}
+
+takt_status cli_session_load_for_text(cli_session *session, const cli_arguments *arguments,
+                                      takt_error *error) {
+    TAKT_TRY(cli_session_load(session, arguments, error));
+    if (takt_model_get_info(session->model)->takes_speech)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "this is a speech model, which takes no text; see 'takt transcribe'");
+    return TAKT_OK;
 }
 
 void cli_session_close(cli_session *session) {

@@ -15,6 +15,8 @@ extern const cli_option cli_weights_option;
 extern const cli_option cli_kv_option;
 extern const cli_option cli_isa_option;
 extern const cli_option cli_chunk_option;
+extern const cli_option cli_media_memory_option;
+extern const cli_option cli_kept_states_option;
 extern const cli_option cli_cpus_option;
 extern const cli_option cli_priority_option;
 extern const cli_option cli_step_option;
@@ -25,7 +27,8 @@ extern const cli_option cli_draft_model_option;
 /* For the table of a command that plans or loads a model. */
 #define CLI_MODEL_OPTIONS                                                                          \
     &cli_memory_option, &cli_threads_option, &cli_weights_option, &cli_kv_option, &cli_isa_option, \
-        &cli_chunk_option, &cli_cpus_option, &cli_priority_option
+        &cli_chunk_option, &cli_media_memory_option, &cli_kept_states_option, &cli_cpus_option,    \
+        &cli_priority_option
 
 /* And of one that generates. */
 #define CLI_DRAFT_OPTIONS &cli_draft_option, &cli_draft_model_option
@@ -81,6 +84,9 @@ takt_status cli_session_set_aside(cli_session *session, const cli_arguments *arg
 
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
                              takt_error *error);
+/* The same, for a command that gives the model text. */
+takt_status cli_session_load_for_text(cli_session *session, const cli_arguments *arguments,
+                                      takt_error *error);
 /* Does nothing to a session that is zeroed or already closed. */
 void cli_session_close(cli_session *session);
 

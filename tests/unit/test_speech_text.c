@@ -3,8 +3,8 @@
 
 #include "../random.h"
 #include "../unit_test.h"
+#include "speech/attempt.h"
 #include "speech/prompt.h"
-#include "speech/reading.h"
 
 enum { END = 1000, FIRST_TIMESTAMP = 1100, CONTEXT = 448 };
 
@@ -12,47 +12,47 @@ static const takt_markers markers = {
     .end = END, .start = END + 1, .earlier_text = END + 9, .first_timestamp = FIRST_TIMESTAMP};
 
 #define AT(seconds) (FIRST_TIMESTAMP + 50 * (seconds))
-#define READING(...)                                                                               \
-    ((takt_reading){(takt_token[]){__VA_ARGS__}, TAKT_COUNT(((takt_token[]){__VA_ARGS__}))})
+#define ATTEMPT(...)                                                                               \
+    ((takt_attempt){(takt_token[]){__VA_ARGS__}, TAKT_COUNT(((takt_token[]){__VA_ARGS__}))})
 
 /* Each segment's seconds and its count of tokens, and then where the next window starts. */
-static void expect_segments(takt_reading reading, const char *expected) {
+static void expect_segments(takt_attempt attempt, const char *expected) {
     char text[256] = "";
     takt_span span = {0};
-    while (takt_reading_next_span(&reading, &markers, &span))
+    while (takt_attempt_next_span(&attempt, &markers, &span))
         snprintf(text + strlen(text), sizeof text - strlen(text), "%zu-%zu:%zu ",
                  span.start_frame / 100, span.end_frame / 100, span.end - span.first);
     snprintf(text + strlen(text), sizeof text - strlen(text), "%zu",
-             takt_reading_resume_frame(&reading, span) / 100);
+             takt_attempt_resume_frame(&attempt, span) / 100);
     assert_string_equal(text, expected);
 }
 
 static void a_window_is_done_when_its_last_segment_has_ended(void **state) {
     (void)state;
-    expect_segments(READING(AT(0), 1, 2, AT(4)), "0-4:4 30");
-    expect_segments(READING(AT(1), 1, AT(4), AT(6), 2, 3, AT(9)), "1-4:3 6-9:4 30");
-    expect_segments(READING(AT(0), 1, 2), "0-30:3 30");
-    expect_segments(READING(AT(0)), "0-30:1 30");
-    expect_segments((takt_reading){0}, "30");
+    expect_segments(ATTEMPT(AT(0), 1, 2, AT(4)), "0-4:4 30");
+    expect_segments(ATTEMPT(AT(1), 1, AT(4), AT(6), 2, 3, AT(9)), "1-4:3 6-9:4 30");
+    expect_segments(ATTEMPT(AT(0), 1, 2), "0-30:3 30");
+    expect_segments(ATTEMPT(AT(0)), "0-30:1 30");
+    expect_segments((takt_attempt){0}, "30");
 }
 
 static void a_segment_that_was_cut_short_is_heard_again(void **state) {
     (void)state;
-    expect_segments(READING(AT(0), 1, AT(27), AT(28)), "0-27:3 27");
-    expect_segments(READING(AT(0), 1, AT(4), AT(4), 2, AT(8), AT(9), 3, 4), "0-4:3 4-8:3 8");
+    expect_segments(ATTEMPT(AT(0), 1, AT(27), AT(28)), "0-27:3 27");
+    expect_segments(ATTEMPT(AT(0), 1, AT(4), AT(4), 2, AT(8), AT(9), 3, 4), "0-4:3 4-8:3 8");
 }
 
 /* After some other text, and with timestamps strewn in. */
 static bool loops(size_t period, size_t length) {
     random_state random = {period * 1000 + length};
     takt_token tokens[2 * CONTEXT] = {AT(0), 900, 901};
-    takt_reading reading = {tokens, 3};
+    takt_attempt attempt = {tokens, 3};
     for (size_t i = 0; i < length; i++) {
-        tokens[reading.count++] = (takt_token)(i % period);
+        tokens[attempt.count++] = (takt_token)(i % period);
         if (random_below(&random, 4) == 0)
-            tokens[reading.count++] = FIRST_TIMESTAMP + (takt_token)i;
+            tokens[attempt.count++] = FIRST_TIMESTAMP + (takt_token)i;
     }
-    return takt_reading_loops(&reading, &markers);
+    return takt_attempt_loops(&attempt, &markers);
 }
 
 static void a_loop_has_four_rounds_and_32_tokens(void **state) {
@@ -67,26 +67,26 @@ static void a_loop_has_four_rounds_and_32_tokens(void **state) {
 static void a_loop_is_tried_again_but_beats_gibberish(void **state) {
     (void)state;
     takt_token same[39] = {0};
-    const takt_reading loop = {same, 39, .logprob_sum = 0};
-    const takt_reading likely = {same, 9, .logprob_sum = -9.9};
-    const takt_reading unlikely = {same, 9, .logprob_sum = -25};
-    assert_true(takt_reading_merit(&likely, &markers) >= 0);
-    assert_true(takt_reading_merit(&loop, &markers) < 0);
-    assert_true(takt_reading_merit(&unlikely, &markers) < takt_reading_merit(&loop, &markers));
+    const takt_attempt loop = {same, 39, .logprob_sum = 0};
+    const takt_attempt likely = {same, 9, .logprob_sum = -9.9};
+    const takt_attempt unlikely = {same, 9, .logprob_sum = -25};
+    assert_true(takt_attempt_merit(&likely, &markers) >= 0);
+    assert_true(takt_attempt_merit(&loop, &markers) < 0);
+    assert_true(takt_attempt_merit(&unlikely, &markers) < takt_attempt_merit(&loop, &markers));
 }
 
 static void no_speech_takes_both_doubt_and_unlikely_text(void **state) {
     (void)state;
-    takt_reading reading = {.count = 19, .logprob_sum = -22, .no_speech_probability = 0.7F};
-    assert_true(takt_reading_is_of_no_speech(&reading));
-    reading.no_speech_probability = 0.5F;
-    assert_false(takt_reading_is_of_no_speech(&reading));
-    reading = (takt_reading){.count = 19, .logprob_sum = -18, .no_speech_probability = 0.7F};
-    assert_false(takt_reading_is_of_no_speech(&reading));
-    reading = (takt_reading){.count = 9, .logprob_sum = -9, .no_speech_probability = 0.7F};
-    assert_true(takt_reading_is_of_no_speech(&reading));
-    reading.logprob_sum = -6;
-    assert_false(takt_reading_is_of_no_speech(&reading));
+    takt_attempt attempt = {.count = 19, .logprob_sum = -22, .no_speech_probability = 0.7F};
+    assert_true(takt_attempt_is_of_no_speech(&attempt));
+    attempt.no_speech_probability = 0.5F;
+    assert_false(takt_attempt_is_of_no_speech(&attempt));
+    attempt = (takt_attempt){.count = 19, .logprob_sum = -18, .no_speech_probability = 0.7F};
+    assert_false(takt_attempt_is_of_no_speech(&attempt));
+    attempt = (takt_attempt){.count = 9, .logprob_sum = -9, .no_speech_probability = 0.7F};
+    assert_true(takt_attempt_is_of_no_speech(&attempt));
+    attempt.logprob_sum = -6;
+    assert_false(takt_attempt_is_of_no_speech(&attempt));
 }
 
 static void the_prompt_has_the_given_text_and_the_latest_said(void **state) {

@@ -70,7 +70,7 @@ static takt_status load_for(speed_job *job, size_t first, takt_error *error) {
     }
     takt_model_free(job->session.model);
     job->session.model = NULL;
-    TAKT_TRY(cli_session_load(&job->session, job->arguments, error));
+    TAKT_TRY(cli_session_load_for_text(&job->session, job->arguments, error));
     cli_session_announce(&job->session, job->arguments);
     job->run.model = job->session.model;
     return TAKT_OK;

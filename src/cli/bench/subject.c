@@ -46,7 +46,7 @@ static json_t *describe_engine(const cli_session *session, const cli_arguments *
 static takt_status load_model(cli_subject *subject, const cli_arguments *arguments,
                               takt_error *error) {
     cli_session *session = &subject->session;
-    TAKT_TRY(cli_session_load(session, arguments, error));
+    TAKT_TRY(cli_session_load_for_text(session, arguments, error));
     subject->engine = bench_engine_of(session->runtime, session->model, &session->options);
     subject->target = &subject->engine.target;
     return cli_warm_up(session->model, NULL, error);

@@ -159,7 +159,7 @@ static takt_status load_model(opening *o, takt_error *error) {
     session->options.shrink_kv = true;
     session->options.format_bytes =
         takt_task_get_info(o->ladder->task)->schema ? CLI_FORMAT_BYTES : 0;
-    TAKT_TRY(cli_session_load(session, o->arguments, error));
+    TAKT_TRY(cli_session_load_for_text(session, o->arguments, error));
     cli_session_announce(session, o->arguments);
     return takt_task_set_model(o->ladder->task, session->model, error);
 }

@@ -1,28 +1,28 @@
 /* What the model made of a window in one attempt: whether to trust it, and its segments. */
-#ifndef TAKT_SPEECH_READING_H
-#define TAKT_SPEECH_READING_H
+#ifndef TAKT_SPEECH_ATTEMPT_H
+#define TAKT_SPEECH_ATTEMPT_H
 
 #include "speech/markers.h"
 
-typedef struct takt_reading {
+typedef struct takt_attempt {
     takt_token *tokens; /* From the first timestamp on, without the end marker. */
     size_t count;
     takt_token language;
     double logprob_sum; /* With the end marker's. */
     float no_speech_probability;
     float temperature;
-} takt_reading;
+} takt_attempt;
 
-float takt_reading_mean_logprob(const takt_reading *reading);
+float takt_attempt_mean_logprob(const takt_attempt *attempt);
 
 /* True if its text ends in the same tokens over and over, whatever timestamps are among them. */
-bool takt_reading_loops(const takt_reading *reading, const takt_markers *markers);
+bool takt_attempt_loops(const takt_attempt *attempt, const takt_markers *markers);
 
 /* The model doubted that there was speech, and what it then said is unlikely. */
-bool takt_reading_is_of_no_speech(const takt_reading *reading);
+bool takt_attempt_is_of_no_speech(const takt_attempt *attempt);
 
 /* The higher, the better. From 0 up there is no need to try again. */
-float takt_reading_merit(const takt_reading *reading, const takt_markers *markers);
+float takt_attempt_merit(const takt_attempt *attempt, const takt_markers *markers);
 
 /* A segment's tokens, timestamps included, and its time in the window. */
 typedef struct takt_span {
@@ -33,11 +33,11 @@ typedef struct takt_span {
 } takt_span;
 
 /* Moves a span, which starts zeroed, to the next segment. False after the last. */
-bool takt_reading_next_span(const takt_reading *reading, const takt_markers *markers,
+bool takt_attempt_next_span(const takt_attempt *attempt, const takt_markers *markers,
                             takt_span *span);
 
 /* Where the next window starts, given the last span: at a segment that this one's end cut short, or
  * else at TAKT_MAX_WINDOW_FRAMES. Never at 0. */
-size_t takt_reading_resume_frame(const takt_reading *reading, takt_span last);
+size_t takt_attempt_resume_frame(const takt_attempt *attempt, takt_span last);
 
 #endif
