@@ -10,6 +10,12 @@ from support import BUILD, ROOT
 
 VERSION = re.search(r'TAKT_VERSION "(.*)"', abi.HEADER)[1]
 FUNCTIONS = [re.search(r"(takt_\w+)\(", each)[1] for each in abi.declared_functions()]
+OWN_FUNCTIONS = [
+    "takt_progress_answer",
+    "takt_parcel_create",
+    "takt_parcel_add",
+    "takt_parcel_free",
+]
 CALL, HELLO, REPLY, HEARTBEAT = 1, 2, 3, 5
 FRAME = struct.Struct("<IIQ")
 BLOCK_BYTES = 9 * 16
@@ -39,7 +45,7 @@ def call(function=0, links=(), link_count=None, size=None, kind=CALL):
 
 def test_the_worker_has_every_function_of_the_header():
     with start() as worker:
-        assert read_hello(worker) == [*FUNCTIONS, "takt_progress_answer"]
+        assert read_hello(worker) == FUNCTIONS + OWN_FUNCTIONS
 
 
 @pytest.mark.parametrize("preamble", [b"", "\ufeff".encode()])
@@ -63,7 +69,7 @@ def test_a_call_is_answered(preamble):
         (call(link_count=2**32 - 1), "more pointers"),
         (call(links=[(BLOCK_BYTES - 7, 0)]), "outside its call"),
         (call(links=[(16, BLOCK_BYTES)]), "outside its call"),
-        (call(function=len(FUNCTIONS) + 1), "no function"),
+        (call(function=len(FUNCTIONS + OWN_FUNCTIONS)), "no function"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

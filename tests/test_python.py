@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import io
 import json
 import math
 import os
@@ -12,10 +13,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import abi
+import numpy as np
 import psutil
 import pytest
+import sounds
+from huggingface_hub import snapshot_download
+from media_models import picture_bytes, write_picture_model
 from onnx_models import find_library
-from support import ROOT, run, takt_json
+from support import ROOT, run, shared_file, takt_json
 from toy_model import TOKENIZER, token_of, write_toy_model
 
 # A sanitized library cannot be loaded into an ordinary Python.
@@ -29,6 +34,26 @@ ENDLESS = {"ignore_eos": True, "draft_depth": 0}
 def model(takt, toy_folder):
     with takt.Runtime(threads=1) as runtime:
         return runtime.load(toy_folder, streams=4, context_tokens=512)
+
+
+@pytest.fixture(scope="module")
+def picture_folder(tmp_path_factory):
+    return write_picture_model(tmp_path_factory.mktemp("seeing"))
+
+
+@pytest.fixture(scope="module")
+def seeing(takt, picture_folder):
+    return takt.Runtime(threads=1).load(picture_folder, media_bytes=4 << 20)
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
+
+
+@pytest.fixture(scope="module")
+def hearing(takt, whisper):
+    return takt.Runtime(threads=2).load(whisper)
 
 
 def snake_case(name):
@@ -213,6 +238,108 @@ def test_handles_that_are_dropped_give_their_memory_back(takt, toy_folder):
         cycle()
     assert process.num_threads() <= threads
     assert process.memory_info().rss - resident < 2 << 20
+
+
+def hash_of(model, *content, **options):
+    messages = [{"role": "user", "content": content}]
+    return model.generate(messages, max_tokens=1, hash_logits=True, **options).result.logits_hash
+
+
+@pytest.mark.parametrize("detail", ["high", "low"])
+def test_an_answer_about_a_picture_has_the_programs_bits(seeing, picture_folder, tmp_path, detail):
+    file = picture_bytes("red")
+    path = tmp_path / "照片.png"
+    path.write_bytes(file)
+    options = ("--image", path, "--detail", detail, "--max-tokens", 1, "--hash")
+    expected = int(takt_json("run", picture_folder, '"温度\\', *options)["logits_hash"], 16)
+    for source in (path, str(path), file, bytearray(file), memoryview(file), io.BytesIO(file)):
+        with seeing.load_picture(source, detail=detail) as picture:
+            assert hash_of(seeing, picture, '"温度\\') == expected
+    assert (picture.info.width, picture.info.height) == (96, 64)
+    assert picture.info.tiles == {"high": 5, "low": 1}[detail]
+
+
+def test_pictures_take_their_places_in_order(seeing):
+    red, blue = (seeing.load_picture(picture_bytes(colour)) for colour in ("red", "blue"))
+    place = {"type": "image"}
+    expected = hash_of(seeing, place, {"type": "text", "text": "or"}, place, pictures=[red, blue])
+    assert hash_of(seeing, red, "or", blue) == expected != hash_of(seeing, blue, "or", red)
+
+
+def test_a_picture_that_cannot_be_used_is_refused(takt, seeing, model):
+    file = picture_bytes("red")
+    assert (seeing.info.takes_pictures, model.info.takes_pictures) == (True, False)
+    assert seeing.info.plan.media_bytes == 4 << 20
+    failures = {
+        "UNSUPPORTED": lambda: model.load_picture(file),
+        "FORMAT": lambda: seeing.load_picture(file[:60]),
+        "BUDGET": lambda: seeing.load_picture(picture_bytes("red", (2000, 2000))),
+        "BUSY": lambda: [seeing.load_picture(file) for _ in range(1000)],
+    }
+    for status, fail in failures.items():
+        with pytest.raises(takt.Error) as caught:
+            fail()
+        assert caught.value.status.name == status
+    del caught
+    gc.collect()
+
+    with seeing.load_picture(file) as picture, pytest.raises(TypeError, match="not in both"):
+        hash_of(seeing, picture, pictures=[picture])
+    with pytest.raises(ValueError, match="picture is closed"):
+        hash_of(seeing, picture)
+    with pytest.raises(TypeError, match="load_picture"):
+        hash_of(seeing, "What?", pictures=[file])
+    with pytest.raises(ValueError, match="detail"):
+        seeing.load_picture(file, detail="auto")
+
+
+def test_a_speech_is_transcribed_word_for_word(hearing):
+    def words(text):
+        return re.findall(r"\w+", text.lower())
+
+    transcript = hearing.transcribe(shared_file("audio/jfk.wav"))
+    assert words(transcript.text) == words(shared_file("audio/jfk.txt").read_text())
+    assert (transcript.language, transcript.seconds) == ("en", 11)
+
+    stereo = np.stack([sounds.speech()] * 2, axis=1)
+    with hearing.start_transcription(stereo) as transcription:
+        assert transcription.info.language is None
+        assert tuple(transcription) == transcript.segments
+        assert (transcription.next(), transcription.info.done_seconds) == (None, 11)
+
+
+def test_each_kind_of_recording_has_its_length(takt, hearing, tmp_path):
+    path = sounds.write(tmp_path / "录音.wav", sounds.silence(2))
+    nothing = takt.Transcript("", (), None, 2)
+    for file in (str(path), path.read_bytes(), io.BytesIO(path.read_bytes())):
+        assert hearing.transcribe(file) == nothing
+    for samples in ([0.0] * 32_000, np.zeros(64_000, np.float32)[::2], np.zeros((16_000, 2))):
+        assert hearing.transcribe(samples, sample_rate=8000, channels=2) == nothing
+    assert hearing.transcribe(path, language="zh", prompt="泵").language == "zh"
+
+    with pytest.raises(takt.Error) as caught:
+        hearing.transcribe(path, most_seconds=1)
+    assert caught.value.status is takt.Status.LIMIT
+    with pytest.raises(TypeError, match="floats"):
+        hearing.transcribe(np.zeros(100, np.int16))
+    with pytest.raises(TypeError, match="only to samples"):
+        hearing.transcribe(path, sample_rate=8000)
+    with pytest.raises(ValueError, match="2 channels"):
+        hearing.transcribe(np.zeros((100, 2)), channels=1)
+
+
+def test_cancelling_and_closing_in_mid_transcription(takt, whisper):
+    with takt.Runtime(threads=1, isa="reference").load(whisper, queue_requests=1) as model:
+        cancelled, closed = (model.start_transcription(sounds.syllables(90)) for _ in range(2))
+    with pytest.raises(TimeoutError):
+        cancelled.next(timeout=0)
+    threading.Timer(0.05, cancelled.cancel).start()
+    with pytest.raises(takt.Error) as caught:
+        cancelled.read()
+    assert caught.value.status is takt.Status.CANCELLED
+    threading.Timer(0.05, closed.close).start()
+    with pytest.raises(ValueError, match="transcription is closed"):
+        closed.read()
 
 
 @pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="builds the library: make test-ports")

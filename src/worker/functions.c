@@ -3,6 +3,7 @@
 #include "worker/functions.h"
 
 #include "worker/heartbeat.h"
+#include "worker/parcel.h"
 #include "worker/progress.h"
 
 #define POINTER(at) (call->block->arguments[at].pointer)
@@ -196,6 +197,20 @@ static void run_token_text(takt_call *call) {
     takt_wire_attach(call, RESULT.text.bytes, RESULT.text.size);
 }
 
+static void run_picture_load(takt_call *call) {
+    RESULT.number = takt_picture_load(POINTER(0), TEXT(1), NUMBER(2), POINTER(3), POINTER(4));
+}
+
+static void run_picture_free(takt_call *call) {
+    takt_picture_free(POINTER(0));
+}
+
+static void run_picture_get_info(takt_call *call) {
+    const takt_picture_info *info = takt_picture_get_info(POINTER(0));
+    RESULT.constant = info;
+    takt_wire_attach(call, info, sizeof *info);
+}
+
 static void run_model_prepare_format(takt_call *call) {
     RESULT.number = takt_model_prepare_format(POINTER(0), NUMBER(1), TEXT(2), POINTER(3));
 }
@@ -230,6 +245,39 @@ static void run_request_cancel(takt_call *call) {
 
 static void run_request_free(takt_call *call) {
     takt_request_free(POINTER(0));
+}
+
+static void run_transcription_options_init(takt_call *call) {
+    takt_transcription_options_init(POINTER(0), SIZE(1));
+}
+
+static void run_transcription_start(takt_call *call) {
+    RESULT.number = takt_transcription_start(POINTER(0), POINTER(1), POINTER(2), POINTER(3));
+}
+
+static void run_transcription_next(takt_call *call) {
+    const takt_segment **out = POINTER(2);
+    RESULT.number = takt_transcription_next(POINTER(0), NUMBER(1), out, POINTER(3));
+    const takt_segment *segment = *out;
+    if (!segment)
+        return;
+    takt_wire_attach(call, segment, sizeof *segment);
+    takt_wire_attach(call, segment->text.bytes, segment->text.size);
+}
+
+static void run_transcription_get_info(takt_call *call) {
+    const takt_transcription_info *info = takt_transcription_get_info(POINTER(0));
+    RESULT.constant = info;
+    takt_wire_attach(call, info, sizeof *info);
+    attach_string(call, info->language);
+}
+
+static void run_transcription_cancel(takt_call *call) {
+    takt_transcription_cancel(POINTER(0));
+}
+
+static void run_transcription_free(takt_call *call) {
+    takt_transcription_free(POINTER(0));
 }
 
 static void run_encoder_options_init(takt_call *call) {
@@ -343,6 +391,18 @@ static void run_progress_answer(takt_call *call) {
     takt_progress_answer(POINTER(0), NUMBER(1) != 0);
 }
 
+static void run_parcel_create(takt_call *call) {
+    RESULT.pointer = takt_parcel_create(SIZE(0));
+}
+
+static void run_parcel_add(takt_call *call) {
+    RESULT.constant = takt_parcel_add(POINTER(0), TEXT(1));
+}
+
+static void run_parcel_free(takt_call *call) {
+    takt_parcel_free(POINTER(0));
+}
+
 static const struct {
     const char *name;
     void (*run)(takt_call *call);
@@ -382,12 +442,21 @@ static const struct {
     {"takt_chat_render", run_chat_render},
     {"takt_chat_tokenize", run_chat_tokenize},
     {"takt_token_text", run_token_text},
+    {"takt_picture_load", run_picture_load},
+    {"takt_picture_free", run_picture_free},
+    {"takt_picture_get_info", run_picture_get_info},
     {"takt_model_prepare_format", run_model_prepare_format},
     {"takt_request_options_init", run_request_options_init},
     {"takt_request_submit", run_request_submit},
     {"takt_request_next", run_request_next},
     {"takt_request_cancel", run_request_cancel},
     {"takt_request_free", run_request_free},
+    {"takt_transcription_options_init", run_transcription_options_init},
+    {"takt_transcription_start", run_transcription_start},
+    {"takt_transcription_next", run_transcription_next},
+    {"takt_transcription_get_info", run_transcription_get_info},
+    {"takt_transcription_cancel", run_transcription_cancel},
+    {"takt_transcription_free", run_transcription_free},
     {"takt_encoder_options_init", run_encoder_options_init},
     {"takt_encoder_load", run_encoder_load},
     {"takt_encoder_free", run_encoder_free},
@@ -409,6 +478,9 @@ static const struct {
     {"takt_job_offer", run_job_offer},
     {"takt_job_free", run_job_free},
     {"takt_progress_answer", run_progress_answer},
+    {"takt_parcel_create", run_parcel_create},
+    {"takt_parcel_add", run_parcel_add},
+    {"takt_parcel_free", run_parcel_free},
 };
 
 void takt_functions_list(takt_buffer *names) {

@@ -31,8 +31,14 @@ public sealed unsafe class Chat : Prompt
     /// <summary>Leave the last message open, so that the answer goes on from its text.</summary>
     public bool ContinueLastMessage { get; set; }
 
+    internal override IEnumerable<TaktPicture> Pictures =>
+        Messages.SelectMany(each => Require.NotNull(each, nameof(Messages)).Pictures);
+
     /// <summary>A conversation of one message from the user.</summary>
     public static Chat Ask(string question) => new(ChatMessage.User(question));
+
+    /// <summary>The same with pictures: <c>Ask(photo, "Is it leaking?")</c>.</summary>
+    public static Chat Ask(params ChatPart[] parts) => new(ChatMessage.User(parts));
 
     internal void PassTo(Call call) => Fill(call.PassNew<takt_chat>(), call);
 

@@ -170,6 +170,16 @@ public enum Pooling
     First = 4,
 }
 
+/// <summary>How closely a model looks at a picture.</summary>
+public enum PictureDetail
+{
+    /// <summary>As the model's files say, which is usually in several tiles.</summary>
+    High = 0,
+
+    /// <summary>One tile: many times faster.</summary>
+    Low = 1,
+}
+
 /// <summary>The ways in which a task answers, cheapest first.</summary>
 public enum Rung
 {

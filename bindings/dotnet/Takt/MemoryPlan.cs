@@ -21,6 +21,9 @@ public sealed class MemoryPlan
         FirstLoadBytes = (long)native.first_load_bytes;
         DraftBytes = (long)native.draft_bytes;
         FormatBytes = (long)native.format_bytes;
+        StateBytes = (long)native.state_bytes;
+        MediaBytes = (long)native.media_bytes;
+        States = (long)native.states;
     }
 
     /// <summary>The longest prompt plus answer.</summary>
@@ -64,4 +67,13 @@ public sealed class MemoryPlan
 
     /// <summary>As in <see cref="ModelOptions.FormatBytes"/>.</summary>
     public long FormatBytes { get; }
+
+    /// <summary>Recurrent state, sliding windows, or what has been heard.</summary>
+    public long StateBytes { get; }
+
+    /// <summary>Pictures and recordings.</summary>
+    public long MediaBytes { get; }
+
+    /// <summary>What <see cref="StateBytes"/> holds: each stream's, and the kept ones.</summary>
+    public long States { get; }
 }

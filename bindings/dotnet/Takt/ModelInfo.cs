@@ -21,6 +21,9 @@ public sealed unsafe class ModelInfo
         KvTokenBytes = (long)native.kv_token_bytes;
         Dimensions = (int)native.dimensions;
         WeightsHash = native.weights_hash;
+        TakesPictures = native.takes_pictures != 0;
+        TakesSpeech = native.takes_speech != 0;
+        HasDraftHead = native.has_draft_head != 0;
         Plan = new MemoryPlan(*call.View<takt_plan>(native.plan));
     }
 
@@ -68,6 +71,15 @@ public sealed unsafe class ModelInfo
     /// the same on every machine.
     /// </summary>
     public ulong WeightsHash { get; }
+
+    /// <summary>Whether its chats may hold a <see cref="TaktPicture"/>.</summary>
+    public bool TakesPictures { get; }
+
+    /// <summary>Whether it makes transcriptions, in which case it takes no requests.</summary>
+    public bool TakesSpeech { get; }
+
+    /// <summary>Whether its own files have a layer that guesses ahead.</summary>
+    public bool HasDraftHead { get; }
 
     /// <summary>Where its memory goes.</summary>
     public MemoryPlan Plan { get; }

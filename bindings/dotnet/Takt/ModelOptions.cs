@@ -86,6 +86,18 @@ public sealed class ModelOptions
     /// </summary>
     public long? FormatBytes { get; set; }
 
+    /// <summary>
+    /// Room for all the pictures or transcriptions that are open, and for decoding one. The default
+    /// is 160 MiB for a model that takes pictures, and 64 MiB for one that takes speech.
+    /// </summary>
+    public long? MediaBytes { get; set; }
+
+    /// <summary>
+    /// For a model with recurrent layers or sliding windows: the places at which a cached prefix
+    /// can be continued. The default is two more than the streams, or as many as fit.
+    /// </summary>
+    public int? KeptStates { get; set; }
+
     internal ModelOptions Snapshot()
     {
         var copy = (ModelOptions)MemberwiseClone();
@@ -114,5 +126,7 @@ public sealed class ModelOptions
         Members.SetDraftDepth(ref native->draft_depth, DraftDepth);
         Members.Set(ref native->phrase_bytes, PhraseBytes);
         Members.Set(ref native->format_bytes, FormatBytes);
+        Members.Set(ref native->media_bytes, MediaBytes);
+        Members.Set(ref native->kept_states, KeptStates);
     }
 }

@@ -11,6 +11,8 @@ public abstract unsafe class Prompt
     {
     }
 
+    internal virtual IEnumerable<TaktPicture> Pictures => [];
+
     /// <summary>Plain text to continue, with no chat template. It may hold NULs.</summary>
     public static Prompt Text(string text, TokenizeFlags flags = TokenizeFlags.AddMarkers) =>
         new TextPrompt(Require.NotNull(text), flags);

@@ -99,7 +99,22 @@ public sealed class RequestOptions
     /// </summary>
     public Pooling Pooling { get; set; }
 
+    /// <summary>
+    /// For a prompt of text or tokens: they take the places of the model's control token for a
+    /// picture, in order. A <see cref="Chat"/> can hold its own in its messages instead.
+    /// </summary>
+    public IList<TaktPicture> Pictures { get; set; } = [];
+
     internal bool Pin { get; set; }
+
+    internal TaktPicture[] PicturesWith(Prompt prompt)
+    {
+        TaktPicture[] inPrompt = [.. prompt.Pictures];
+        TaktPicture[] own = [.. Require.NotNull(Pictures)];
+        if (inPrompt.Length > 0 && own.Length > 0)
+            throw new ArgumentException("The chat has pictures of its own.", nameof(Pictures));
+        return [.. inPrompt, .. own.Select(each => Require.NotNull(each, nameof(Pictures)))];
+    }
 
     internal unsafe void WriteTo(takt_request_options* native, Call call)
     {

@@ -5,7 +5,7 @@ using Takt.Native;
 namespace Takt;
 
 /// <summary>A loaded model. Many threads may ask it at once.</summary>
-public sealed class TaktModel : IDisposable
+public sealed partial class TaktModel : IDisposable
 {
     /// <summary>Keys and values are kept, shared and pinned in pages of this many tokens.</summary>
     public const int PageTokens = 64;
@@ -127,7 +127,9 @@ public sealed class TaktModel : IDisposable
     /// <exception cref="TaktBudgetException">The pool has no room for it.</exception>
     public void Pin(Prompt prompt)
     {
-        int[] tokens = Require.NotNull(prompt).Tokenize(Tokenizer);
+        if (Require.NotNull(prompt).Pictures.Any())
+            throw new ArgumentException("A chat with pictures cannot be pinned.", nameof(prompt));
+        int[] tokens = prompt.Tokenize(Tokenizer);
         Session session = resource.Host.AwaitSession();
         loader.Pin(session, resource.In(session), tokens);
     }
@@ -221,7 +223,8 @@ public sealed class TaktModel : IDisposable
     }
 
     /// <summary>
-    /// Open requests, and tasks that have it, go on. The memory is given back after the last.
+    /// Open requests and transcriptions, and tasks that have it, go on. The memory is given back
+    /// after the last of them, and of its pictures.
     /// </summary>
     public void Dispose() => resource.Dispose();
 
@@ -257,6 +260,6 @@ public sealed class TaktModel : IDisposable
         options ??= new RequestOptions();
         NativeHandle model = resource.In(session);
         return TaktRequest.Submit(
-            resource.Host, session, model, prompt, options, waited.Elapsed, cancellation);
+            resource.Host, session, model, prompt, options, waited, cancellation);
     }
 }

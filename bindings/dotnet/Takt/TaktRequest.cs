@@ -1,3 +1,4 @@
+using System.Diagnostics;
 using System.Diagnostics.CodeAnalysis;
 using Takt.Hosting;
 using Takt.Native;
@@ -141,19 +142,34 @@ public sealed class TaktRequest : IDisposable
         NativeHandle model,
         Prompt prompt,
         RequestOptions options,
-        TimeSpan waited = default,
+        Stopwatch? waited = null,
         CancellationToken cancellation = default)
     {
         using var call = Call.On(model);
         var native = call.PassDefaults<takt_request_options>(Functions.RequestOptionsInit, model);
         prompt.WriteTo(native, call);
         options.WriteTo(native, call);
-        Members.Spend(ref native->deadline_ms, waited);
+        NativeHandle[] pictures =
+            [.. options.PicturesWith(prompt).Select(each => each.In(host, session))];
+        WritePictures(native, call, pictures);
+        Members.Spend(ref native->deadline_ms, waited?.Elapsed ?? TimeSpan.Zero);
 
         IntPtr* request = call.PassNew<IntPtr>();
         call.Check(Functions.RequestSubmit);
         NativeHandle handle = host.Own(session, *request, Functions.RequestFree);
         return new TaktRequest(handle, session.News, cancellation);
+    }
+
+    private static unsafe void WritePictures(
+        takt_request_options* native, Call call, NativeHandle[] pictures)
+    {
+        native->picture_count = (nuint)pictures.Length;
+        IntPtr* items = call.Block.Link<IntPtr>(ref native->pictures, pictures.Length);
+        for (int i = 0; i < pictures.Length; i++)
+        {
+            call.Hold(pictures[i]);
+            items[i] = pictures[i].Pointer;
+        }
     }
 
     private static void CancelIfAlive(object? reference)

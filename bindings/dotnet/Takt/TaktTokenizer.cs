@@ -27,7 +27,10 @@ public sealed unsafe class TaktTokenizer : IDisposable
             call.Pass((uint)flags);
         });
 
-    /// <summary>The tokens that a request with this chat starts from.</summary>
+    /// <summary>
+    /// The tokens that a request with this chat starts from. A picture is one token here, and
+    /// <see cref="TaktPicture.Tokens"/> in a request.
+    /// </summary>
     public int[] Tokenize(Chat chat) =>
         Collect<int>(Functions.ChatTokenize, Require.NotNull(chat).PassTo);
 

@@ -11,9 +11,11 @@ from ._encoder import Encoder, EncoderInfo, EncoderOptions, onnxruntime_version
 from ._errors import Error, Status
 from ._model import Model
 from ._options import ChatOptions, Message, ModelOptions, RequestOptions, RuntimeOptions
+from ._picture import Picture, PictureInfo
 from ._request import Request
 from ._results import Answer, Checkup, Event, Finish, ModelInfo, Plan, Result, RuntimeInfo, Stats
 from ._runtime import Runtime
+from ._speech import Segment, Transcript, Transcription, TranscriptionInfo, TranscriptionOptions
 from ._task import Drift, Job, JobOptions, Rung, Task, TaskInfo, TaskOptions, TaskStats, Verdict
 
 __all__ = [
@@ -33,6 +35,8 @@ __all__ = [
     "Model",
     "ModelInfo",
     "ModelOptions",
+    "Picture",
+    "PictureInfo",
     "Plan",
     "Request",
     "RequestOptions",
@@ -41,12 +45,17 @@ __all__ = [
     "Runtime",
     "RuntimeInfo",
     "RuntimeOptions",
+    "Segment",
     "Stats",
     "Status",
     "Task",
     "TaskInfo",
     "TaskOptions",
     "TaskStats",
+    "Transcript",
+    "Transcription",
+    "TranscriptionInfo",
+    "TranscriptionOptions",
     "Verdict",
     "isa_names",
     "onnxruntime_version",

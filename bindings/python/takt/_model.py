@@ -1,12 +1,21 @@
 from collections.abc import Sequence
+from contextlib import ExitStack
 from ctypes import byref, c_int32, c_size_t, c_uint64, c_void_p
 from typing import Unpack
 
 from . import _options, _structs
 from ._calls import Handle, call, functions, initialised
-from ._options import ChatOptions, Message, Path, Prompt, RequestOptions
+from ._options import ChatOptions, Detail, File, Message, Path, Prompt, RequestOptions
+from ._picture import Picture
 from ._request import Request
 from ._results import Answer, Checkup, ModelInfo, Plan, Stats, copied
+from ._speech import (
+    Recording,
+    Transcript,
+    Transcription,
+    TranscriptionOptions,
+    transcription_options,
+)
 
 _ADD_MARKERS = 1
 
@@ -31,8 +40,8 @@ class Model(Handle):
         """A list of messages goes through the chat template. A string or a list of tokens is
         continued as it is."""
         request = c_void_p()
-        with self._use() as model:
-            struct = _options.request_options(model, prompt, options)
+        with self._use() as model, ExitStack() as held:
+            struct = _options.request_options(model, prompt, options, held)
             call("request_submit", model, byref(struct), byref(request))
         return Request(request)
 
@@ -46,6 +55,31 @@ class Model(Handle):
         embedding = self.generate(text, pooling=pooling).result.embedding
         assert embedding
         return embedding
+
+    def load_picture(self, file: File, *, detail: Detail = "high") -> Picture:
+        """Decodes a PNG or JPEG file, for the list that is a message's "content"."""
+        picture = c_void_p()
+        with self._use() as model:
+            level = _options.c_detail(detail)
+            call("picture_load", model, _options.c_file(file), level, byref(picture))
+        return Picture(picture)
+
+    def start_transcription(
+        self, recording: Recording, **options: Unpack[TranscriptionOptions]
+    ) -> Transcription:
+        """Of a WAV, FLAC, Ogg or MP3 file, or of samples from -1 to 1."""
+        transcription = c_void_p()
+        with self._use() as model:
+            struct = transcription_options(recording, options)
+            call("transcription_start", model, byref(struct), byref(transcription))
+        return Transcription(transcription)
+
+    def transcribe(
+        self, recording: Recording, **options: Unpack[TranscriptionOptions]
+    ) -> Transcript:
+        """Starts a transcription and waits for the whole text."""
+        with self.start_transcription(recording, **options) as transcription:
+            return transcription.read()
 
     def tokenize(self, text: str, *, add_markers: bool = True) -> list[int]:
         flags = _ADD_MARKERS if add_markers else 0

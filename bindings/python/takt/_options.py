@@ -5,13 +5,17 @@ import json
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from ctypes import Structure, c_int32, create_string_buffer, pointer
-from typing import Any, Literal, TypedDict, TypeVar
+from contextlib import ExitStack
+from ctypes import Structure, c_char, c_int32, c_void_p, create_string_buffer, pointer
+from typing import Any, BinaryIO, Literal, TypedDict, TypeVar
 
 from . import _structs
 from ._calls import UNLIMITED, initialised
+from ._picture import Picture
 
 Path = str | os.PathLike[str]
+File = Path | bytes | bytearray | memoryview | BinaryIO
+Detail = Literal["high", "low"]
 Message = Mapping[str, Any]
 Pooling = Literal["model", "last", "mean", "first"]
 Prompt = str | Sequence[Message] | Sequence[int]
@@ -56,6 +60,8 @@ class ModelOptions(TypedDict, total=False):
     draft_depth: int | Literal["auto"]
     phrase_bytes: int
     format_bytes: int
+    media_bytes: int
+    kept_states: int
 
 
 class ChatOptions(TypedDict, total=False):
@@ -95,6 +101,7 @@ class RequestOptions(ChatOptions, total=False):
     regex: str
     choices: Sequence[str]
     pooling: Pooling
+    pictures: Sequence[Picture]
 
 
 def c_string(name: str, value: bytes) -> bytes:
@@ -112,6 +119,16 @@ def c_text(value: str) -> _structs.Text:
     return _structs.Text(create_string_buffer(encoded), len(encoded))
 
 
+def c_file(file: File) -> _structs.Text:
+    if isinstance(file, str | os.PathLike):
+        with open(file, "rb") as opened:
+            return c_file(opened)
+    content = file.read() if hasattr(file, "read") else file
+    view = memoryview(content)
+    copy = (c_char * view.nbytes).from_buffer_copy(view)
+    return _structs.Text(copy, len(copy))
+
+
 def _c_token(token: int) -> int:
     if c_int32(operator.index(token)).value != token:
         raise ValueError(f"{token} is not a token")
@@ -126,6 +143,10 @@ def _place_among(name: str, value: object, choices: Sequence[str]) -> int:
     if value not in choices:
         raise ValueError(f"{name} is one of {', '.join(choices)}, not {value!r}")
     return choices.index(value)
+
+
+def c_detail(detail: Detail) -> int:
+    return _place_among("detail", detail, ("high", "low"))
 
 
 def _set(struct: Structure, name: str, value: Any) -> None:
@@ -167,11 +188,24 @@ def model_options(options: Mapping[str, Any]) -> _structs.ModelOptions:
     return filled(initialised("model_options", _structs.ModelOptions), options, ModelOptions)
 
 
+def _parts_of(message: Message) -> Sequence[object]:
+    content = message.get("content")
+    return content if isinstance(content, list | tuple) else ()
+
+
+def _part(part: object) -> object:
+    if isinstance(part, Picture):
+        return {"type": "image"}
+    return {"type": "text", "text": part} if isinstance(part, str) else part
+
+
 def _message(message: Message) -> _structs.Message:
     members = dict(message)
     role = members.pop("role", None)
     if not isinstance(role, str):
         raise ValueError('every message needs a "role"')
+    if parts := _parts_of(message):
+        members["content"] = [_part(each) for each in parts]
     # Content that is not text is left for the template to make sense of.
     content = members.pop("content") if isinstance(members.get("content"), str) else ""
     others = to_json(members).encode() if members else None
@@ -226,13 +260,29 @@ def _put_option(struct: _structs.RequestOptions, name: str, value: Any) -> None:
         _set(struct, name, value)
 
 
+def _put_pictures(
+    struct: _structs.RequestOptions, prompt: Any, given: Sequence[Picture], held: ExitStack
+) -> None:
+    parts = (part for message in prompt for part in _parts_of(message)) if struct.chat else ()
+    in_chat = [part for part in parts if isinstance(part, Picture)]
+    if in_chat and given:
+        raise TypeError("pictures go in the messages or in the option, not in both")
+    if not all(isinstance(each, Picture) for each in given):
+        raise TypeError("pictures are those of load_picture()")
+    pointers = [held.enter_context(each._use()) for each in in_chat or given]
+    struct.pictures = (c_void_p * len(pointers))(*pointers)
+    struct.picture_count = len(pointers)
+
+
 def request_options(
-    model: object, prompt: Prompt, options: Mapping[str, Any]
+    model: object, prompt: Prompt, options: Mapping[str, Any], held: ExitStack
 ) -> _structs.RequestOptions:
+    """`held` keeps the pictures from being freed."""
     _check_names(options, RequestOptions)
     struct = initialised("request_options", _structs.RequestOptions, model)
     for_chat = {name: options[name] for name in options if name in ChatOptions.__annotations__}
     _put_prompt(struct, prompt, for_chat)
-    for name in options.keys() - for_chat.keys():
+    _put_pictures(struct, prompt, list(options.get("pictures", ())), held)
+    for name in options.keys() - for_chat.keys() - {"pictures"}:
         _put_option(struct, name, options[name])
     return struct

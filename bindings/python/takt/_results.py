@@ -42,6 +42,9 @@ class Plan:
     first_load_bytes: int
     draft_bytes: int
     format_bytes: int
+    state_bytes: int = 0
+    media_bytes: int = 0
+    states: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,9 @@ class ModelInfo:
     plan: Plan
     dimensions: int = 0
     weights_hash: int = 0
+    takes_pictures: bool = False
+    takes_speech: bool = False
+    has_draft_head: bool = False
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ class ModelOptions(Structure):
         ("draft_depth", c_uint32),
         ("phrase_bytes", c_uint32),
         ("format_bytes", c_uint64),
+        ("media_bytes", c_uint64),
+        ("kept_states", c_uint32),
     )
 
 
@@ -97,6 +99,9 @@ class Plan(Structure):
         ("kv_tokens", c_uint64),
         ("draft_bytes", c_uint64),
         ("format_bytes", c_uint64),
+        ("state_bytes", c_uint64),
+        ("media_bytes", c_uint64),
+        ("states", c_uint64),
     )
 
 
@@ -117,6 +122,9 @@ class ModelInfo(Structure):
         ("kv_token_bytes", c_uint64),
         ("dimensions", c_uint32),
         ("weights_hash", c_uint64),
+        ("takes_pictures", c_bool),
+        ("takes_speech", c_bool),
+        ("has_draft_head", c_bool),
     )
 
 
@@ -177,6 +185,15 @@ class Chat(Structure):
     )
 
 
+class PictureInfo(Structure):
+    _fields_ = (
+        ("width", c_uint32),
+        ("height", c_uint32),
+        ("tiles", c_uint32),
+        ("tokens", c_uint32),
+    )
+
+
 class LogitBias(Structure):
     _fields_ = (
         ("token", c_int32),
@@ -222,6 +239,8 @@ class RequestOptions(Structure):
         ("format", c_int),
         ("draft_depth", c_uint32),
         ("pooling", c_int),
+        ("pictures", POINTER(c_void_p)),
+        ("picture_count", c_size_t),
     )
 
 
@@ -264,6 +283,44 @@ class Event(Structure):
         ("top", POINTER(Logprob)),
         ("result", POINTER(Result)),
         ("is_reasoning", c_bool),
+    )
+
+
+class TranscriptionOptions(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("path", c_char_p),
+        ("file", Text),
+        ("samples", POINTER(c_float)),
+        ("sample_count", c_size_t),
+        ("sample_rate", c_uint32),
+        ("channels", c_uint32),
+        ("language", c_char_p),
+        ("prompt", Text),
+        ("translate", c_bool),
+        ("temperature", c_float),
+        ("seed", c_uint64),
+        ("priority", c_int32),
+        ("most_seconds", c_uint32),
+    )
+
+
+class Segment(Structure):
+    _fields_ = (
+        ("text", Text),
+        ("start_seconds", c_double),
+        ("end_seconds", c_double),
+        ("mean_logprob", c_float),
+        ("no_speech_probability", c_float),
+        ("temperature", c_float),
+    )
+
+
+class TranscriptionInfo(Structure):
+    _fields_ = (
+        ("language", c_char_p),
+        ("seconds", c_double),
+        ("done_seconds", c_double),
     )
 
 

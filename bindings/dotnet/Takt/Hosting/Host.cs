@@ -33,6 +33,8 @@ internal sealed class Host
     /// <summary>The last session that was ready, which may be dead.</summary>
     public Session Latest => latest;
 
+    public bool IsIsolated => options.Isolated;
+
     public int Restarts => supervisor?.Restarts ?? 0;
 
     public bool IsClosed => Volatile.Read(ref shares) == 0;

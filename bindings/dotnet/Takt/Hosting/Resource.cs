@@ -3,8 +3,8 @@ using Takt.Native;
 namespace Takt.Hosting;
 
 /// <summary>
-/// A model, a tokenizer, an encoder or a task: an object that is loaded again when its worker is
-/// replaced. It is freed once its owner has disposed of it, and every loan has ended.
+/// A model, a tokenizer, an encoder, a task or a picture: an object that is loaded again when its
+/// worker is replaced. It is freed once its owner has disposed of it, and every loan has ended.
 /// </summary>
 internal sealed class Resource : IDisposable
 {
@@ -16,13 +16,17 @@ internal sealed class Resource : IDisposable
     private volatile bool isDisposed;
     private volatile int loans;
 
-    /// <summary>The sources, by default the path, must be the same at a reload.</summary>
+    /// <summary>
+    /// The sources, by default the path, must be the same at a reload. A lazy one is not reloaded
+    /// until it is used, so that a restart does not wait for it.
+    /// </summary>
     public Resource(
         Host host,
         string path,
         NativeHandle loaded,
         Func<Session, NativeHandle> reload,
-        IEnumerable<string?>? sources = null)
+        IEnumerable<string?>? sources = null,
+        bool isLazy = false)
     {
         Host = host;
         this.path = path;
@@ -30,7 +34,8 @@ internal sealed class Resource : IDisposable
         this.reload = reload;
         handle = loaded;
         stamp = Stamp();
-        host.Register(this);
+        if (!isLazy)
+            host.Register(this);
     }
 
     public Host Host { get; }

@@ -64,6 +64,10 @@ internal sealed unsafe class WorkerEngine : Engine
     public override byte* View(Call call, IntPtr address, long size) =>
         call.Mailbox.FindAttachment(call.Block.Size, address, size);
 
+    public override IntPtr Share(
+        Call call, byte* bytes, int size, CancellationToken cancellation) =>
+        Parcel.Send(call, bytes, size, cancellation);
+
     public override void ThrowIfDead()
     {
         if (failure != null)

@@ -11,7 +11,7 @@ internal sealed unsafe class Block
     public const int Alignment = 8;
 
     /// <summary>With a pointer in every slot, twice this still fits in a worker's frame.</summary>
-    private const int MaxBytes = 256 << 20;
+    public const int MaxBytes = 256 << 20;
 
     /// <summary>Enough for most calls, which then allocate nothing.</summary>
     private readonly byte[] firstChunk = new byte[4096];

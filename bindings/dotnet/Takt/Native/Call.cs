@@ -16,6 +16,7 @@ internal sealed unsafe class Call : IDisposable
     private static long lastId;
 
     private readonly List<SafeHandle> heldHandles = [];
+    private readonly List<GCHandle> pins = [];
 
     /// <summary>The result, then the arguments: the worker's <c>takt_block</c>.</summary>
     private Value* values;
@@ -128,6 +129,13 @@ internal sealed unsafe class Call : IDisposable
     public void PassText(string text, [CallerArgumentExpression(nameof(text))] string name = "") =>
         SetText(ref NextArgument().Text, text, name);
 
+    public void PassBytes(byte* bytes, int size)
+    {
+        ref takt_text slot = ref NextArgument().Text;
+        Buffer.MemoryCopy(bytes, Block.Link<byte>(ref slot.bytes, size), size, size);
+        slot.size = (nuint)size;
+    }
+
     /// <summary>Sets a C string, unless the text is null.</summary>
     public void SetString(
         ref IntPtr slot, string? text, [CallerArgumentExpression(nameof(text))] string name = "")
@@ -147,6 +155,23 @@ internal sealed unsafe class Call : IDisposable
         Utf8.Encode(text, Block.Link<byte>(ref slot.bytes, size), size);
         slot.size = (nuint)size;
     }
+
+    /// <summary>
+    /// An address at which the library can read many items, which stay out of the block.
+    /// </summary>
+    public IntPtr Share<T>(ArraySegment<T> items, CancellationToken cancellation)
+        where T : unmanaged
+    {
+        long size = (long)items.Count * sizeof(T);
+        Files.CheckSize(size);
+        var pin = GCHandle.Alloc(items.Array, GCHandleType.Pinned);
+        pins.Add(pin);
+        T* start = (T*)pin.AddrOfPinnedObject() + items.Offset;
+        return Engine.Share(this, (byte*)start, (int)size, cancellation);
+    }
+
+    public takt_text ShareFile(ArraySegment<byte> file, CancellationToken cancellation) =>
+        new() { bytes = Share(file, cancellation), size = (nuint)file.Count };
 
     public void SetProgress(
         ref IntPtr function,
@@ -215,6 +240,9 @@ internal sealed unsafe class Call : IDisposable
     {
         Block.Clear();
         Mailbox.Clear();
+        foreach (GCHandle pin in pins)
+            pin.Free();
+        pins.Clear();
         Listener = null;
         Engine = null!;
         // This may free a handle, which is a call too, so the spare is put back only afterwards.

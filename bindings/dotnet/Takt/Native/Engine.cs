@@ -13,6 +13,9 @@ internal abstract unsafe class Engine : IDisposable
     /// <summary>Makes the library's memory readable here.</summary>
     public abstract byte* View(Call call, IntPtr address, long size);
 
+    /// <summary>Makes pinned bytes of ours readable there, until the call's end.</summary>
+    public abstract IntPtr Share(Call call, byte* bytes, int size, CancellationToken cancellation);
+
     public virtual void ThrowIfDead()
     {
     }

@@ -197,6 +197,22 @@ internal static partial class Functions
         nameof(takt_token_text), a => takt_token_text(a[0], a[1]));
 
     [LibraryImport(Library)]
+    private static partial uint takt_picture_load(
+        IntPtr model, takt_text file, uint detail, IntPtr result, IntPtr error);
+    public static readonly Function PictureLoad = new(
+        nameof(takt_picture_load), a => takt_picture_load(a[0], a[1], a[2], a[3], a[4]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_picture_free(IntPtr picture);
+    public static readonly Function PictureFree = new(
+        nameof(takt_picture_free), a => takt_picture_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_picture_get_info(IntPtr picture);
+    public static readonly Function PictureGetInfo = new(
+        nameof(takt_picture_get_info), a => takt_picture_get_info(a[0]));
+
+    [LibraryImport(Library)]
     private static partial uint takt_model_prepare_format(
         IntPtr model, uint format, takt_text source, IntPtr error);
     public static readonly Function ModelPrepareFormat = new(
@@ -229,6 +245,38 @@ internal static partial class Functions
     private static partial void takt_request_free(IntPtr request);
     public static readonly Function RequestFree = new(
         nameof(takt_request_free), a => takt_request_free(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_transcription_options_init(IntPtr options, nuint structSize);
+    public static readonly Function TranscriptionOptionsInit = new(
+        nameof(takt_transcription_options_init), a => takt_transcription_options_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_transcription_start(
+        IntPtr model, IntPtr options, IntPtr result, IntPtr error);
+    public static readonly Function TranscriptionStart = new(
+        nameof(takt_transcription_start), a => takt_transcription_start(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_transcription_next(
+        IntPtr transcription, uint timeoutMs, IntPtr segment, IntPtr error);
+    public static readonly Function TranscriptionNext = new(
+        nameof(takt_transcription_next), a => takt_transcription_next(a[0], a[1], a[2], a[3]));
+
+    [LibraryImport(Library)]
+    private static partial IntPtr takt_transcription_get_info(IntPtr transcription);
+    public static readonly Function TranscriptionGetInfo = new(
+        nameof(takt_transcription_get_info), a => takt_transcription_get_info(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_transcription_cancel(IntPtr transcription);
+    public static readonly Function TranscriptionCancel = new(
+        nameof(takt_transcription_cancel), a => takt_transcription_cancel(a[0]));
+
+    [LibraryImport(Library)]
+    private static partial void takt_transcription_free(IntPtr transcription);
+    public static readonly Function TranscriptionFree = new(
+        nameof(takt_transcription_free), a => takt_transcription_free(a[0]));
 
     [LibraryImport(Library)]
     private static partial void takt_encoder_options_init(IntPtr options, nuint structSize);

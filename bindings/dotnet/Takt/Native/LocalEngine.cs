@@ -33,4 +33,7 @@ internal sealed unsafe class LocalEngine : Engine
     }
 
     public override byte* View(Call call, IntPtr address, long size) => (byte*)address;
+
+    public override IntPtr Share(
+        Call call, byte* bytes, int size, CancellationToken cancellation) => (IntPtr)bytes;
 }

@@ -65,6 +65,10 @@ internal static class Members
         return (uint)milliseconds;
     }
 
+    /// <summary>To the nearest tick, so that a time such as 0.29 s keeps its digits.</summary>
+    public static TimeSpan Seconds(double seconds) =>
+        TimeSpan.FromTicks((long)Math.Round(seconds * TimeSpan.TicksPerSecond));
+
     /// <summary>Not FromMilliseconds, with which .NET Framework rounds to whole ones.</summary>
     public static TimeSpan Duration(double milliseconds) =>
         TimeSpan.FromTicks((long)(milliseconds * TimeSpan.TicksPerMillisecond));

@@ -59,6 +59,8 @@ internal struct takt_model_options
     public uint draft_depth;
     public uint phrase_bytes;
     public ulong format_bytes;
+    public ulong media_bytes;
+    public uint kept_states;
 }
 
 internal struct takt_plan
@@ -78,6 +80,9 @@ internal struct takt_plan
     public ulong kv_tokens;
     public ulong draft_bytes;
     public ulong format_bytes;
+    public ulong state_bytes;
+    public ulong media_bytes;
+    public ulong states;
 }
 
 internal struct takt_model_info
@@ -97,6 +102,9 @@ internal struct takt_model_info
     public ulong kv_token_bytes;
     public uint dimensions;
     public ulong weights_hash;
+    public byte takes_pictures;
+    public byte takes_speech;
+    public byte has_draft_head;
 }
 
 internal struct takt_stats
@@ -167,6 +175,14 @@ internal struct takt_chat
     public ulong flags;
 }
 
+internal struct takt_picture_info
+{
+    public uint width;
+    public uint height;
+    public uint tiles;
+    public uint tokens;
+}
+
 internal struct takt_logit_bias
 {
     public int token;
@@ -211,6 +227,8 @@ internal struct takt_request_options
     public FormatKind format;
     public uint draft_depth;
     public Pooling pooling;
+    public IntPtr pictures;
+    public nuint picture_count;
 }
 
 internal struct takt_result
@@ -250,6 +268,41 @@ internal struct takt_event
     public IntPtr top;
     public IntPtr result;
     public byte is_reasoning;
+}
+
+internal struct takt_transcription_options
+{
+    public uint struct_size;
+    public IntPtr path;
+    public takt_text file;
+    public IntPtr samples;
+    public nuint sample_count;
+    public uint sample_rate;
+    public uint channels;
+    public IntPtr language;
+    public takt_text prompt;
+    public byte translate;
+    public float temperature;
+    public ulong seed;
+    public int priority;
+    public uint most_seconds;
+}
+
+internal struct takt_segment
+{
+    public takt_text text;
+    public double start_seconds;
+    public double end_seconds;
+    public float mean_logprob;
+    public float no_speech_probability;
+    public float temperature;
+}
+
+internal struct takt_transcription_info
+{
+    public IntPtr language;
+    public double seconds;
+    public double done_seconds;
 }
 
 internal struct takt_encoder_options
