@@ -16,6 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 SPREAD = 0.02
+# Qwen3.5's DeltaNets, which are all its layers but every fourth.
+DELTA_HEADS = 16
+DELTA_HEAD_SIZE = 128
+DELTA_TAPS = 4
+ATTENTION_PERIOD = 4
 
 
 @dataclass(frozen=True)
@@ -35,41 +40,70 @@ class Shape:
 SHAPES = {
     "smollm2-135m": Shape("llama", 30, 576, 1536, 9, 3, 64, 49152, 8192),
     "qwen3-0.6b": Shape("qwen3", 28, 1024, 3072, 16, 8, 128, 151936, 40960),
+    "qwen3.5-0.8b": Shape("qwen35", 24, 1024, 3584, 8, 2, 256, 248320, 262144),
     "bitnet-2b": Shape("bitnet-b1.58", 30, 2560, 6912, 20, 5, 128, 128256, 4096),
 }
 
 
-def tensor_sizes(shape: Shape) -> Iterator[tuple[str, tuple[int, ...]]]:
+def delta_net_sizes(shape: Shape) -> dict[str, tuple[int, ...]]:
+    heads_width = DELTA_HEADS * DELTA_HEAD_SIZE
+    return {
+        "attn_qkv": (3 * heads_width, shape.width),
+        "attn_gate": (heads_width, shape.width),
+        "ssm_beta": (DELTA_HEADS, shape.width),
+        "ssm_alpha": (DELTA_HEADS, shape.width),
+        "ssm_conv1d": (3 * heads_width, DELTA_TAPS),
+        "ssm_a": (DELTA_HEADS,),
+        "ssm_dt": (DELTA_HEADS,),
+        "ssm_norm": (DELTA_HEAD_SIZE,),
+        "ssm_out": (shape.width, heads_width),
+    }
+
+
+def layer_sizes(shape: Shape, index: int) -> dict[str, tuple[int, ...]]:
     q_width = shape.heads * shape.head_size
     kv_width = shape.kv_heads * shape.head_size
-    layer: dict[str, tuple[int, ...]] = {
-        "attn_norm": (shape.width,),
-        "attn_q": (q_width, shape.width),
+    is_hybrid = shape.architecture == "qwen35"
+    mixer: dict[str, tuple[int, ...]] = {
+        "attn_q": (2 * q_width if is_hybrid else q_width, shape.width),
         "attn_k": (kv_width, shape.width),
         "attn_v": (kv_width, shape.width),
         "attn_output": (shape.width, q_width),
-        "ffn_norm": (shape.width,),
+    }
+    rest: dict[str, tuple[int, ...]] = {
+        "post_attention_norm" if is_hybrid else "ffn_norm": (shape.width,),
         "ffn_gate": (shape.ffn_width, shape.width),
         "ffn_up": (shape.ffn_width, shape.width),
         "ffn_down": (shape.width, shape.ffn_width),
     }
-    if shape.architecture == "qwen3":
-        layer |= {"attn_q_norm": (shape.head_size,), "attn_k_norm": (shape.head_size,)}
-    if shape.architecture == "bitnet-b1.58":
-        layer |= {"attn_sub_norm": (q_width,), "ffn_sub_norm": (shape.ffn_width,)}
+    if is_hybrid and (index + 1) % ATTENTION_PERIOD:
+        mixer = delta_net_sizes(shape)
+    elif shape.architecture in ("qwen3", "qwen35"):
+        rest |= {"attn_q_norm": (shape.head_size,), "attn_k_norm": (shape.head_size,)}
+    elif shape.architecture == "bitnet-b1.58":
+        rest |= {"attn_sub_norm": (q_width,), "ffn_sub_norm": (shape.ffn_width,)}
+    return {"attn_norm": (shape.width,)} | mixer | rest
 
+
+def tensor_sizes(shape: Shape) -> Iterator[tuple[str, tuple[int, ...]]]:
+    endings = {"ssm_a": "", "ssm_dt": ".bias"}
     yield "token_embd.weight", (shape.vocabulary, shape.width)
     yield "output_norm.weight", (shape.width,)
     for index in range(shape.layers):
-        for name, size in layer.items():
-            yield f"blk.{index}.{name}.weight", size
+        for name, size in layer_sizes(shape, index).items():
+            yield f"blk.{index}.{name}{endings.get(name, '.weight')}", size
+
+
+def is_wide(name: str, size: tuple[int, ...]) -> bool:
+    """Whether it is kept in 32 bits."""
+    return len(size) == 1 or "conv1d" in name
 
 
 def random_values(
-    random: np.random.Generator, size: tuple[int, ...], ternary: bool
+    random: np.random.Generator, name: str, size: tuple[int, ...], ternary: bool
 ) -> NDArray[np.floating]:
-    if len(size) == 1:
-        return np.ones(size, np.float32)
+    if is_wide(name, size):
+        return np.full(size, -0.1 if name.endswith("ssm_a") else 1, np.float32)
     if ternary:
         levels = np.array([-SPREAD, 0, SPREAD], np.float16)
         return np.asarray(levels[random.integers(0, 3, size, np.uint8)])
@@ -95,6 +129,16 @@ def add_tokenizer(writer: gguf.GGUFWriter, size: int) -> None:
     writer.add_eos_token_id(2)
 
 
+def add_delta_nets(writer: gguf.GGUFWriter) -> None:
+    writer.add_ssm_conv_kernel(DELTA_TAPS)
+    writer.add_ssm_state_size(DELTA_HEAD_SIZE)
+    writer.add_ssm_group_count(DELTA_HEADS)
+    writer.add_ssm_time_step_rank(DELTA_HEADS)
+    writer.add_ssm_inner_size(DELTA_HEADS * DELTA_HEAD_SIZE)
+    writer.add_full_attention_interval(ATTENTION_PERIOD)
+    writer.add_rope_dimension_sections([11, 11, 10, 0])
+
+
 def add_configuration(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(shape.layers)
@@ -105,7 +149,9 @@ def add_configuration(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_head_count_kv(shape.kv_heads)
     writer.add_key_length(shape.head_size)
     writer.add_value_length(shape.head_size)
-    writer.add_rope_dimension_count(shape.head_size)
+    if shape.architecture == "qwen35":
+        add_delta_nets(writer)
+    writer.add_rope_dimension_count(shape.head_size // (4 if shape.architecture == "qwen35" else 1))
     writer.add_rope_freq_base(5e5)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_vocab_size(shape.vocabulary)
@@ -120,7 +166,7 @@ def write_model(shape: Shape, path: str, strings: Mapping[str, str] | None = Non
 
     # Tensors are declared first and then streamed, so that only one is in memory at a time.
     for name, size in tensor_sizes(shape):
-        kind = np.dtype(np.float32 if len(size) == 1 else np.float16)
+        kind = np.dtype(np.float32 if is_wide(name, size) else np.float16)
         writer.add_tensor_info(name, size, kind, math.prod(size) * kind.itemsize)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -128,7 +174,7 @@ def write_model(shape: Shape, path: str, strings: Mapping[str, str] | None = Non
     random = np.random.default_rng(0)
     for name, size in tensor_sizes(shape):
         ternary = shape.architecture == "bitnet-b1.58" and name.startswith("blk.")
-        writer.write_tensor_data(random_values(random, size, ternary))
+        writer.write_tensor_data(random_values(random, name, size, ternary))
     writer.close()
 
 

@@ -135,12 +135,13 @@ def expected_logits(model, tokens):
         return model(torch.tensor([tokens])).logits[0]
 
 
-def takt_logits(path, tokens, weights="default", kv="f16"):
+def takt_logits(path, tokens, weights="default", kv="f16", guesses=False):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "logits"
         ids = np.array(tokens, np.int32).tobytes()
-        run(BUILD / "tests" / "dump_logits", path, weights, kv, output, stdin=ids)
-        return torch.from_numpy(np.fromfile(output, np.float32).reshape(len(tokens), -1))
+        mode = ["guesses"] if guesses else []
+        run(BUILD / "tests" / "dump_logits", path, weights, kv, output, *mode, stdin=ids)
+        return torch.from_numpy(np.fromfile(output, np.float32).reshape(len(tokens) - guesses, -1))
 
 
 def mean_kl(expected, actual):

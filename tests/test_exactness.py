@@ -25,7 +25,7 @@ def assert_one_outcome(fixed, threads_and_chunks):
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    kinds = ("qwen2", "qwen3", "odd-sizes", "wide")
+    kinds = ("qwen2", "qwen3", "odd-sizes", "wide", "qwen35-shared-keys", "lfm2", "gemma3-scaled")
     return {kind: save_model(make_model(kind), tmp_path_factory.mktemp(kind)) for kind in kinds}
 
 
@@ -36,6 +36,9 @@ def models(tmp_path_factory):
         pytest.param("qwen2", "bf16", "f16", marks=pytest.mark.full_speed),
         pytest.param("qwen3", "q4_0", "f16", marks=pytest.mark.full_speed),
         ("odd-sizes", "f16", "q8"),
+        pytest.param("qwen35-shared-keys", "q4_0", "f16", marks=pytest.mark.full_speed),
+        ("lfm2", "q8_0", "f16"),
+        ("gemma3-scaled", "q8_0", "q8"),
         pytest.param("wide", "q4_k_m", "q8", marks=pytest.mark.full_speed),
     ],
 )

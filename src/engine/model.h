@@ -77,6 +77,7 @@ struct takt_model {
 
     /* The step at hand, which the engine thread sets under that mutex. */
     uint64_t step_start_ns;
+    takt_work answer_work; /* The part of `planned_work` that is not prompts. */
     takt_work planned_work;
     bool has_prompt_beside_answer;
     double draft_limit_ns;

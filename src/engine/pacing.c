@@ -17,52 +17,47 @@ static const double lone_encoding_ns = 20e6;
 /* A tower watches the clock, so it needs room only for a slice that is slower than any before. */
 static const double encoding_share = 0.9;
 
-static bool is_other_at_work(const takt_model *model, const takt_model *other) {
-    return other != model && other->line_count > 0;
+static double answers_ns(const takt_model *model, takt_work answers) {
+    return takt_step_cost_ns(&model->calm_cost, answers);
 }
 
-/* What other models' towers, and their decoders, take at the least between two of this one's steps.
- */
-static double towers_ns(const takt_model *model) {
-    double total_ns = 0;
-    for (const takt_model *other = model->runtime->models; other; other = other->next)
-        if (is_other_at_work(model, other) && other->config.tower.kind)
-            total_ns += other->encoding.longest_slice_ns +
-                        takt_step_cost_ns(&other->cost, other->planned_work);
-    return total_ns;
-}
-
-double takt_encoding_limit_ns(const takt_model *model, takt_work answers) {
-    double answers_ns = takt_step_cost_ns(&model->calm_cost, answers);
+/* Models take steps in turn, so an answer waits for one step of each. What the bound leaves beyond
+ * all their answers is shared by those that have more to do. `alone_ns` is for when there is
+ * neither a bound nor an answer. */
+static double share_of_bound_ns(const takt_model *model, takt_work answers, double alone_ns) {
+    double calm_ns = answers_ns(model, answers);
     double others_ns = 0;
-    double towers = 1;
+    double sharers = 1;
     for (const takt_model *other = model->runtime->models; other; other = other->next) {
-        if (!is_other_at_work(model, other))
+        if (other == model || other->line_count == 0)
             continue;
-        const double step_ns = takt_step_cost_ns(&other->cost, other->planned_work);
-        answers_ns += step_ns;
-        others_ns += step_ns * takt_step_cost_margin(&other->cost);
-        towers += other->encoding.was_at_work;
+        calm_ns += answers_ns(other, other->answer_work);
+        others_ns += takt_step_cost_ns(&other->cost, other->answer_work);
+        sharers +=
+            other->encoding.was_at_work || other->planned_work.rows > other->answer_work.rows;
     }
-    double bound_ns = (double)model->runtime->step_ns;
-    if (bound_ns == 0)
-        bound_ns = answers_ns > 0 ? default_stretch * answers_ns : lone_encoding_ns;
-    const double head_ns =
-        takt_step_cost_ns(&model->cost, (takt_work){.logit_rows = answers.logit_rows});
-    return (encoding_share * bound_ns - others_ns - head_ns) / towers;
-}
-
-double takt_state_copy_ns(const takt_model *model) {
-    return 2 * (double)model->step.state.bytes * model->cost.ns[TAKT_RATE_KV_BYTE];
+    const double step_ns = (double)model->runtime->step_ns;
+    if (calm_ns == 0)
+        return step_ns > 0 ? step_ns : alone_ns;
+    const double bound_ns = step_ns > 0 ? step_ns : default_stretch * calm_ns;
+    const double own_ns = takt_step_cost_ns(&model->cost, answers);
+    return own_ns + (bound_ns - others_ns - own_ns) / sharers;
 }
 
 double takt_step_limit_ns(const takt_model *model, takt_work answers) {
     const double margin = takt_step_cost_margin(&model->cost) * takt_draft_model_stretch(model);
-    if (model->runtime->step_ns > 0)
-        return ((double)model->runtime->step_ns - towers_ns(model)) / margin;
-    if (answers.rows == 0)
-        return INFINITY;
-    return default_stretch * takt_step_cost_ns(&model->calm_cost, answers) / margin;
+    return share_of_bound_ns(model, answers, INFINITY) / margin;
+}
+
+/* The output head runs after the tower. */
+double takt_encoding_limit_ns(const takt_model *model, takt_work answers) {
+    const takt_work head = {.logit_rows = answers.logit_rows};
+    return encoding_share * share_of_bound_ns(model, answers, lone_encoding_ns) -
+           takt_step_cost_ns(&model->cost, head);
+}
+
+double takt_state_copy_ns(const takt_model *model) {
+    return 2 * (double)model->step.state.bytes * model->cost.ns[TAKT_RATE_KV_BYTE];
 }
 
 /* A bound that followed every slow moment would make the longest gaps longer still. */

@@ -11,8 +11,7 @@ double takt_draft_model_stretch(const takt_model *model);
 /* The predicted time up to which prompts may fill a step that has these answers. */
 double takt_step_limit_ns(const takt_model *model, takt_work answers);
 
-/* How long a step that has these answers may go on, if the rest of it is spent in the tower. The
- * other models' steps count against that too, since their answers wait for both. */
+/* How long such a step may go on, if the rest of it is spent in the tower. */
 double takt_encoding_limit_ns(const takt_model *model, takt_work answers);
 
 double takt_state_copy_ns(const takt_model *model);

@@ -181,6 +181,7 @@ bool takt_schedule_step(takt_model *model) {
     const takt_work answers = planned_work(model, seats);
     const double limit_ns = takt_step_limit_ns(model, answers);
     plan_prompts(model, seats, limit_ns);
+    model->answer_work = answers;
     model->planned_work = planned_work(model, seats);
     model->has_prompt_beside_answer = answers.rows > 0 && model->planned_work.rows > answers.rows;
     model->draft_limit_ns = draft_limit_ns(model, seats, limit_ns);

@@ -1,6 +1,9 @@
 /* Reads 32-bit token ids from stdin, and writes each position's logits to a file as floats.
  *
- * usage: dump_logits MODEL WEIGHTS KV OUTPUT      WEIGHTS may be "default"; KV is f16 or q8. */
+ * usage: dump_logits MODEL WEIGHTS KV OUTPUT [guesses]
+ *
+ * WEIGHTS may be "default"; KV is f16 or q8. With "guesses", the logits are the draft head's, for
+ * each token but the first. */
 #include <stdio.h>
 
 #include "engine/model.h"
@@ -17,7 +20,8 @@ static void write_logits(takt_model *model, FILE *output) {
     }
 }
 
-static void run_tokens(takt_model *model, const takt_token *tokens, size_t count, FILE *output) {
+static void run_tokens(takt_model *model, const takt_token *tokens, size_t count, bool guesses,
+                       FILE *output) {
     /* The pages are out of order, and full of NaNs where nothing has been stored. */
     uint32_t pages[PAGES];
     for (uint32_t i = 0; i < PAGES; i++)
@@ -26,17 +30,23 @@ static void run_tokens(takt_model *model, const takt_token *tokens, size_t count
 
     takt_step *step = &model->step;
     uint8_t *state = model->states.count > 0 ? model->states.states[0].bytes : NULL;
+    const size_t most_rows = guesses ? 1 : 50;
     for (uint32_t position = 0; position < count;) {
-        for (step->row_count = 0; step->row_count < 50 && position < count; position++)
+        for (step->row_count = 0; step->row_count < most_rows && position < count; position++)
             step->rows[step->row_count++] =
                 (takt_row){tokens[position], position, pages, true, .state = state};
+        if (guesses && position > 1) {
+            model->config.architecture->guess(step, &model->weights);
+            write_logits(model, output);
+        }
         model->config.architecture->forward(step, &model->weights);
-        write_logits(model, output);
+        if (!guesses)
+            write_logits(model, output);
     }
 }
 
 int main(int argc, char **argv) {
-    if (argc != 5)
+    if (argc < 5)
         return 2;
     takt_token tokens[CONTEXT];
     const size_t count = fread(tokens, sizeof tokens[0], CONTEXT, stdin);
@@ -60,7 +70,7 @@ int main(int argc, char **argv) {
     /* With the engine thread locked out, the step is ours to drive. */
     takt_mutex_lock(&model->runtime->mutex);
     if (output)
-        run_tokens(model, tokens, count, output);
+        run_tokens(model, tokens, count, argc > 5, output);
     takt_mutex_unlock(&model->runtime->mutex);
     takt_model_free(model);
     return !output || fclose(output) != 0;

@@ -1,9 +1,10 @@
 /* Seeded arrivals, cancels, deadlines, drafts and stalled readers on too small a pool. Whatever
- * happens to a request, it gives what it gives alone, and every page is accounted for after every
- * step. */
+ * happens to a request, it gives what it gives alone, and every page and state is accounted for
+ * after every step. */
 #include "../simulation.h"
+#include "../tiny_hybrids.h"
 
-enum { CLIENTS = 14, MOST_PAGES = 32, SEEDS = 12, STEPS = 500 };
+enum { CLIENTS = 14, MOST_PAGES = 32, SEEDS = 12, HYBRID_SEEDS = 4, STEPS = 500 };
 
 typedef struct visitor {
     client reader;
@@ -129,6 +130,17 @@ static void check_pages(const takt_model *model) {
                      pool->page_count);
 }
 
+static void check_states(const takt_model *model) {
+    for (size_t id = 0; id < model->states.count; id++) {
+        const takt_state *state = &model->states.states[id];
+        size_t holders = 0;
+        for (size_t i = 0; i < model->line_count; i++)
+            holders += model->line[i]->sequence.state == state;
+        assert_int_equal(holders, state->is_held);
+        assert_false(state->is_pending);
+    }
+}
+
 static void simulate(world *w) {
     takt_request_options pin = topic_request(0, 100, 0);
     pin.pin = true;
@@ -143,6 +155,7 @@ static void simulate(world *w) {
         if (is_stepping)
             end_step(w->model);
         check_pages(w->model);
+        check_states(w->model);
     }
     for (size_t i = 0; i < CLIENTS; i++) {
         if (!is_here(&w->visitors[i]))
@@ -158,14 +171,14 @@ static void simulate(world *w) {
     assert_int_equal(w->model->open_count, 0);
 }
 
-static void no_history_changes_a_bit_or_loses_a_page(void **state) {
-    (void)state;
+static void simulate_seeds(uint32_t seeds, bool has_state) {
 #if defined(__SANITIZE_THREAD__)
     /* One thread does it all, so this would take minutes to find nothing. */
     skip();
 #endif
     static world w;
-    for (uint32_t seed = 0; seed < SEEDS; seed++) {
+    w = (world){0};
+    for (uint32_t seed = 0; seed < seeds; seed++) {
         takt_model_options options = simulated_options(1, 0);
         options.kv_type = seed % 2 ? TAKT_KV_Q8 : TAKT_KV_F16;
         w.oracle = begin_simulation(options, 0);
@@ -174,7 +187,8 @@ static void no_history_changes_a_bit_or_loses_a_page(void **state) {
         options.queue_requests = 4;
         options.pinned_tokens = 100;
         options.cache_ttl_ms = 4000;
-        options.draft_model = seed % 3 == 1 ? tiny_model_path : NULL;
+        options.draft_model = seed % 3 == 1 && !has_state ? tiny_model_path : NULL;
+        options.kept_states = seed % 4 == 1 ? 1 : TAKT_UNLIMITED;
         options.ageing_ms = 500;
         options.touch_kv = seed % 3 != 2;
         w.model = begin_simulation(options, seed % 3 * 40);
@@ -184,17 +198,31 @@ static void no_history_changes_a_bit_or_loses_a_page(void **state) {
         end_simulation(w.oracle);
     }
     /* The histories did cover what they are for. */
-    assert_true(w.compared > 20 * (size_t)SEEDS);
-    assert_true(w.paused > 2 * (size_t)SEEDS);
-    assert_true(w.from_cache > 10 * (size_t)SEEDS);
-    assert_in_range(w.accepted, 20 * SEEDS, SIZE_MAX);
-    assert_in_range(w.rejected, 20 * SEEDS, SIZE_MAX);
+    assert_in_range(w.compared, 20 * seeds, SIZE_MAX);
+    assert_in_range(w.paused, 2 * seeds, SIZE_MAX);
+    assert_in_range(w.from_cache, (has_state ? 5 : 10) * seeds, SIZE_MAX);
+    assert_in_range(w.accepted, (has_state ? 5 : 20) * seeds, SIZE_MAX);
+    assert_in_range(w.rejected, 20 * seeds, SIZE_MAX);
     assert_int_equal(w.most_running, 8);
+}
+
+static void no_history_changes_a_bit_or_loses_a_page(void **state) {
+    (void)state;
+    simulate_seeds(SEEDS, false);
+}
+
+static void nor_does_any_on_a_hybrid(void **state) {
+    (void)state;
+    for (tiny_hybrid kind = 0; kind < TINY_HYBRIDS; kind++) {
+        become_tiny_hybrid(kind);
+        simulate_seeds(HYBRID_SEEDS, true);
+    }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_history_changes_a_bit_or_loses_a_page),
+        cmocka_unit_test(nor_does_any_on_a_hybrid),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
 }
