@@ -39,6 +39,7 @@ add_executable(takt_cli
     serving_models.c
     serving_prefixes.c
     serving_rungs.c
+    serving_states.c
     session.c
     supervisor.c
     tokens.c

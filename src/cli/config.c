@@ -32,14 +32,13 @@ static takt_status resolve(cli_config *config, const char **path, takt_error *er
 /* A path that leads nowhere from there is left as it is, since it may be a hub name. */
 static takt_status resolve_named(cli_config *config, const char **value, takt_error *error) {
     const char *equals = strchr(*value, '=');
-    if (!equals)
-        return TAKT_OK;
-    const char *path = equals + 1;
+    const char *path = equals ? equals + 1 : *value;
+    const int name_size = (int)(path - *value);
     TAKT_TRY(resolve(config, &path, error));
     if (!takt_path_exists(path))
         return TAKT_OK;
     takt_path joined;
-    TAKT_TRY(takt_path_format(&joined, error, "%.*s=%s", (int)(equals - *value), *value, path));
+    TAKT_TRY(takt_path_format(&joined, error, "%.*s%s", name_size, *value, path));
     *value = takt_arena_copy(&config->arena, takt_text_of(joined.text));
     return *value ? TAKT_OK : takt_fail_memory(error, READING);
 }

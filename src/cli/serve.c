@@ -29,19 +29,6 @@ static const cli_option ageing_option = {
 
 /* ---- Options ---- */
 
-/* A hub name as it is, and of a path the last part. */
-static takt_text shorten(const char *model) {
-    if (!model || !takt_path_exists(model))
-        return takt_text_of(model);
-    size_t end = strlen(model);
-    while (end > 1 && strchr(TAKT_SEPARATORS, model[end - 1]))
-        end--;
-    size_t start = end;
-    while (start > 0 && !strchr(TAKT_SEPARATORS, model[start - 1]))
-        start--;
-    return (takt_text){model + start, end - start};
-}
-
 static takt_status check_names(const server_options *server, takt_error *error) {
     for (size_t i = 1; i < server->model_count; i++) {
         const takt_text name = server->model_names[i];
@@ -57,8 +44,8 @@ static takt_status check_names(const server_options *server, takt_error *error) 
 /* --model-name is the main model's, or with none the encoder's. */
 static takt_status name_models(cli_serving *serving, takt_error *error) {
     server_options *server = &serving->server;
-    server->model_names[0] = shorten(server->model_names[0].bytes);
-    server->encoder_name = shorten(server->encoder_name.bytes);
+    server->model_names[0] = cli_short_name(server->model_names[0].bytes);
+    server->encoder_name = cli_short_name(server->encoder_name.bytes);
     const char *chosen = cli_string(&serving->config.arguments, &model_name_option, NULL);
     if (chosen)
         *(serving->has_model ? server->model_names : &server->encoder_name) = takt_text_of(chosen);
@@ -112,10 +99,10 @@ static void note_tool_syntax(const server_tool_syntax *syntax) {
 static void note_what_is_served(const cli_serving *serving, const takt_server *server) {
     note_plan(serving, server);
     const server_tool_syntax *syntax = NULL;
-    if (server_added_model(server, 0, &syntax))
-        note_tool_syntax(syntax);
-    if (!serving->has_model)
+    if (!cli_serves_language(serving))
         note_missing_model(&serving->server);
+    else if (server_added_model(server, 0, &syntax))
+        note_tool_syntax(syntax);
 }
 
 /* ---- Serving ---- */
@@ -170,7 +157,8 @@ const cli_command cli_serve_command = {
         "Serves the model to any OpenAI client, whose base URL is then http://127.0.0.1:8080/v1.\n"
         "A browser finds a chat and live charts at the same address. Each request is logged on\n"
         "stdout, as a line of JSON. Ctrl-C stops the server; SIGTERM lets open requests finish.\n"
-        "With --task it also classifies and extracts, and then needs no MODEL.\n",
+        "With --task it also classifies and extracts, and then needs no MODEL.\n"
+        "With --speech, or a speech model as MODEL, it transcribes.\n",
     .options = (const cli_option *const[]){&cli_host_option,
                                            &cli_port_option,
                                            &cli_served_key_option,
@@ -201,6 +189,7 @@ const cli_command cli_serve_command = {
     .examples =
         "  takt serve HuggingFaceTB/SmolLM2-360M-Instruct --memory 1GiB\n"
         "  takt serve model.gguf --config line3.json --cpus 2-3 --step-ms 50\n"
+        "  takt serve HuggingFaceTB/SmolVLM-256M-Instruct --speech openai/whisper-tiny\n"
         "  takt serve --task alarms.json --remote https://llm.example/v1 --remote-model big\n",
     .run = serve_command,
 };

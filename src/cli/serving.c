@@ -12,6 +12,7 @@ enum {
     /* Beyond those of open requests: for idle clients, monitors, and those told to wait. */
     SPARE_CONNECTIONS = 48,
     DEFAULT_BUFFER_BYTES = 8 * 1024 * 1024,
+    DEFAULT_UPLOAD_BYTES = 25 * 1024 * 1024, /* As OpenAI has it. */
     PHRASE_BYTES = 2 * 1024 * 1024,
     MAX_POOL_TOKENS = INT32_MAX,
     /* What a runtime keeps for itself, which only the plan of a language model tells. */
@@ -41,6 +42,8 @@ const cli_option cli_max_connections_option = {
 const cli_option cli_max_body_option = {
     "max-body", "SIZE", "The largest request (default: 256KiB, more with a longer context)",
     CLI_SIZE};
+const cli_option cli_max_upload_option = {
+    "max-upload", "SIZE", "Its media beyond that (default: 25MiB if a model takes any)", CLI_SIZE};
 const cli_option cli_buffers_option = {
     "buffers", "SIZE", "Shared by all requests and replies in transit (default: 8MiB)", CLI_SIZE};
 const cli_option cli_log_prompts_option = {"log-prompts", NULL,
@@ -52,6 +55,9 @@ const cli_option cli_audit_log_option = {
 const cli_option cli_further_model_option = {
     "model", "NAME=MODEL", "Another language model, for requests that name it; may be repeated",
     CLI_NAMED_PATH, .repeats = true};
+const cli_option cli_speech_option = {"speech", "MODEL",
+                                      "A Whisper model, for transcriptions and for audio in chats",
+                                      CLI_NAMED_PATH};
 
 takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error) {
     *serving = (cli_serving){0};
@@ -67,6 +73,7 @@ takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, t
                                       takt_max(places, usual_places) + SPARE_CONNECTIONS);
     server->body_bytes =
         cli_integer(arguments, &cli_max_body_option, cli_context_text_bytes(arguments));
+    server->upload_bytes = cli_integer(arguments, &cli_max_upload_option, 0);
     server->buffer_bytes = cli_integer(arguments, &cli_buffers_option,
                                        takt_max(DEFAULT_BUFFER_BYTES, 4 * server->body_bytes));
     server->logs_prompts = cli_given(arguments, &cli_log_prompts_option);
@@ -112,13 +119,26 @@ takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *a
 
 /* ---- All that is served ---- */
 
+takt_text cli_short_name(const char *model) {
+    if (!model || !takt_path_exists(model))
+        return takt_text_of(model);
+    size_t end = strlen(model);
+    while (end > 1 && strchr(TAKT_SEPARATORS, model[end - 1]))
+        end--;
+    size_t start = end;
+    while (start > 0 && !strchr(TAKT_SEPARATORS, model[start - 1]))
+        start--;
+    return (takt_text){model + start, end - start};
+}
+
 /* MODEL may be an encoder, or left out. `encoder` stays empty if there is none. */
 static takt_status find_models(cli_serving *serving, takt_path *encoder, takt_error *error) {
     const cli_arguments *arguments = &serving->config.arguments;
     server_options *server = &serving->server;
     const char *model_name = arguments->operands[0];
     const char *encoder_name = cli_string(arguments, &cli_served_encoder_option, NULL);
-    if (!model_name && !encoder_name && server->task_count == 0)
+    if (!model_name && !encoder_name && server->task_count == 0 &&
+        !cli_given(arguments, &cli_speech_option))
         return cli_fail_usage(error, "serve needs a MODEL or a --task; see 'takt serve --help'");
     if (encoder_name)
         TAKT_TRY(cli_locate_model(arguments, encoder_name, CLI_NEED_WEIGHTS, encoder, error));
@@ -130,9 +150,9 @@ static takt_status find_models(cli_serving *serving, takt_path *encoder, takt_er
     TAKT_TRY(cli_session_find(session, arguments, model_name, CLI_NEED_WEIGHTS, error));
     serving->has_model = !cli_is_encoder(session->path.text);
     if (serving->has_model) {
-        serving->sources[0] = (server_source){session->path, .may_shrink = true};
+        serving->sources[0] = cli_source_of(&session->path);
         server->model_names[server->model_count++] = takt_text_of(model_name);
-        return cli_find_further_models(serving, error);
+        return cli_serves_language(serving) ? cli_find_further_models(serving, error) : TAKT_OK;
     }
     if (encoder_name)
         return cli_fail_usage(error, "%s is an encoder, and so cannot go with --encoder",
@@ -152,7 +172,41 @@ static takt_status refuse_model_options(const cli_serving *serving, takt_error *
     for (size_t i = 0; i < TAKT_COUNT(options); i++)
         if (cli_given(arguments, options[i]))
             return cli_fail_usage(error, "--%s needs a language model", options[i]->name);
+    const cli_option *const for_text[] = {&cli_context_option,     &cli_kv_tokens_option,
+                                          &cli_reply_cache_option, &cli_kept_states_option,
+                                          &cli_draft_option,       &cli_prefix_cache_option};
+    for (size_t i = 0; i < TAKT_COUNT(for_text) && serving->has_model; i++)
+        if (cli_given(arguments, for_text[i]))
+            return cli_fail_usage(error, "--%s is for a language model, not a speech model",
+                                  for_text[i]->name);
     return TAKT_OK;
+}
+
+/* A model that cannot be planned is refused later, when it is loaded. */
+static bool takes_media(const cli_serving *serving) {
+    for (size_t i = 0; i < serving->server.model_count; i++) {
+        const char *path = serving->sources[i].path.text;
+        takt_plan plan;
+        takt_plan_init(&plan, sizeof plan);
+        if (takt_path_is_folder(path))
+            takt_model_plan(serving->session.runtime, path, NULL, &plan, NULL);
+        if (plan.media_bytes > 0)
+            return true;
+    }
+    return false;
+}
+
+static takt_status start_runtime(cli_serving *serving, takt_error *error) {
+    const cli_arguments *arguments = &serving->config.arguments;
+    server_options *server = &serving->server;
+    const size_t planned_bytes = server_planned_bytes(server);
+    TAKT_TRY(cli_session_start(&serving->session, arguments, planned_bytes, error));
+    if (cli_given(arguments, &cli_max_upload_option) || !takes_media(serving))
+        return TAKT_OK;
+    server->upload_bytes =
+        takt_min(DEFAULT_UPLOAD_BYTES, SERVER_MAX_BODY_BYTES - server->body_bytes);
+    return cli_session_set_aside(&serving->session, arguments,
+                                 server_planned_bytes(server) - planned_bytes, error);
 }
 
 takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
@@ -162,9 +216,10 @@ takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
     takt_path encoder = {""};
     TAKT_TRY(cli_session_begin(session, arguments, error));
     TAKT_TRY(find_models(serving, &encoder, error));
-    if (!serving->has_model)
+    TAKT_TRY(cli_find_speech_model(serving, error));
+    if (!cli_serves_language(serving))
         TAKT_TRY(refuse_model_options(serving, error));
-    TAKT_TRY(cli_session_start(session, arguments, server_planned_bytes(server), error));
+    TAKT_TRY(start_runtime(serving, error));
     /* Before the models, whose pools take what the budget has left. */
     TAKT_TRY(cli_rungs_load(server, session->runtime, encoder.text[0] ? encoder.text : NULL,
                             arguments, error));
@@ -173,6 +228,7 @@ takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
     options->streams = cli_count(arguments, &cli_streams_option, DEFAULT_STREAMS);
     options->queue_requests = cli_count(arguments, &cli_queue_option, DEFAULT_QUEUE);
     read_caches(options, arguments);
+    server->queue = options->queue_requests;
     server->places = options->streams + options->queue_requests;
     const cli_plan fixed = cli_serving_plan(serving, NULL);
     server->fixed_bytes = cli_plan_total_bytes(&fixed);

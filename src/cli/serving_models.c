@@ -9,23 +9,62 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/serving_instructions.h"
+#include "cli/serving_states.h"
 #include "cli/warm_up.h"
 
+/* With two, a short recording need not wait for a window of a long one. */
+enum { SPEECH_STREAMS = 2 };
+
 /* ---- At the start ---- */
+
+/* Its options depend on this, so it has to be known before there is a plan. */
+static bool is_speech_model(const char *path) {
+    takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
+    takt_json config = {0};
+    if (takt_path_is_folder(path))
+        takt_json_load_optional(&config, path, "config.json", &budget, NULL);
+    const char *type = json_string_value(json_object_get(config.root, "model_type"));
+    const bool is_speech = takt_text_is(takt_text_of(type), "whisper");
+    takt_json_free(&config);
+    return is_speech;
+}
+
+server_source cli_source_of(const takt_path *path) {
+    return (server_source){*path, .is_speech = is_speech_model(path->text), .may_shrink = true};
+}
+
+static takt_status add_model(cli_serving *serving, takt_text name, const char *model,
+                             takt_error *error) {
+    server_options *server = &serving->server;
+    if (server->model_count == SERVER_MAX_MODELS)
+        return cli_fail_usage(error, "a server has at most %d models", SERVER_MAX_MODELS);
+    takt_path path;
+    TAKT_TRY(cli_locate_model(&serving->config.arguments, model, CLI_NEED_WEIGHTS, &path, error));
+    serving->sources[server->model_count] = cli_source_of(&path);
+    server->model_names[server->model_count++] = name;
+    serving->has_model = true;
+    return TAKT_OK;
+}
 
 static takt_status add_further_model(cli_serving *serving, const char *value, takt_error *error) {
     const takt_text name = {value, strcspn(value, "=")};
     if (!server_is_name(name) || value[name.size] != '=')
         return cli_fail_usage(error, "--model takes NAME=MODEL, not '%s'", value);
-    server_options *server = &serving->server;
-    if (server->model_count == SERVER_MAX_MODELS)
-        return cli_fail_usage(error, "a server has at most %d language models", SERVER_MAX_MODELS);
+    return add_model(serving, name, value + name.size + 1, error);
+}
 
-    server_source *source = &serving->sources[server->model_count];
-    source->may_shrink = true;
-    server->model_names[server->model_count++] = name;
-    return cli_locate_model(&serving->config.arguments, value + name.size + 1, CLI_NEED_WEIGHTS,
-                            &source->path, error);
+takt_status cli_find_speech_model(cli_serving *serving, takt_error *error) {
+    const char *model = cli_string(&serving->config.arguments, &cli_speech_option, NULL);
+    if (!model)
+        return TAKT_OK;
+    const size_t slot = serving->server.model_count;
+    /* The main model's name is shortened later. */
+    const takt_text name = slot > 0 ? cli_short_name(model) : takt_text_of(model);
+    TAKT_TRY(add_model(serving, name, model, error));
+    if (!serving->sources[slot].is_speech)
+        return cli_fail_usage(error, "--speech takes a Whisper model's folder, and %s is none",
+                              model);
+    return TAKT_OK;
 }
 
 takt_status cli_find_further_models(cli_serving *serving, takt_error *error) {
@@ -38,8 +77,9 @@ takt_status cli_find_further_models(cli_serving *serving, takt_error *error) {
 
 /* ---- Files ---- */
 
-static takt_status find(void *user, takt_path *path, const char *sha256, takt_error *error) {
+static takt_status find(void *user, server_source *source, const char *sha256, takt_error *error) {
     (void)user;
+    takt_path *path = &source->path;
     hub_model named;
     const bool is_hub_name = !takt_path_exists(path->text) && hub_model_parse(&named, path->text);
     takt_path cached;
@@ -49,6 +89,7 @@ static takt_status find(void *user, takt_path *path, const char *sha256, takt_er
         return takt_fail(error, TAKT_ERR_IO,
                          "%s does not exist; if it is a hub name, fetch it with 'takt pull'",
                          path->text);
+    source->is_speech = is_speech_model(path->text);
     if (!*sha256)
         return TAKT_OK;
 
@@ -89,6 +130,30 @@ static uint64_t stamp(const char *path) {
 
 /* ---- Planning ---- */
 
+/* How a language model is to be stored and run says nothing of a speech model beside it. */
+static takt_model_options speech_options(const cli_serving *serving, const server_source *source) {
+    const takt_model_options *given = &serving->session.options;
+    takt_model_options options;
+    takt_model_options_init(&options, sizeof options);
+    options.streams = SPEECH_STREAMS;
+    if (serving->sources[0].is_speech) {
+        options.streams =
+            cli_count(&serving->config.arguments, &cli_streams_option, SPEECH_STREAMS);
+        options.weights = given->weights;
+        options.kv_type = given->kv_type;
+        options.chunk_tokens = given->chunk_tokens;
+    }
+    if (source->weights[0])
+        options.weights = source->weights;
+    options.queue_requests = given->queue_requests;
+    options.ageing_ms = given->ageing_ms;
+    options.media_bytes = given->media_bytes;
+    options.touch_kv = true;
+    options.draft_depth = 0;
+    options.phrase_bytes = 0;
+    return options;
+}
+
 /* The session borrows the server's runtime, so it is never closed. */
 static takt_status session_for(const cli_serving *serving, size_t slot, const server_source *source,
                                cli_session *session, takt_error *error) {
@@ -96,6 +161,10 @@ static takt_status session_for(const cli_serving *serving, size_t slot, const se
     *session = serving->session;
     session->path = source->path;
     takt_model_options *options = &session->options;
+    if (source->is_speech) {
+        *options = speech_options(serving, source);
+        return TAKT_OK;
+    }
     if (slot > 0)
         options->draft_model = NULL;
     if (source->weights[0])
@@ -110,7 +179,9 @@ static takt_status session_for(const cli_serving *serving, size_t slot, const se
     const bool fills_budget = slot == 0 && cli_given(arguments, &cli_memory_option);
     if (options->kv_tokens == 0 && !fills_budget)
         TAKT_TRY(cli_serving_size_open_pool(session, error));
-    return cli_reserve_instructions(&serving->config, session, error);
+    TAKT_TRY(cli_reserve_instructions(&serving->config, session, error));
+    cli_size_states(serving, slot, source, session);
+    return TAKT_OK;
 }
 
 static takt_status plan(void *user, size_t slot, const server_source *source, takt_plan *plan,
@@ -142,6 +213,13 @@ static takt_status check(takt_model *model, server_source *source, takt_error *e
     return TAKT_OK;
 }
 
+static takt_status warm_language_model(const cli_serving *serving, size_t slot, takt_model *model,
+                                       takt_error *error) {
+    TAKT_TRY(cli_warm_up(model, serving->server.date, error));
+    cli_prefixes_restore(&serving->prefixes, slot, model);
+    return cli_pin_instructions(&serving->config, model, error);
+}
+
 static takt_status load(void *user, size_t slot, server_source *source, takt_model **out,
                         takt_error *error) {
     cli_serving *serving = user;
@@ -155,11 +233,16 @@ static takt_status load(void *user, size_t slot, server_source *source, takt_mod
     const takt_plan *made = takt_model_get_info(session.model)->plan;
     source->context_tokens = made->context_tokens;
     source->kv_tokens = (uint32_t)made->kv_tokens - session.options.pinned_tokens;
+    source->streams = made->streams;
+    source->kept_states = made->states > 0 ? (uint32_t)made->states - made->streams : 0;
+    if (!source->is_speech && made->streams < serving->session.options.streams &&
+        !cli_given(arguments, &cli_quiet_option))
+        cli_note("the streams were cut from %u to %u, so that their states fit",
+                 serving->session.options.streams, made->streams);
 
     TAKT_TRY(check(session.model, source, error));
-    TAKT_TRY(cli_warm_up(session.model, serving->server.date, error));
-    cli_prefixes_restore(&serving->prefixes, slot, session.model);
-    TAKT_TRY(cli_pin_instructions(&serving->config, session.model, error));
+    if (!source->is_speech)
+        TAKT_TRY(warm_language_model(serving, slot, session.model, error));
     return cli_given(arguments, &cli_lock_memory_option) ? takt_os_lock_process(error) : TAKT_OK;
 }
 

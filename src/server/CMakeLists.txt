@@ -40,8 +40,16 @@ add_library(takt_server STATIC
     generation.c
     messages.c
     order.c
+    parts.c
     reply.c
     transcript.c
+
+    # Pictures and recordings.
+    decoder.c
+    form.c
+    media.c
+    media_json.c
+    upload.c
 
     # Calls of tools.
     search.c
@@ -69,6 +77,7 @@ add_library(takt_server STATIC
     subtitles.c
     tasks.c
     tokenize.c
+    transcriptions.c
     verdicts.c
 )
 target_include_directories(takt_server PRIVATE

@@ -36,11 +36,11 @@ static takt_status prepare(const takt_server *server, server_model *served, takt
     server_source *source = &served->source;
     source->stamp = loader->stamp(source->path.text);
     TAKT_TRY(loader->load(loader->user, slot, source, &served->model, error));
-    if (slot == 0)
+    if (slot == 0 && !source->is_speech)
         TAKT_TRY(move_tasks(server, served->model, error));
 
     served->date = options->date;
-    served->places = options->places;
+    served->places = takt_model_get_info(served->model)->plan->streams + options->queue;
     served->offered_at = time(NULL);
     server_learn_tool_syntax(takt_model_tokenizer(served->model), served->date,
                              &served->tool_syntax);
@@ -85,6 +85,9 @@ static void note_trouble(takt_server *server, server_slot *slot, const takt_erro
 takt_status server_add_model(takt_server *server, size_t index, const server_source *source,
                              takt_error *error) {
     server_slot *slot = &server->roster.slots[index];
+    takt_mutex_lock(&server->roster.mutex);
+    slot->is_speech = source->is_speech;
+    takt_mutex_unlock(&server->roster.mutex);
     const takt_status status = install(server, slot, slot->name, source, NULL, error);
     if (status != TAKT_ERR_CHECK)
         return status;
@@ -220,10 +223,19 @@ static bool conclude(server_change *change, takt_status status, const takt_error
 static bool find_source(const takt_server *server, server_change *change) {
     const server_loader *loader = &server->options->loader;
     takt_error error;
-    const takt_status status =
-        loader->find(loader->user, &change->source.path, change->sha256, &error);
-    change->source.may_shrink = change->source.kv_tokens == 0;
-    return conclude(change, status, &error);
+    server_source *source = &change->source;
+    if (!conclude(change, loader->find(loader->user, source, change->sha256, &error), &error))
+        return false;
+    source->may_shrink = source->kv_tokens == 0;
+    if (source->is_speech && (source->context_tokens > 0 || source->kv_tokens > 0))
+        return server_fail(&change->fault, SERVER_UNSUPPORTED,
+                           source->context_tokens > 0 ? "context" : "kv_tokens",
+                           "a speech model's context and pool are its own");
+    return true;
+}
+
+static const char *kind_name(bool is_speech) {
+    return is_speech ? "speech" : "language";
 }
 
 static bool load(takt_server *server, server_change *change) {
@@ -246,9 +258,14 @@ static bool load(takt_server *server, server_change *change) {
 }
 
 static bool swap(takt_server *server, server_slot *slot, server_change *change) {
+    if (!find_source(server, change))
+        return false;
+    if (change->source.is_speech != slot->is_speech)
+        return server_fail(&change->fault, SERVER_MODEL_REFUSED, "path",
+                           "%.200s is a %s model, and cannot be swapped for a %s model", slot->name,
+                           kind_name(slot->is_speech), kind_name(change->source.is_speech));
     takt_error error = {0};
-    return find_source(server, change) &&
-           conclude(change, replace(server, slot, change->source, change, &error), &error);
+    return conclude(change, replace(server, slot, change->source, change, &error), &error);
 }
 
 static bool roll_back(takt_server *server, server_slot *slot, server_change *change) {
@@ -290,6 +307,12 @@ static bool set_share(takt_server *server, server_slot *slot, server_change *cha
         if (!to || to == slot)
             return server_fail(&change->fault, SERVER_INVALID_VALUE, "to",
                                "'to' must name another model that is loaded");
+        if (to->is_speech != slot->is_speech)
+            return server_fail(&change->fault, SERVER_INVALID_VALUE, "to",
+                               "'to' must name another %s model", kind_name(slot->is_speech));
+        if (slot->is_speech && change->action == SERVER_SET_SHADOW)
+            return server_fail(&change->fault, SERVER_UNSUPPORTED, "model",
+                               "a speech model can have a canary, but no shadow");
     }
     takt_mutex_lock(&server->roster.mutex);
     *(change->action == SERVER_SET_CANARY ? &slot->canary : &slot->shadow) =
@@ -306,7 +329,7 @@ static bool act(takt_server *server, server_change *change) {
     server_slot *slot = server_roster_find(&server->roster, takt_text_of(change->name));
     if (!slot || !slot->name[0])
         return server_fail(&change->fault, SERVER_NOT_FOUND, "model",
-                           "no language model is named '%s'; load one", change->name);
+                           "no model is named '%s'; load one", change->name);
     switch (change->action) {
     case SERVER_SWAP:
         return swap(server, slot, change);

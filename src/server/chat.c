@@ -162,5 +162,6 @@ bool server_answer_chat(server_call *call) {
     const bool has_started = server_conversation_finish(call, &order) &&
                              server_hold_to_calls(call, &order.tools, &order.format) &&
                              server_generate(call, &order, &dialect);
-    return has_started || server_relay(call, &order);
+    const bool is_put_off = call->awaits_media || call->parked_until_ns != 0;
+    return has_started || (!is_put_off && server_relay(call, &order));
 }

@@ -58,6 +58,7 @@ static void on_close(struct evhttp_connection *http, void *argument) {
         server_reader_abandon(exchange);
     server_work_cancel(exchange);
     server_exchange_abandon(exchange);
+    server_pool_repay(connection->borrowed_bytes);
     evbuffer_remove_cb_entry(bufferevent_get_input(connection->socket), connection->input_watch);
     release(connection);
 }
@@ -77,6 +78,13 @@ static void on_lingering_end(struct bufferevent *socket, short what, void *argum
 
 /* evhttp can answer only a whole request, so this takes the socket away from it. */
 static void refuse(server_connection *connection, const server_fault *fault) {
+    /* What came in chunks is with evhttp's request, until the connection closes. */
+    const size_t freed_bytes = takt_min(
+        connection->borrowed_bytes, evbuffer_get_length(bufferevent_get_input(connection->socket)));
+    discard_input(connection->socket, NULL);
+    server_pool_repay(freed_bytes);
+    connection->borrowed_bytes -= freed_bytes;
+
     begin_exchange(connection, NULL);
     server_send_early_fault(&connection->exchange, bufferevent_get_output(connection->socket),
                             fault);
@@ -92,13 +100,26 @@ static void begin_receiving(server_connection *connection) {
     enter(connection, SERVER_PHASE_RECEIVING, connection->server->options->idle_ms);
 }
 
-static bool may_receive(const server_connection *connection, server_fault *fault) {
+static bool borrow(server_connection *connection, server_fault *fault) {
+    if (!server_pool_borrow(connection->received_bytes - connection->borrowed_bytes))
+        return server_fail(fault, SERVER_BUFFERS_FULL, NULL,
+                           "other uploads have all the room; try again, or raise --max-upload");
+    connection->borrowed_bytes = connection->received_bytes;
+    return true;
+}
+
+static bool may_receive(server_connection *connection, server_fault *fault) {
     const server_options *options = connection->server->options;
     if (connection->is_extra)
         return server_fail(fault, SERVER_CONNECTIONS_FULL, NULL,
                            "the server already has its %zu connections", options->connections);
-    if (connection->received_bytes > SERVER_MAX_HEADER_BYTES + options->body_bytes)
-        return server_fail_body_size(fault, options);
+    if (connection->received_bytes > SERVER_MAX_HEADER_BYTES + server_largest_body_bytes(options))
+        return server_fail_body_size(fault, connection->server,
+                                     bufferevent_get_input(connection->socket));
+    const bool is_upload =
+        options->upload_bytes > 0 && connection->received_bytes > options->body_bytes;
+    if (is_upload && !borrow(connection, fault))
+        return false;
     return server_pool_admits(connection->received_bytes, 0) || server_fail_buffers(fault);
 }
 
@@ -170,6 +191,8 @@ static void on_request(struct evhttp_request *request, void *argument) {
     watch_for_leaving(connection->socket);
 
     begin_exchange(connection, request);
+    connection->exchange.borrowed_bytes = connection->borrowed_bytes;
+    connection->borrowed_bytes = 0;
     server_dispatch(&connection->exchange);
 }
 

@@ -26,6 +26,7 @@ typedef struct server_connection {
     struct evbuffer_cb_entry *input_watch;
     struct event *timer;
     size_t received_bytes; /* Of the request that is arriving. */
+    size_t borrowed_bytes; /* For it, from the room for uploads. */
     uint64_t began_ns;
     server_exchange exchange;
 } server_connection;

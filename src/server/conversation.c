@@ -1,5 +1,6 @@
 #include "server/conversation.h"
 
+#include "base/limits.h"
 #include "server/transcript.h"
 
 static bool has_role(const takt_message *message, const char *role) {
@@ -74,11 +75,17 @@ static size_t count_turns(const server_conversation *conversation) {
 static void drop_turns(server_conversation *conversation, size_t turns, takt_message *kept) {
     size_t count = 0;
     size_t begun_turns = 0;
+    size_t *pictures = &conversation->dropped_pictures;
+    *pictures = 0;
     for (size_t i = 0; i < conversation->line_count; i++) {
         const takt_message *message = &conversation->lines[i];
         begun_turns += conversation->begins_turn[i];
         if (turns == 0 || begun_turns > turns || has_role(message, "system"))
             kept[count++] = *message;
+        else
+            while (*pictures < conversation->picture_count &&
+                   conversation->picture_lines[*pictures] == i)
+                ++*pictures;
     }
     conversation->chat.messages = kept;
     conversation->chat.message_count = count;
@@ -86,10 +93,16 @@ static void drop_turns(server_conversation *conversation, size_t turns, takt_mes
 }
 
 /* A fault other than length counts as fitting, and is reported when the chat is submitted. */
-static bool fits(takt_model *model, const takt_chat *chat, size_t most_tokens) {
+static bool fits(takt_model *model, const server_conversation *conversation, size_t most_tokens) {
     size_t count = 0;
     const takt_status status =
-        takt_chat_tokenize(takt_model_tokenizer(model), chat, NULL, 0, &count, NULL);
+        takt_chat_tokenize(takt_model_tokenizer(model), &conversation->chat, NULL, 0, &count, NULL);
+    for (size_t i = conversation->dropped_pictures; i < conversation->picture_count; i++) {
+        if (!conversation->pictures[i])
+            return false;
+        /* In place of the one that marks it. */
+        count += takt_picture_get_info(conversation->pictures[i])->tokens - 1;
+    }
     return status == TAKT_OK ? count <= most_tokens : status != TAKT_ERR_BUDGET;
 }
 
@@ -101,7 +114,7 @@ static bool truncate_chat(server_call *call, server_order *order) {
     const uint32_t limit = order->options.max_tokens;
     const size_t answer = limit == TAKT_UNLIMITED ? context / 8 : takt_min(limit, context / 2);
     const size_t turns = count_turns(conversation);
-    if (turns < 2 || fits(model, &conversation->chat, context - answer))
+    if (turns < 2 || fits(model, conversation, context - answer))
         return true;
     takt_message *kept = server_take(call, conversation->line_count, sizeof *kept);
     if (!kept)
@@ -112,7 +125,7 @@ static bool truncate_chat(server_call *call, server_order *order) {
     while (enough - too_few > 1) {
         const size_t middle = too_few + (enough - too_few) / 2;
         drop_turns(conversation, middle, kept);
-        if (fits(model, &conversation->chat, context - answer))
+        if (fits(model, conversation, context - answer))
             enough = middle;
         else
             too_few = middle;
@@ -121,9 +134,36 @@ static bool truncate_chat(server_call *call, server_order *order) {
     return true;
 }
 
+/* ---- Media ---- */
+
+static bool await_media(server_call *call, const server_order *order) {
+    takt_transcription_options hearing;
+    takt_transcription_options_init(&hearing, sizeof hearing);
+    hearing.priority = order->options.priority;
+    return server_await_media(call, &hearing, order->options.deadline_ms);
+}
+
+static bool set_pictures(server_call *call, server_order *order) {
+    const server_conversation *conversation = &order->conversation;
+    takt_request_options *options = &order->options;
+    options->pictures = conversation->pictures + conversation->dropped_pictures;
+    options->picture_count = conversation->picture_count - conversation->dropped_pictures;
+    if (options->picture_count > TAKT_MAX_PICTURES)
+        return server_fail(
+            &call->fault, SERVER_INVALID_VALUE, order->prompt_field,
+            "the conversation has %zu pictures, and the limit is %d; see 'truncation'",
+            options->picture_count, TAKT_MAX_PICTURES);
+    if (options->picture_count > 0 && !options->pictures[0])
+        return server_fail(&call->fault, SERVER_CONTEXT_EXCEEDED, order->prompt_field,
+                           "the pictures alone have more tokens than the context of %u holds; see "
+                           "'detail' and 'truncation'",
+                           takt_model_get_info(call->served->model)->plan->context_tokens);
+    return true;
+}
+
 bool server_conversation_finish(server_call *call, server_order *order) {
     server_conversation *conversation = &order->conversation;
-    if (!server_transcribe(call, order))
+    if (!await_media(call, order) || !server_transcribe(call, order))
         return false;
     conversation->chat.messages = conversation->lines;
     conversation->chat.message_count = conversation->line_count;
@@ -134,5 +174,5 @@ bool server_conversation_finish(server_call *call, server_order *order) {
     if (!set_variables(call, order) || !set_ending(call, conversation))
         return false;
     const bool truncates = takt_text_is(takt_text_of(conversation->truncation), "auto");
-    return !truncates || truncate_chat(call, order);
+    return (!truncates || truncate_chat(call, order)) && set_pictures(call, order);
 }

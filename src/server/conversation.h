@@ -4,7 +4,6 @@
 
 #include "server/order.h"
 
-server_read_fn server_read_content;  /* takt_text, from a string or a list of text parts. */
 server_read_fn server_read_messages; /* server_conversation, from those of chat completions. */
 server_read_fn server_read_input;    /* server_conversation, from the input of a response. */
 
@@ -12,7 +11,8 @@ server_read_fn server_read_input;    /* server_conversation, from the input of a
     {name, server_read_word, SERVER_IN_ORDER(conversation.effort),                                 \
      .words = SERVER_WORDS("none", "minimal", "low", "medium", "high", "xhigh", "max")}
 
-/* Once every field is read, makes the order's chat and points its options at it. */
+/* Once every field is read, makes the order's chat and points its options at it. With media, it
+ * is as server_await_media(). */
 bool server_conversation_finish(server_call *call, server_order *order);
 
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "server/pool.h"
 #include "server/state.h"
 
 /* By nginx's convention, for the log only. */
@@ -51,6 +52,11 @@ static struct evhttp_request *end(server_exchange *exchange, int status,
     server_writer_clear(&exchange->logged_request);
 
     struct evhttp_request *request = exchange->request;
+    if (exchange->borrowed_bytes > 0) {
+        struct evbuffer *body = evhttp_request_get_input_buffer(request);
+        evbuffer_drain(body, evbuffer_get_length(body));
+        server_pool_repay(exchange->borrowed_bytes);
+    }
     exchange->request = NULL;
     return request;
 }

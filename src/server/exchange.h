@@ -19,6 +19,7 @@ struct server_exchange {
     uint64_t conversation; /* A hash of the client's name for it, or 0. */
     bool awaits_audit;     /* An administrator's, and not yet in the audit log. */
 
+    size_t borrowed_bytes;  /* For an upload, until a reader has its body. */
     struct server_job *job; /* While a reader has its body. */
     server_work work;       /* What is making the reply, if that takes time. */
     bool is_streaming;

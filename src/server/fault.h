@@ -64,6 +64,9 @@ void server_fault_set(server_fault *fault, server_fault_kind kind, const char *p
 #define server_fail_stopping(fault)                                                                \
     server_fail(fault, SERVER_NOT_READY, NULL, "the server is stopping")
 
+#define SERVER_NO_SPEECH                                                                           \
+    "the request has a recording, and this server has no speech model; see --speech"
+
 #define server_fail_no_model(fault)                                                                \
     server_fail(fault, SERVER_NOT_FOUND, "model", "this server has no language model")
 

@@ -10,7 +10,8 @@ static void save_prefixes(server_keeper *keeper) {
     for (size_t slot = 0; slot < SERVER_MAX_MODELS && loader->save; slot++) {
         const server_model *served = server->roster.slots[slot].served;
         takt_error error;
-        if (served && loader->save(loader->user, slot, served->model, &error) != TAKT_OK)
+        if (served && !served->source.is_speech &&
+            loader->save(loader->user, slot, served->model, &error) != TAKT_OK)
             keeper->failed_saves++;
     }
 }

@@ -1,4 +1,4 @@
-/* How a server gets its language models. The program provides it, since it knows the options. */
+/* How a server gets its models. The program provides it, since it knows the options. */
 #ifndef TAKT_SERVER_LOADER_H
 #define TAKT_SERVER_LOADER_H
 
@@ -11,9 +11,12 @@ enum { SERVER_WEIGHTS_BYTES = 16 };
 typedef struct server_source {
     takt_path path;
     char weights[SERVER_WEIGHTS_BYTES]; /* Empty for the server's own setting. */
+    bool is_speech;
     uint32_t context_tokens;
     uint32_t kv_tokens; /* Without the instructions' room. */
-    bool may_shrink;    /* The pool, to fit. */
+    uint32_t streams;
+    uint32_t kept_states;
+    bool may_shrink; /* The pool, and a hybrid model's states, to fit. */
     uint64_t weights_hash;
     uint64_t known_answer;
     uint64_t stamp; /* Of its files, when it was loaded. */
@@ -22,8 +25,9 @@ typedef struct server_source {
 /* `slot` is the place of the model's name among the server's. The main model's is 0. */
 typedef struct server_loader {
     void *user;
-    /* Turns a path or a hub name into a path, with no download. `sha256` may be empty. */
-    takt_status (*find)(void *user, takt_path *path, const char *sha256, takt_error *error);
+    /* Turns the source's path or hub name into a path, with no download, and tells whether it is a
+     * speech model. `sha256` may be empty. */
+    takt_status (*find)(void *user, server_source *source, const char *sha256, takt_error *error);
     /* Moves whenever the model's files change. */
     uint64_t (*stamp)(const char *path);
     takt_status (*plan)(void *user, size_t slot, const server_source *source, takt_plan *plan,

@@ -1,6 +1,7 @@
 /* Reading messages. */
 #include "base/json.h"
 #include "server/conversation.h"
+#include "server/parts.h"
 
 /* An item of the client's list, whichever kind it is. */
 typedef struct entry {
@@ -10,50 +11,6 @@ typedef struct entry {
 
 #define IN_MESSAGE(member) offsetof(entry, message.member)
 #define IN_CALL(member)    offsetof(server_past_call, member)
-
-/* ---- Content ---- */
-
-static const server_field part_fields[] = {
-    {"type", server_read_only, .is_required = true, .why = "the model takes nothing but text",
-     .words = SERVER_WORDS("text", "input_text", "output_text", "reasoning_text")},
-    {"text", server_read_text, .is_required = true},
-    SERVER_HARMLESS("prompt_cache_breakpoint"),
-    /* These come along when a client sends a reply back as history. */
-    SERVER_HARMLESS("annotations"),
-    SERVER_HARMLESS("logprobs"),
-    SERVER_HARMLESS("parsed"),
-    {0},
-};
-
-static bool read_part(server_call *call, const server_field *field, json_t *value, void *slot) {
-    (void)field;
-    return server_read_object(call, part_fields, value, slot);
-}
-
-static bool join(server_call *call, const takt_text *parts, size_t count, takt_text *joined) {
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size += parts[i].size;
-    char *bytes = server_take(call, size, 1);
-    if (!bytes)
-        return false;
-    *joined = (takt_text){bytes, size};
-    for (size_t i = 0; i < count; i++) {
-        memcpy(bytes, parts[i].bytes, parts[i].size);
-        bytes += parts[i].size;
-    }
-    return true;
-}
-
-bool server_read_content(server_call *call, const server_field *field, json_t *value, void *slot) {
-    if (json_is_string(value))
-        return server_read_text(call, field, value, slot);
-    if (!json_is_array(value))
-        return server_fail_value(call, "a string or a list of text parts");
-    takt_text *parts = server_take(call, json_array_size(value), sizeof *parts);
-    return parts && server_read_items(call, field, value, read_part, parts, sizeof *parts) &&
-           join(call, parts, json_array_size(value), slot);
-}
 
 /* ---- Calls and results ---- */
 
@@ -140,7 +97,7 @@ static const server_field message_fields[] = {
      .words = SERVER_WORDS("system", "developer", "user", "assistant")},
     SERVER_REFUSED("function_call", "use 'tool_calls'"),
     SERVER_REFUSED("tool_call_id", "it belongs in a message whose role is 'tool'"),
-    SERVER_REFUSED("audio", "the model takes nothing but text"),
+    SERVER_REFUSED("audio", "the model gives nothing but text"),
     SERVER_REFUSED("refusal", "put the text in 'content'"),
     {"name", server_read_text, IN_MESSAGE(name)},
     {"reasoning_content", server_read_text, IN_MESSAGE(reasoning)},
@@ -149,11 +106,25 @@ static const server_field message_fields[] = {
     {0},
 };
 
-static const server_field text_message_fields[] = {
-    {"content", server_read_content, IN_MESSAGE(content), .is_required = true},
+static const server_field callless_message_fields[] = {
     SERVER_ONLY("tool_calls", "only the assistant's message in a chat has calls", "[]"),
     {.more = message_fields},
 };
+
+static const server_field text_message_fields[] = {
+    {"content", server_read_content, IN_MESSAGE(content), .is_required = true},
+    {.more = callless_message_fields},
+};
+
+static const server_field user_message_fields[] = {
+    {"content", server_read_user_content, offsetof(entry, message), .is_required = true},
+    {.more = callless_message_fields},
+};
+
+static const server_field *fields_for_role(const json_t *message) {
+    const takt_text role = server_text_of(json_object_get(message, "role"));
+    return takt_text_is(role, "user") ? user_message_fields : text_message_fields;
+}
 
 static const server_field calling_message_fields[] = {
     {"content", server_read_content, IN_MESSAGE(content)},
@@ -186,8 +157,8 @@ static bool read_message(server_call *call, const server_field *field, json_t *v
     const bool has_calls = takt_text_is(role, "assistant") &&
                            json_array_size(json_object_get(value, "tool_calls")) > 0;
     entry given = {0};
-    if (!server_read_object(call, has_calls ? calling_message_fields : text_message_fields, value,
-                            &given))
+    if (!server_read_object(call, has_calls ? calling_message_fields : fields_for_role(value),
+                            value, &given))
         return false;
     add_message(slot, given.message);
     return true;
@@ -204,14 +175,17 @@ bool server_read_messages(server_call *call, const server_field *field, json_t *
 
 #define ITEM_FIELDS SERVER_HARMLESS("type"), SERVER_HARMLESS("id"), SERVER_HARMLESS("status")
 
-static const server_field message_item_fields[] = {
-    SERVER_ONLY("type", "the server has no other items", "message", "reasoning", "function_call",
-                "function_call_output"),
-    SERVER_HARMLESS("id"),
-    SERVER_HARMLESS("status"),
-    SERVER_HARMLESS("phase"),
-    {.more = text_message_fields},
-};
+static bool read_message_item(server_call *call, json_t *value, entry *given) {
+    const server_field fields[] = {
+        SERVER_ONLY("type", "the server has no other items", "message", "reasoning",
+                    "function_call", "function_call_output"),
+        SERVER_HARMLESS("id"),
+        SERVER_HARMLESS("status"),
+        SERVER_HARMLESS("phase"),
+        {.more = fields_for_role(value)},
+    };
+    return server_read_object(call, fields, value, given);
+}
 
 static const server_field reasoning_item_fields[] = {
     {"content", server_read_content, IN_MESSAGE(reasoning)},
@@ -269,7 +243,7 @@ static bool read_item(server_call *call, const server_field *field, json_t *valu
         return read_result(call, result_item_fields, value, reader->conversation);
     if (server_has_type(value, "reasoning"))
         return server_read_object(call, reasoning_item_fields, value, &reader->next);
-    if (!server_read_object(call, message_item_fields, value, &reader->next))
+    if (!read_message_item(call, value, &reader->next))
         return false;
     add_next(reader);
     return true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "server/generation.h"
+#include "server/pool.h"
 #include "server/prometheus.h"
 #include "server/readiness.h"
 #include "server/state.h"
@@ -75,6 +76,21 @@ static void put_server(server_writer *out, const takt_server *server) {
                      takt_runtime_get_info(server->runtime)->memory_bytes);
 }
 
+static void put_media(server_writer *out, const server_decoder *decoder) {
+    server_put_count(out, "takt_media_requests",
+                     "Requests whose pictures or recordings are being read, or wait to be.",
+                     decoder->open_count);
+    server_put_count(out, "takt_upload_bytes", "Held by bodies that are past the limit for text.",
+                     server_pool_borrowed_bytes());
+    server_put_count(out, "takt_pictures_total", "Pictures that were decoded.", decoder->pictures);
+    server_put_seconds(out, "takt_picture_seconds_total", "Time spent decoding and scaling them.",
+                       takt_milliseconds(decoder->picture_ns));
+    server_put_count(out, "takt_recordings_total", "Recordings that were transcribed to their end.",
+                     decoder->recordings);
+    server_put_seconds(out, "takt_recording_seconds_total", "How long those recordings are.",
+                       (double)decoder->recording_ms);
+}
+
 static void put_health(server_writer *out, takt_server *server) {
     server_fault fault;
     server_put_count(out, "takt_ready", "1 if the server takes requests.",
@@ -98,6 +114,7 @@ bool server_answer_metrics(server_call *call) {
     server_writer body = {0};
     put_health(&body, server);
     put_server(&body, server);
+    put_media(&body, &server->decoder);
     server_put_ladder_metrics(&body, server);
     if (server->has_started)
         server_put_model_metrics(&body, server);

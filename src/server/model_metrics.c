@@ -11,6 +11,8 @@
 static void add_plan(takt_plan *sum, const takt_plan *plan) {
     sum->weight_bytes += plan->weight_bytes;
     sum->kv_bytes += plan->kv_bytes;
+    sum->state_bytes += plan->state_bytes;
+    sum->media_bytes += plan->media_bytes;
     sum->scratch_bytes += plan->scratch_bytes;
     sum->tokenizer_bytes += plan->tokenizer_bytes;
     sum->request_bytes += plan->request_bytes;
@@ -39,6 +41,8 @@ static void put_memory(server_writer *out, const takt_server *server, const takt
     const server_sample pools[] = {
         {"weights", plan->weight_bytes},
         {"kv", plan->kv_bytes},
+        {"states", plan->state_bytes},
+        {"media", plan->media_bytes},
         {"scratch", plan->scratch_bytes},
         {"tokenizer", plan->tokenizer_bytes},
         {"requests", plan->request_bytes},

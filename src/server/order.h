@@ -20,10 +20,18 @@ typedef struct server_past_call {
     struct server_past_call *next;
 } server_past_call;
 
+typedef struct server_part {
+    takt_text text;
+    server_attachment *attachment; /* NULL for text. */
+    const char *detail;
+} server_part;
+
 /* A tool's result is no message of its own here: it is kept with its call. */
 typedef struct server_message {
     const char *role;
     takt_text content;
+    server_part *parts; /* A user's, in place of the content. Or NULL. */
+    size_t part_count;
     takt_text name;
     takt_text reasoning;
     server_past_call *calls;
@@ -45,9 +53,13 @@ typedef struct server_conversation {
     takt_message *lines;
     bool *begins_turn; /* For each line: whether the user wrote it. */
     size_t line_count;
+    takt_picture *pictures[SERVER_MAX_ATTACHMENTS]; /* NULL for one that later ones crowd out. */
+    size_t picture_lines[SERVER_MAX_ATTACHMENTS];
+    size_t picture_count;
     bool involves_tools;
     takt_chat chat; /* Of the lines that are not dropped. */
     size_t dropped_messages;
+    size_t dropped_pictures;
 } server_conversation;
 
 typedef struct server_order {

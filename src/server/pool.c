@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 enum {
     SMALL_BYTES = 16 * 1024,
     MALLOC_OVERHEAD_BYTES = 16,
@@ -18,6 +20,7 @@ typedef struct header {
 /* The hooks take no argument of ours. */
 static size_t limit;
 static atomic_size_t used;
+static takt_budget uploads;
 
 static void *resize(void *memory, size_t bytes) {
     if (bytes > SIZE_MAX / 2)
@@ -48,7 +51,8 @@ void server_pool_free(void *memory) {
 static void *resize_for_tls(void *memory, size_t bytes, const char *file, int line) {
     (void)file;
     (void)line;
-    return bytes <= limit - takt_min(limit, used) ? resize(memory, bytes) : NULL;
+    const size_t most = limit + uploads.used_bytes;
+    return bytes <= most - takt_min(most, used) ? resize(memory, bytes) : NULL;
 }
 
 static void *allocate_for_tls(size_t bytes, const char *file, int line) {
@@ -61,7 +65,8 @@ static void free_for_tls(void *memory, const char *file, int line) {
     server_pool_free(memory);
 }
 
-takt_status server_pool_install(size_t limit_bytes, takt_error *error) {
+takt_status server_pool_install(size_t limit_bytes, size_t upload_room_bytes, takt_error *error) {
+    uploads.limit_bytes = upload_room_bytes;
     limit = limit_bytes;
     if (!CRYPTO_set_mem_functions(allocate_for_tls, resize_for_tls, free_for_tls))
         return takt_fail(error, TAKT_ERR_SYSTEM,
@@ -76,7 +81,19 @@ size_t server_pool_used_bytes(void) {
 
 bool server_pool_admits(size_t held_bytes, size_t more_bytes) {
     const bool is_small = held_bytes + more_bytes <= SMALL_BYTES;
-    return used + more_bytes <= (is_small ? limit : limit - limit / 4);
+    return used + more_bytes <= uploads.used_bytes + (is_small ? limit : limit - limit / 4);
+}
+
+bool server_pool_borrow(size_t bytes) {
+    return takt_budget_reserve(&uploads, bytes);
+}
+
+void server_pool_repay(size_t bytes) {
+    takt_budget_release(&uploads, bytes);
+}
+
+size_t server_pool_borrowed_bytes(void) {
+    return uploads.used_bytes;
 }
 
 void *server_pool_take(size_t bytes) {

@@ -2,15 +2,18 @@
 
 #include "base/json.h"
 #include "server/fields.h"
+#include "server/form.h"
+#include "server/media_json.h"
 #include "server/pool.h"
 #include "server/state.h"
 
-typedef enum job_state { JOB_WAITING, JOB_RUNNING, JOB_PARKED, JOB_DONE } job_state;
+typedef enum job_state { JOB_WAITING, JOB_RUNNING, JOB_PARKED, JOB_DECODING, JOB_DONE } job_state;
 
 struct server_job {
     /* Under the mutex. */
     server_job *next;
     job_state state;
+    bool is_abandoned;
 
     server_reader *reader;
     server_exchange *exchange; /* The loop's. NULL once the client has left. */
@@ -19,6 +22,9 @@ struct server_job {
      * exchange itself may end at any time. */
     server_exchange stand_in;
     server_writer body;
+    server_body_kind body_kind; /* Plain JSON, once any media have been lifted out. */
+    server_delimiter delimiter;
+    size_t borrowed_bytes;
     server_call call;
     server_handler *handler;
     bool is_answered;
@@ -30,6 +36,56 @@ size_t server_reader_bytes(const server_options *options) {
 }
 
 /* ---- The reader's thread ---- */
+
+static bool lift(server_job *job, server_lifting *lifting) {
+    takt_server *server = job->reader->server;
+    const size_t most_bytes = server->options->body_bytes;
+    server_fault *fault = &job->call.fault;
+    if (!server_upload_fill(&lifting->upload, &job->body))
+        return server_fail_buffers(fault);
+    const bool is_lifted = job->body_kind == SERVER_FORM
+                               ? server_lift_from_form(lifting, &job->delimiter, most_bytes, fault)
+                               : server_lift_from_json(lifting, most_bytes, fault);
+    if (!is_lifted)
+        return false;
+    if (server_writer_size(&lifting->json) > most_bytes)
+        return server_fail_body_size(fault, server, NULL);
+    if (lifting->count > 0)
+        job->call.media = server_media_of(lifting);
+    server_put_moved(&job->body, &lifting->json);
+    return (!job->body.is_cut && (lifting->count == 0 || job->call.media)) ||
+           server_fail_buffers(fault);
+}
+
+static bool lift_media(server_job *job) {
+    if (job->body_kind == SERVER_JSON)
+        return true;
+    if (job->body_kind == SERVER_JSON_WITH_MEDIA && job->borrowed_bytes == 0 &&
+        !server_may_have_media(job->body.bytes))
+        return true;
+    server_lifting lifting = {.upload = {.borrowed_bytes = job->borrowed_bytes}};
+    job->borrowed_bytes = 0;
+    const bool is_lifted = lift(job, &lifting);
+    server_upload_free(&lifting.upload);
+    server_writer_clear(&lifting.json);
+    job->body_kind = SERVER_JSON;
+    return is_lifted;
+}
+
+static void let_go(server_job *job) {
+    server_writer_clear(&job->body);
+    server_pool_repay(job->borrowed_bytes);
+    job->borrowed_bytes = 0;
+    server_media_release(job->call.media);
+    job->call.media = NULL;
+}
+
+static bool check_media(server_call *call) {
+    if (!call->media || !call->media->has_failed)
+        return true;
+    call->fault = call->media->fault;
+    return false;
+}
 
 static bool parse_body(server_call *call, server_writer *body, takt_json *json) {
     const size_t size = server_writer_size(body);
@@ -63,29 +119,33 @@ static void run_job(server_job *job, const server_options *options) {
     takt_budget budget = {.limit_bytes = server_reader_bytes(options)};
     call->arena = (takt_arena){.budget = &budget};
     call->parked_until_ns = 0;
+    call->awaits_media = false;
     server_writer_clear(&job->stand_in.logged_request);
     takt_json json = {0};
-    if (parse_body(call, &job->body, &json)) {
+    if (lift_media(job) && parse_body(call, &job->body, &json)) {
         call->body = json.root;
         if (options->logs_prompts) {
             server_put(&job->stand_in.logged_request, ",\"request\":");
             server_put_json(&job->stand_in.logged_request, call->body);
         }
-        job->is_answered = job->handler(call);
+        job->is_answered = check_media(call) && job->handler(call);
     }
     takt_json_free(&json);
     takt_arena_release(&call->arena);
     call->arena.budget = NULL;
     server_model_release(call->served);
     server_model_release(call->shadow);
-    if (call->parked_until_ns == 0)
-        server_writer_clear(&job->body);
+    call->served = call->shadow = NULL;
+    if (call->parked_until_ns == 0 && !call->awaits_media)
+        let_go(job);
 }
 
 /* Those that are parked until then go back to waiting. Returns when the next one will. */
 static uint64_t unpark(server_reader *reader, uint64_t until_ns) {
     uint64_t next_ns = TAKT_NEVER;
     for (server_job *job = reader->jobs; job; job = job->next) {
+        if (job->state == JOB_DECODING && (job->call.media->is_done || reader->is_stopping))
+            job->state = JOB_WAITING;
         if (job->state != JOB_PARKED)
             continue;
         if (job->call.parked_until_ns <= until_ns)
@@ -138,6 +198,10 @@ static void *run_jobs(void *argument) {
             job->state = resumptions == reader->resumptions ? JOB_PARKED : JOB_WAITING;
             continue;
         }
+        if (!is_stopping && job->call.awaits_media && !job->is_abandoned) {
+            job->state = JOB_DECODING;
+            continue;
+        }
         job->state = JOB_DONE;
         takt_runtime_wake(server->runtime);
     }
@@ -153,6 +217,12 @@ void server_reader_resume(server_reader *reader) {
     takt_mutex_unlock(&reader->mutex);
 }
 
+void server_reader_wake(server_reader *reader) {
+    takt_mutex_lock(&reader->mutex);
+    takt_condition_wake_all(&reader->has_work);
+    takt_mutex_unlock(&reader->mutex);
+}
+
 size_t server_reader_parked_count(server_reader *reader) {
     size_t count = 0;
     takt_mutex_lock(&reader->mutex);
@@ -164,11 +234,18 @@ size_t server_reader_parked_count(server_reader *reader) {
 
 /* ---- The loop's side ---- */
 
-bool server_reader_add(server_reader *reader, server_call *call, server_handler *handler) {
+bool server_reader_add(server_reader *reader, server_call *call, server_body_kind body_kind,
+                       server_handler *handler) {
     server_exchange *exchange = call->exchange;
     struct evbuffer *input = evhttp_request_get_input_buffer(exchange->request);
-    if (evbuffer_get_length(input) > exchange->server->options->body_bytes)
-        return server_fail_body_size(&call->fault, exchange->server->options);
+    const server_options *options = exchange->server->options;
+    if (evbuffer_get_length(input) >
+        (body_kind == SERVER_JSON ? options->body_bytes : server_largest_body_bytes(options)))
+        return server_fail_body_size(&call->fault, exchange->server, input);
+    server_delimiter delimiter = {""};
+    if (body_kind == SERVER_FORM &&
+        !server_read_delimiter(server_header(exchange, "Content-Type"), &delimiter, &call->fault))
+        return false;
     server_job *job = server_pool_take(sizeof *job);
     struct evbuffer *body = job ? evbuffer_new() : NULL;
     if (!body) {
@@ -181,11 +258,15 @@ bool server_reader_add(server_reader *reader, server_call *call, server_handler 
         .exchange = exchange,
         .stand_in = *exchange,
         .body = {body},
+        .body_kind = body_kind,
+        .delimiter = delimiter,
+        .borrowed_bytes = exchange->borrowed_bytes,
         .call = {.exchange = &job->stand_in},
         .handler = handler,
     };
     job->stand_in.request = NULL;
     exchange->job = job;
+    exchange->borrowed_bytes = 0;
 
     takt_mutex_lock(&reader->mutex);
     if (reader->is_stopping) {
@@ -208,6 +289,7 @@ void server_reader_abandon(server_exchange *exchange) {
 
     server_reader *reader = job->reader;
     takt_mutex_lock(&reader->mutex);
+    job->is_abandoned = true;
     if (job->state != JOB_RUNNING)
         job->state = JOB_DONE;
     takt_mutex_unlock(&reader->mutex);
@@ -235,6 +317,8 @@ static void hand_over(server_job *job, server_exchange *exchange) {
         server_send_fault(exchange, &job->call.fault);
     else if (exchange->work.kind)
         exchange->work.kind->advance(exchange);
+    else if (job->call.content_type)
+        server_send(exchange, job->call.content_type, &job->call.reply);
     else
         server_send_json(exchange, &job->call.reply);
 }
@@ -250,7 +334,7 @@ void server_reader_collect(server_reader *reader) {
         server_writer_clear(&job->stand_in.notes);
         server_writer_clear(&job->stand_in.logged_request);
         server_writer_clear(&job->call.reply);
-        server_writer_clear(&job->body);
+        let_go(job);
         server_pool_free(job);
     }
 }

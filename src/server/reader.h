@@ -32,11 +32,14 @@ void server_reader_close(server_reader *reader);
 
 /* Makes the calls that are parked again, since a model has changed. */
 void server_reader_resume(server_reader *reader);
+/* Some call's media have been decoded. */
+void server_reader_wake(server_reader *reader);
 size_t server_reader_parked_count(server_reader *reader);
 
 /* The rest is for the loop. */
 
-bool server_reader_add(server_reader *reader, server_call *call, server_handler *handler);
+bool server_reader_add(server_reader *reader, server_call *call, server_body_kind body_kind,
+                       server_handler *handler);
 /* Sends what the handlers have made. A job that is done counts as the runtime's news. */
 void server_reader_collect(server_reader *reader);
 /* For an exchange that has a job, and whose client has left. */

@@ -224,6 +224,10 @@ bool server_relay(server_call *call, const server_order *order) {
     if (reason == SERVER_RELAY_REASONS || !relays_on[reason])
         return false;
 
+    if (call->media) {
+        add_note(&call->fault, "not asked, pictures and recordings stay on this machine");
+        return false;
+    }
     const uint64_t deadline_ns = server_deadline_ns(call->exchange, order->options.deadline_ms);
     if (order->is_private || server_ms_until(deadline_ns) == 0) {
         add_note(&call->fault,

@@ -7,8 +7,8 @@
 
 #define STATELESS "nothing is stored, so send the whole conversation as 'input'"
 
-/* The other things that can be included come with OpenAI's own tools or with pictures, so there are
- * none. */
+/* The other things that can be included come with OpenAI's own tools or with stored input, so there
+ * are none. */
 static bool read_inclusion(server_call *call, const server_field *field, json_t *value,
                            void *slot) {
     takt_text name;

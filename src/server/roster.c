@@ -65,9 +65,29 @@ bool server_roster_knows(server_roster *roster, takt_text name) {
     return knows;
 }
 
+static bool takes(const server_slot *slot, server_input_kind kind) {
+    if (kind == SERVER_PICTURES)
+        return slot->served && takt_model_get_info(slot->served->model)->takes_pictures;
+    return slot->name[0] && slot->is_speech == (kind == SERVER_SPEECH);
+}
+
+static server_slot *first_taker(server_roster *roster, server_input_kind kind) {
+    for (size_t i = 0; i < SERVER_MAX_MODELS; i++)
+        if (takes(&roster->slots[i], kind))
+            return &roster->slots[i];
+    return NULL;
+}
+
+bool server_roster_takes(server_roster *roster, server_input_kind kind) {
+    takt_mutex_lock(&roster->mutex);
+    const bool has_taker = first_taker(roster, kind) != NULL;
+    takt_mutex_unlock(&roster->mutex);
+    return has_taker;
+}
+
 bool server_roster_serves_main(server_roster *roster) {
     takt_mutex_lock(&roster->mutex);
-    const bool serves = roster->slots[0].served != NULL;
+    const bool serves = roster->slots[0].served && !roster->slots[0].is_speech;
     takt_mutex_unlock(&roster->mutex);
     return serves;
 }
@@ -87,9 +107,10 @@ takt_status server_roster_check(server_roster *roster, takt_error *error) {
 /* ---- Picking ---- */
 
 /* Requests with no conversation are dealt out in turn, so that the share is exact. */
-static server_model *take_share(server_share *share, uint64_t conversation) {
+static server_model *take_share(server_share *share, server_input_kind kind,
+                                uint64_t conversation) {
     enum { LOTS = 1000000 };
-    if (!share->to || !share->to->served || share->to->is_changing)
+    if (!share->to || !share->to->served || share->to->is_changing || !takes(share->to, kind))
         return NULL;
     if (conversation != 0) {
         const float drawn_percent = (float)(conversation % LOTS) * 100 / (float)LOTS;
@@ -102,21 +123,27 @@ static server_model *take_share(server_share *share, uint64_t conversation) {
     return share->to->served;
 }
 
-static server_pick pick_from(server_slot *slot, bool may_divert, uint64_t conversation) {
+static server_pick pick_from(server_slot *slot, server_input_kind kind, bool may_divert,
+                             uint64_t conversation) {
+    if (slot->is_speech != (kind == SERVER_SPEECH))
+        return (server_pick){.is_misfit = true};
     if (!slot->served || slot->is_changing)
         return (server_pick){.must_wait = slot->is_changing, .trouble = slot->trouble};
-    server_model *canary = may_divert ? take_share(&slot->canary, conversation) : NULL;
-    server_model *shadow = may_divert && !canary ? take_share(&slot->shadow, 0) : NULL;
+    server_model *canary = may_divert ? take_share(&slot->canary, kind, conversation) : NULL;
+    server_model *shadow = may_divert && !canary ? take_share(&slot->shadow, SERVER_TEXT, 0) : NULL;
     server_model *served = canary ? canary : slot->served;
     served->slot->requests++;
     return (server_pick){server_model_hold(served), shadow ? server_model_hold(shadow) : NULL};
 }
 
-server_pick server_roster_pick(server_roster *roster, takt_text name, bool may_divert,
-                               uint64_t conversation) {
+server_pick server_roster_pick(server_roster *roster, takt_text name, server_input_kind kind,
+                               bool may_divert, uint64_t conversation) {
     takt_mutex_lock(&roster->mutex);
     server_slot *slot = name.size > 0 ? server_roster_find(roster, name) : NULL;
-    const server_pick pick = pick_from(slot ? slot : &roster->slots[0], may_divert, conversation);
+    if (!slot && kind == SERVER_SPEECH)
+        slot = first_taker(roster, kind);
+    const server_pick pick =
+        pick_from(slot ? slot : &roster->slots[0], kind, may_divert, conversation);
     takt_mutex_unlock(&roster->mutex);
     return pick;
 }
@@ -129,6 +156,7 @@ void server_roster_switch(server_roster *roster, server_slot *slot, server_model
     slot->served = served;
     if (served) {
         memcpy(slot->name, served->name, sizeof slot->name);
+        slot->is_speech = served->source.is_speech;
         slot->is_changing = false;
         slot->trouble = (takt_error){0};
     }

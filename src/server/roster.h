@@ -1,4 +1,4 @@
-/* The language models that are served, by name, and which of them a request gets.
+/* The models that are served, by name, and which of them a request gets.
  *
  * Whoever uses a model holds it. One that has been replaced is retired, and is unloaded once its
  * last holder has let go, so a swap is the exchange of one pointer. */
@@ -10,6 +10,8 @@
 #include "server/server.h"
 
 typedef struct server_slot server_slot;
+
+typedef enum server_input_kind { SERVER_TEXT, SERVER_PICTURES, SERVER_SPEECH } server_input_kind;
 
 typedef struct server_model {
     takt_model *model;
@@ -48,6 +50,7 @@ struct server_slot {
     char name[SERVER_NAME_BYTES]; /* Empty while the slot is free. */
     server_model *served;         /* NULL while the next one loads, or if there is trouble. */
     bool is_changing;             /* Its requests wait for the next model. */
+    bool is_speech;               /* So is each of its models. */
     takt_error trouble;
     server_source previous; /* With an empty path if there was none. */
     server_share canary;
@@ -92,14 +95,17 @@ typedef struct server_pick {
     server_model *served; /* Both are held. */
     server_model *shadow; /* Or NULL. */
     bool must_wait;       /* With no model. */
+    bool is_misfit;       /* A speech model was asked for text, or another for speech. */
     takt_error trouble;   /* If there is none, and none is coming. */
 } server_pick;
 
-/* A name that no slot has stands for the main model's. Only a request that `may_divert` goes to a
- * canary or has a shadow. Those of one `conversation` all go the same way, unless it is 0. */
-server_pick server_roster_pick(server_roster *roster, takt_text name, bool may_divert,
-                               uint64_t conversation);
+/* A name that no slot has stands for the main model's, or for speech the first speech model's. Only
+ * a request that `may_divert` goes to a canary or has a shadow. Those of one `conversation` all go
+ * the same way, unless it is 0. */
+server_pick server_roster_pick(server_roster *roster, takt_text name, server_input_kind kind,
+                               bool may_divert, uint64_t conversation);
 
+bool server_roster_takes(server_roster *roster, server_input_kind kind);
 bool server_roster_knows(server_roster *roster, takt_text name);
 bool server_roster_serves_main(server_roster *roster);
 /* TAKT_OK unless some name has lost its model. */

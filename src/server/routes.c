@@ -21,17 +21,21 @@ typedef struct route_entry {
     route_hours hours;
     route_users users;
     bool runs_tasks;
+    server_body_kind body;
 } route_entry;
 
 static const route_entry routes[] = {
-    {"/v1/chat/completions", EVHTTP_REQ_POST, server_answer_chat},
+    {"/v1/chat/completions", EVHTTP_REQ_POST, server_answer_chat, .body = SERVER_JSON_WITH_MEDIA},
     {"/v1/completions", EVHTTP_REQ_POST, server_answer_completions},
-    {"/v1/responses", EVHTTP_REQ_POST, server_answer_responses},
+    {"/v1/responses", EVHTTP_REQ_POST, server_answer_responses, .body = SERVER_JSON_WITH_MEDIA},
     {"/v1/embeddings", EVHTTP_REQ_POST, server_answer_embeddings},
+    {"/v1/audio/transcriptions", EVHTTP_REQ_POST, server_answer_transcriptions,
+     .body = SERVER_FORM},
+    {"/v1/audio/translations", EVHTTP_REQ_POST, server_answer_translations, .body = SERVER_FORM},
     {"/v1/classify", EVHTTP_REQ_POST, server_answer_classify, .runs_tasks = true},
     {"/v1/extract", EVHTTP_REQ_POST, server_answer_extract, .runs_tasks = true},
     {"/v1/tasks", EVHTTP_REQ_GET, server_answer_tasks},
-    {"/tokenize", EVHTTP_REQ_POST, server_answer_tokenize},
+    {"/tokenize", EVHTTP_REQ_POST, server_answer_tokenize, .body = SERVER_JSON_WITH_MEDIA},
     {"/v1/models", EVHTTP_REQ_GET, server_answer_models, ONCE_STARTED},
     {"/v1/models/*", EVHTTP_REQ_GET, server_answer_model, ONCE_STARTED},
     {"/metrics", EVHTTP_REQ_GET, server_answer_metrics, ALWAYS},
@@ -91,12 +95,6 @@ static bool check_method(server_call *call, const route_entry *route) {
                        allowed, server_method_name(call->exchange));
 }
 
-bool server_fail_body_size(server_fault *fault, const server_options *options) {
-    return server_fail(fault, SERVER_TOO_LARGE, NULL,
-                       "the body is over the limit of %zu bytes; see --max-body",
-                       options->body_bytes);
-}
-
 static bool check_user(server_call *call, const route_entry *route) {
     if (route->users == ANYONE)
         return true;
@@ -140,7 +138,8 @@ static bool answer(server_call *call) {
     if (conversation)
         exchange->conversation = XXH3_64bits(conversation, strlen(conversation));
     if (route->method == EVHTTP_REQ_POST)
-        return server_reader_add(reader_for(exchange->server, route), call, route->answer);
+        return server_reader_add(reader_for(exchange->server, route), call, route->body,
+                                 route->answer);
     return route->answer(call);
 }
 

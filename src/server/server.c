@@ -36,6 +36,10 @@ takt_status server_check_sizes(const server_options *options, takt_error *error)
     if (options->body_bytes > SERVER_MAX_BODY_BYTES)
         return takt_fail(error, TAKT_ERR_ARGUMENT, "--max-body can be at most %zu MiB",
                          takt_mib(SERVER_MAX_BODY_BYTES));
+    if (options->upload_bytes > SERVER_MAX_BODY_BYTES - options->body_bytes)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "--max-upload and --max-body can be at most %zu MiB together",
+                         takt_mib(SERVER_MAX_BODY_BYTES));
     const size_t least_bytes = TAKT_MIB + 2 * options->body_bytes;
     if (options->buffer_bytes < least_bytes)
         return takt_fail(error, TAKT_ERR_ARGUMENT,
@@ -59,8 +63,10 @@ size_t server_planned_bytes(const server_options *options) {
     const size_t code_bytes = CODE_BYTES + (options->tls_certificate ? TLS_CODE_BYTES : 0);
     const size_t state_bytes = sizeof(takt_server) + connections * sizeof(server_connection) +
                                SERVER_MAX_MODELS * sizeof(server_model);
+    /* An upload is in the pool as it arrives, and then in one piece. */
+    const size_t upload_bytes = server_upload_room_bytes(options);
     const size_t pool_bytes =
-        pool_limit_bytes(options) + OVERRUN_BYTES + connections * REFUSAL_BYTES;
+        pool_limit_bytes(options) + upload_bytes + OVERRUN_BYTES + connections * REFUSAL_BYTES;
     const size_t hole_bytes = pool_bytes / 8; /* That malloc leaves between its blocks. */
     const size_t reader_bytes = (options->task_count > 0 ? 2 : 1) * server_reader_bytes(options);
     /* What OpenSSL allocates for the remote client is in the pool. */
@@ -69,7 +75,7 @@ size_t server_planned_bytes(const server_options *options) {
     const size_t log_bytes = server_log_bytes(logged_body_bytes(options)) +
                              (options->audit_path ? server_log_bytes(0) : 0);
     return code_bytes + state_bytes + pool_bytes + hole_bytes + reader_bytes + remote_bytes +
-           log_bytes;
+           log_bytes + upload_bytes;
 }
 
 /* ---- Threads ---- */
@@ -177,6 +183,7 @@ static takt_status open_helpers(takt_server *server, takt_error *error) {
     if (options->task_count > 0)
         TAKT_TRY(server_reader_open(&server->task_reader, server, error));
     TAKT_TRY(server_embedder_open(&server->embedder, server->runtime, error));
+    TAKT_TRY(server_decoder_open(&server->decoder, server, error));
     return remote_open(&options->remote, server->runtime, &server->remote, error);
 }
 
@@ -185,7 +192,8 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     *out = NULL;
     TAKT_TRY(server_check_sizes(options, error));
     TAKT_TRY(server_check_access(options, error));
-    TAKT_TRY(server_pool_install(pool_limit_bytes(options), error));
+    TAKT_TRY(
+        server_pool_install(pool_limit_bytes(options), server_upload_room_bytes(options), error));
     takt_server *server = calloc(1, sizeof *server);
     if (!server)
         return takt_fail(error, TAKT_ERR_SYSTEM, "out of memory");
@@ -293,6 +301,7 @@ void server_stop(takt_server *server) {
         takt_thread_join(server->loop_thread);
 
     server_listener_close(&server->listener);
+    server_decoder_close(&server->decoder);
     server_reader_close(&server->reader);
     server_reader_close(&server->task_reader);
     server_embedder_close(&server->embedder);

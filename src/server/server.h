@@ -16,7 +16,9 @@ enum {
     SERVER_MAX_CHOICES = 32,     /* `n` times the number of prompts. */
     SERVER_MAX_TOOLS = 128,
     SERVER_MAX_TOOL_NAME_BYTES = 64,
-    SERVER_MAX_TOOL_CALLS = 16, /* In one answer. */
+    SERVER_MAX_TOOL_CALLS = 16,  /* In one answer. */
+    SERVER_MAX_ATTACHMENTS = 64, /* Pictures and recordings in one request. */
+    SERVER_MAX_FORM_FIELDS = 64,
     SERVER_MAX_TASKS = 64,
     SERVER_MAX_MODELS = 8,
     SERVER_NAME_BYTES = 256,      /* Of a model, with its NUL. */
@@ -59,6 +61,7 @@ typedef struct server_options {
 
     size_t connections;
     size_t body_bytes;
+    size_t upload_bytes; /* What a body may have beyond that, of pictures and recordings. */
     size_t buffer_bytes; /* Shared by all the requests and replies in transit. */
     uint32_t idle_ms;
     uint32_t watchdog_ms;
@@ -66,12 +69,13 @@ typedef struct server_options {
     bool logs_prompts;
     const char *audit_path; /* May be NULL. */
 
-    /* The language models that it starts with. The first is the main one. */
+    /* The models that it starts with. The first is the main one. */
     takt_text model_names[SERVER_MAX_MODELS];
     size_t model_count;
     server_loader loader;
     const char *date;      /* For chat templates, or NULL. */
-    size_t places;         /* A model's streams and queue together. */
+    size_t queue;          /* Of each model. */
+    size_t places;         /* That, and the streams that the options ask for. */
     uint64_t fixed_bytes;  /* The plan of the process, without its language models. */
     takt_pooling pooling;  /* For their embeddings, unless a request says otherwise. */
     takt_encoder *encoder; /* May be NULL. */

@@ -35,8 +35,10 @@ static bool write_calls_alike(const server_tool_syntax *a, const server_tool_syn
            strcmp(a->before_arguments, b->before_arguments) == 0 && strcmp(a->end, b->end) == 0;
 }
 
-/* Token ids and calls of tools were written for the real model. */
+/* Token ids, calls of tools and pictures were made for the real model. */
 static bool means_the_same(const server_call *call, const server_order *order) {
+    if (order->options.picture_count > 0)
+        return false;
     const bool has_token_ids = order->options.logit_bias_count > 0 ||
                                (order->prompt_count > 0 && !order->prompts[0].text.bytes);
     if (has_token_ids && takt_model_get_info(call->served->model)->vocabulary_tokens !=

@@ -8,6 +8,7 @@
 #include "server/admin.h"
 #include "server/audit.h"
 #include "server/connection.h"
+#include "server/decoder.h"
 #include "server/embedder.h"
 #include "server/guard.h"
 #include "server/keeper.h"
@@ -28,6 +29,7 @@ struct takt_server {
     remote_client *remote; /* May be NULL. */
     char encoder_name[SERVER_NAME_BYTES];
     server_embedder embedder;
+    server_decoder decoder;
     server_roster roster;
     server_keeper keeper;
 

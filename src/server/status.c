@@ -21,6 +21,12 @@ static void put_encoder(server_writer *out, const takt_server *server) {
                       info->max_tokens);
 }
 
+static const char *inputs_of(const takt_model_info *info) {
+    if (info->takes_speech)
+        return "\"speech\"";
+    return info->takes_pictures ? "\"text\",\"pictures\"" : "\"text\"";
+}
+
 static void put_details(server_writer *out, const server_model *served) {
     const takt_model_info *info = takt_model_get_info(served->model);
     server_put_format(
@@ -29,6 +35,7 @@ static void put_details(server_writer *out, const server_model *served) {
         ",\"context_tokens\":%u,\"streams\":%u",
         info->architecture, info->weights, info->parameters, info->plan->context_tokens,
         info->plan->streams);
+    server_put_format(out, ",\"takes\":[%s]", inputs_of(info));
     const server_tool_syntax *syntax = &served->tool_syntax;
     server_put_format(out, ",\"tool_syntax\":%s,\"parallel_tool_calls\":%s}",
                       server_tool_syntax_json(syntax), syntax->is_parallel ? "true" : "false");

@@ -55,6 +55,9 @@ static const server_field chat_fields[] = {
 };
 
 static bool tokenize_chat(server_call *call, tokenize_request *request) {
+    if (server_media_has(call->media, SERVER_PICTURES))
+        return server_fail(&call->fault, SERVER_UNSUPPORTED, "messages",
+                           "a picture has no token ids; a chat's 'usage' counts its tokens");
     if (!server_read_object(call, chat_fields, call->body, request) ||
         !server_conversation_finish(call, &request->order))
         return false;

@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "server/parts.h"
+
 static void add_line(server_conversation *conversation, takt_message line, bool begins_turn) {
     conversation->begins_turn[conversation->line_count] = begins_turn;
     conversation->lines[conversation->line_count++] = line;
@@ -150,6 +152,8 @@ static bool add_message(server_call *call, server_order *order, const server_mes
         return false;
 
     server_writer members = {0};
+    if (message->parts && !server_write_parts(call, conversation, message, &line.content, &members))
+        return false;
     put_member(&members, "name", message->name);
     put_member(&members, "reasoning_content", message->reasoning);
     if (calls && !spells_tools(call))

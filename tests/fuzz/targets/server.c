@@ -23,7 +23,8 @@ enum { CONTEXT_TOKENS = 512, STREAMS = 2, QUEUE = 2, MOST_REPLY_BYTES = 16 * 102
 /* ---- The server ---- */
 
 /* So that no input makes the server open a path of its choosing. */
-static takt_status find(void *user, takt_path *path, const char *sha256, takt_error *error) {
+static takt_status find(void *user, server_source *source, const char *sha256, takt_error *error) {
+    const takt_path *path = &source->path;
     (void)user;
     (void)sha256;
     if (strcmp(path->text, MODEL) != 0 && strcmp(path->text, OTHER_MODEL) != 0)
@@ -77,6 +78,7 @@ static server_options settings = {
     .model_names = {{"main", 4}},
     .model_count = 1,
     .loader = {NULL, find, stamp, plan, load},
+    .queue = QUEUE,
     .places = STREAMS + QUEUE,
     .pooling = TAKT_POOLING_MODEL,
     .task_count = 2,

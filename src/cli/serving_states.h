@@ -1,0 +1,13 @@
+/* A hybrid model has a state for each stream, and goes on from a cached prefix only where it has
+ * kept one. Left to the plan, the pool would take the room that those need. */
+#ifndef TAKT_CLI_SERVING_STATES_H
+#define TAKT_CLI_SERVING_STATES_H
+
+#include "cli/serving.h"
+
+/* Sets the session's streams and kept states, once its other options are. If nothing fits, they are
+ * the least, and the load says what those need. */
+void cli_size_states(const cli_serving *serving, size_t slot, const server_source *source,
+                     cli_session *session);
+
+#endif
