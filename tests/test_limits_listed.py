@@ -109,6 +109,7 @@ ROWS = {
         "Calls in one answer": "SERVER_TOOL_CALLS",
         "Answers to one request": "SERVER_CHOICES",
         "Tasks;": "SERVER_TASKS",
+        "Pictures and recordings in": "SERVER_ATTACHMENTS SERVER_FORM_FIELDS",
     },
     "remote.md": {
         "A reply, or one event": "REMOTE_REPLY_BYTES",

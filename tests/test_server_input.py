@@ -44,7 +44,7 @@ HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
         (CHAT, {"messages": ["Hi"]}, "messages[0]", INVALID),
         (CHAT, {"messages": said("a") + said("b") + said(3)}, "messages[2].content", INVALID),
         (CHAT, {"messages": [{"role": "boss", "content": ""}]}, "messages[0].role", INVALID),
-        (CHAT, {"messages": said(PICTURE)}, "messages[0].content[0].type", UNSUPPORTED),
+        (CHAT, {"messages": said(PICTURE)}, "messages[0].content[0].image_url.url", UNSUPPORTED),
         (CHAT, {"messages": said("show")}, "messages", INVALID),
         (CHAT, {"mirostat": 2}, "mirostat", "unknown_parameter"),
         (CHAT, {"stream_options": {"usage": 1}}, "stream_options.usage", "unknown_parameter"),

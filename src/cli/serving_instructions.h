@@ -1,13 +1,17 @@
-/* The system prompts that a config has a server compute at the start, and keep cached. */
+/* The starts of prompts that a server computes at the start, and keeps cached: the config's
+ * instructions, and for a hybrid model those of the tasks, which would otherwise lose their states.
+ */
 #ifndef TAKT_CLI_SERVING_INSTRUCTIONS_H
 #define TAKT_CLI_SERVING_INSTRUCTIONS_H
 
-#include "cli/config.h"
-#include "cli/session.h"
+#include "cli/serving.h"
+
+size_t cli_count_instructions(const cli_serving *serving, bool has_tasks);
 
 /* Adds their room to the options of a session that has found its model. */
-takt_status cli_reserve_instructions(const cli_config *config, cli_session *session,
-                                     takt_error *error);
-takt_status cli_pin_instructions(const cli_config *config, takt_model *model, takt_error *error);
+takt_status cli_reserve_instructions(const cli_serving *serving, bool has_tasks,
+                                     cli_session *session, takt_error *error);
+takt_status cli_pin_instructions(const cli_serving *serving, bool has_tasks, takt_model *model,
+                                 takt_error *error);
 
 #endif

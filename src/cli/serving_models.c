@@ -179,8 +179,11 @@ static takt_status session_for(const cli_serving *serving, size_t slot, const se
     const bool fills_budget = slot == 0 && cli_given(arguments, &cli_memory_option);
     if (options->kv_tokens == 0 && !fills_budget)
         TAKT_TRY(cli_serving_size_open_pool(session, error));
-    TAKT_TRY(cli_reserve_instructions(&serving->config, session, error));
-    cli_size_states(serving, slot, source, session);
+    const bool is_hybrid = cli_is_hybrid(session);
+    const bool has_tasks = is_hybrid && slot == 0;
+    TAKT_TRY(cli_reserve_instructions(serving, has_tasks, session, error));
+    if (is_hybrid)
+        cli_size_states(serving, cli_count_instructions(serving, has_tasks), source, session);
     return TAKT_OK;
 }
 
@@ -217,7 +220,8 @@ static takt_status warm_language_model(const cli_serving *serving, size_t slot, 
                                        takt_error *error) {
     TAKT_TRY(cli_warm_up(model, serving->server.date, error));
     cli_prefixes_restore(&serving->prefixes, slot, model);
-    return cli_pin_instructions(&serving->config, model, error);
+    const bool is_hybrid = takt_model_get_info(model)->plan->states > 0;
+    return cli_pin_instructions(serving, is_hybrid && slot == 0, model, error);
 }
 
 static takt_status load(void *user, size_t slot, server_source *source, takt_model **out,

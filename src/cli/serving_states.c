@@ -5,12 +5,10 @@ static bool fits(const cli_session *session, const takt_model_options *options, 
     return takt_model_plan(session->runtime, session->path.text, options, plan, NULL) == TAKT_OK;
 }
 
-/* Tasks go with the main model. */
-static uint32_t count_preloaded(const cli_serving *serving, size_t slot) {
-    size_t count = serving->config.instruction_count;
-    for (size_t i = 0; i < serving->server.task_count && slot == 0; i++)
-        count += (takt_task_get_info(serving->server.tasks[i])->rungs & 1U << TAKT_RUNG_MODEL) != 0;
-    return (uint32_t)count;
+bool cli_is_hybrid(const cli_session *session) {
+    takt_plan plan;
+    fits(session, &session->options, &plan);
+    return plan.states > 0;
 }
 
 /* Streams that nobody asked for give way to the context. */
@@ -39,7 +37,7 @@ static uint32_t spare_states(const cli_session *session, uint32_t context_tokens
     return 0;
 }
 
-void cli_size_states(const cli_serving *serving, size_t slot, const server_source *source,
+void cli_size_states(const cli_serving *serving, size_t pinned_count, const server_source *source,
                      cli_session *session) {
     takt_model_options *options = &session->options;
     if (source->streams > 0) {
@@ -50,15 +48,13 @@ void cli_size_states(const cli_serving *serving, size_t slot, const server_sourc
     const cli_arguments *arguments = &serving->config.arguments;
     const uint32_t kept_count = cli_count(arguments, &cli_kept_states_option, 1);
     options->kept_states =
-        (uint32_t)takt_min((size_t)kept_count + count_preloaded(serving, slot), TAKT_UNLIMITED - 1);
+        (uint32_t)takt_min((size_t)kept_count + pinned_count, TAKT_UNLIMITED - 1);
 
     takt_model_options alone = *options;
     if (!cli_given(arguments, &cli_streams_option))
         alone.streams = 1;
     takt_plan plan;
     fits(session, &alone, &plan);
-    if (plan.states == 0)
-        return;
     if (alone.streams < options->streams && source->may_shrink)
         cut_streams(session, plan.context_tokens);
     if (!cli_given(arguments, &cli_kept_states_option))

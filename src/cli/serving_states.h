@@ -5,9 +5,11 @@
 
 #include "cli/serving.h"
 
+bool cli_is_hybrid(const cli_session *session);
+
 /* Sets the session's streams and kept states, once its other options are. If nothing fits, they are
  * the least, and the load says what those need. */
-void cli_size_states(const cli_serving *serving, size_t slot, const server_source *source,
+void cli_size_states(const cli_serving *serving, size_t pinned_count, const server_source *source,
                      cli_session *session);
 
 #endif

@@ -16,8 +16,10 @@ import calling
 import chat_template_cases
 import grammars
 import media_files
+import media_models
 import model_seeds
 import random_grammars
+import served_media
 import served_tasks
 import toy_model
 from support import ROOT
@@ -193,6 +195,30 @@ def server_seeds():
         yield body, bytes([route, 0]), "main"
     for header, value in enumerate(["a", "localhost:80", "http://[::1]", "Bearer a"]):
         yield "", bytes([gets[1], header]), value
+    yield from served_media_seeds(chat, responses, transcriptions=17)
+
+
+def served_media_seeds(chat, responses, transcriptions):
+    picture = media_files.saved(media_files.scene(9, 7), "PNG")
+    recording = media_files.recording("wav", 8000, 0.01)
+    shown = [served_media.shown(picture, detail="low"), served_media.written("é")]
+    item = {"type": "input_image", "image_url": served_media.data_url(picture)}
+    for route, body in [
+        (chat, {"messages": [{"role": "user", "content": shown}], "max_tokens": 2, "n": 2}),
+        (chat, {"messages": [{"role": "user", "content": shown}] * 3, "truncation": "auto"}),
+        (chat, {"messages": [{"role": "user", "content": [served_media.spoken(recording)]}]}),
+        (responses, {"input": [{"role": "user", "content": [item]}], "max_output_tokens": 2}),
+    ]:
+        limit = {"max_tokens": 2} if route == chat else {}
+        text = json.dumps({"model": "seeing"} | limit | body)
+        yield text, bytes([route, 0]), "main"
+        yield text.replace("+", "\\u002B").replace("/", "\\/"), bytes([route, 0]), "main"
+
+    form = served_media.form_of(model=b"whisper-1", temperature=b"0.2", file=recording)
+    listed = served_media.form_part(b"timestamp_granularities[]", b"segment") * 2 + form
+    unquoted = form.replace(b'"file"', b"file; filename*=utf-8''a.wav")
+    for body, boundary in (form, "edge"), (listed, "edge"), (unquoted, '"edge"'):
+        yield body, bytes([transcriptions, 4]), f"multipart/form-data; boundary={boundary}"
 
 
 def media_seeds():
@@ -220,6 +246,7 @@ def write_props(folder):
     calling.write_marked_model(folder / "model")
     (folder / "plain").mkdir(exist_ok=True)
     toy_model.write_toy_model(folder / "plain")
+    media_models.write_picture_model(folder / "seeing")
     for task in (served_tasks.ALARMS, served_tasks.ORDERS):
         (folder / f"{task['name']}.json").write_text(json.dumps(task))
     for architecture in ("llama", "qwen2", "qwen3"):

@@ -15,8 +15,9 @@ enum { BODY, CHOICES, HEADER_VALUE };
 #define ADMIN_KEY  "an-admin-key-0123456789"
 
 /* The first one's template writes calls of tools, and the other's does not. */
-#define MODEL       FUZZ_PROP("model")
-#define OTHER_MODEL FUZZ_PROP("plain")
+#define MODEL        FUZZ_PROP("model")
+#define OTHER_MODEL  FUZZ_PROP("plain")
+#define SEEING_MODEL FUZZ_PROP("seeing")
 
 enum { CONTEXT_TOKENS = 512, STREAMS = 2, QUEUE = 2, MOST_REPLY_BYTES = 16 * 1024 * 1024 };
 
@@ -47,6 +48,7 @@ static takt_model_options options_for(const server_source *source) {
     options.queue_requests = QUEUE;
     options.reply_cache_tokens = CONTEXT_TOKENS;
     options.format_bytes = 4 * TAKT_MIB;
+    options.media_bytes = 4 * TAKT_MIB;
     return options;
 }
 
@@ -71,12 +73,13 @@ static server_options settings = {
     .admin_key_count = 1,
     .connections = 8,
     .body_bytes = 64 * TAKT_KIB,
+    .upload_bytes = 256 * TAKT_KIB,
     .buffer_bytes = 4 * TAKT_MIB,
     .idle_ms = 60000,
     .watchdog_ms = 60000,
     .logs_prompts = true,
-    .model_names = {{"main", 4}},
-    .model_count = 1,
+    .model_names = {{"main", 4}, {"seeing", 6}},
+    .model_count = 2,
     .loader = {NULL, find, stamp, plan, load},
     .queue = QUEUE,
     .places = STREAMS + QUEUE,
@@ -103,6 +106,7 @@ static void start_server(void) {
         fuzz_must(takt_task_load(runtime, tasks[i], NULL, &settings.tasks[i], &fuzz_error));
     fuzz_must(server_start(&settings, runtime, &server, &fuzz_error));
     fuzz_must(server_add_model(server, 0, &(server_source){{MODEL}}, &fuzz_error));
+    fuzz_must(server_add_model(server, 1, &(server_source){{SEEING_MODEL}}, &fuzz_error));
     fuzz_must(server_open_doors(server, &fuzz_error));
     FUZZ_CHECK(atexit(stop_server) == 0);
 }
@@ -247,9 +251,10 @@ void fuzz_one(const takt_text parts[FUZZ_PARTS]) {
         "GET /v1/tasks",
         "GET /metrics",
         "GET /v1/models/",
+        "POST /v1/audio/transcriptions",
     };
     static const char *const headers[] = {
-        "X-Conversation-Id: ", "Host: ", "Origin: ", "Authorization: "};
+        "X-Conversation-Id: ", "Host: ", "Origin: ", "Authorization: ", "Content-Type: "};
     if (!server) {
         start_server();
         undo_change(takt_text_of("{}"));
@@ -261,6 +266,9 @@ void fuzz_one(const takt_text parts[FUZZ_PARTS]) {
     const char *header = joined(headers[choices[1] % TAKT_COUNT(headers)], value, "\r\n");
     if (takt_ends_with(route, "/"))
         route = joined(route, value, "");
+    /* Nothing would bring that model back. */
+    if (strstr(route, "POST /admin/") == route && takt_text_contains(parts[BODY], "seeing"))
+        return;
     if (ask(route, header, parts[BODY]) && strstr(route, "POST /admin/") == route)
         undo_change(parts[BODY]);
 }
