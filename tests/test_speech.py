@@ -427,8 +427,10 @@ def test_the_same_bits_beside_others_and_whatever_the_rounding(tiny, tmp_path):
 
 
 def test_cancel_and_free_in_the_middle_of_a_window(tiny, tmp_path):
-    lines = probe(tiny, write(tmp_path / "buzz.wav", syllables(4)), "cancel")
-    assert lines == {"cancelled": ["11"], "again": ["11"], "media bytes": ["0"], "status": ["0"]}
+    lines = probe(tiny, write(tmp_path / "buzz.wav", *[syllables(30)] * 20), "cancel")
+    assert lines["cancelled"] == lines["again"] == ["11"]
+    assert lines["media bytes"] == ["0"]
+    assert lines["without its model"] == ["10"]
 
 
 def test_limits(tiny, quiet):

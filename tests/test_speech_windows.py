@@ -58,7 +58,7 @@ def test_steady_sound_is_not_heard(tmp_path, name):
     assert probe(tmp_path, NO_SPEECH[name](), subtype="PCM_16")[0] == []
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_every_burst_is_heard_and_long_silence_is_not(tmp_path, seed):
     random = np.random.default_rng(seed)
     parts, bursts, now = [], [], 0

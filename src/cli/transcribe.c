@@ -124,7 +124,8 @@ static takt_status start(job *j, takt_error *error) {
     j->progress = (cli_progress){
         .label = "transcribing",
         .unit = "s",
-        .hidden = cli_given(arguments, &cli_quiet_option) || j->info->seconds <= BAR_FROM_SECONDS,
+        .hidden =
+            cli_given(arguments, &cli_quiet_option) || j->info->seconds <= (double)BAR_FROM_SECONDS,
     };
     return TAKT_OK;
 }

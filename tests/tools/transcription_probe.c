@@ -72,13 +72,20 @@ static void together(void) {
     printf("rounding kept: %d\n", fegetround() == FE_UPWARD);
 }
 
+static uint64_t steps_taken(void) {
+    takt_mutex_lock(&runtime->mutex);
+    const uint64_t steps = model->stats.steps;
+    takt_mutex_unlock(&runtime->mutex);
+    return steps;
+}
+
+/* Returns once the engine is at work on its first window. */
 static takt_transcription *start_hearing(void) {
+    const uint64_t steps = steps_taken();
     takt_transcription *transcription = start("start", &usual);
-    while (transcription && !transcription->request)
-        if (drain("early", transcription, 0) != TAKT_ERR_TIMEOUT)
+    while (steps_taken() == steps)
+        if (drain("heard", transcription, 1) != TAKT_ERR_TIMEOUT)
             break;
-    while (takt_runtime_stalled_ms(runtime) == 0 && transcription && transcription->request)
-        drain("early", transcription, 0);
     return transcription;
 }
 
@@ -92,9 +99,9 @@ static void cancel(void) {
     takt_thread thread;
     if (takt_thread_start(&thread, cancel_it, transcription, &error) != TAKT_OK)
         return;
-    printf("cancelled: %d\n", drain("late", transcription, TAKT_UNLIMITED));
+    printf("cancelled: %d\n", drain("heard", transcription, TAKT_UNLIMITED));
     takt_thread_join(thread);
-    printf("again: %d\n", drain("late", transcription, 0));
+    printf("again: %d\n", drain("heard", transcription, 0));
     takt_transcription_free(transcription);
 
     takt_transcription_free(start_hearing());
@@ -103,7 +110,7 @@ static void cancel(void) {
     transcription = start_hearing();
     takt_model_free(model);
     model = NULL;
-    printf("status: %d\n", drain("orphan", transcription, TAKT_UNLIMITED));
+    printf("without its model: %d\n", drain("heard", transcription, 20));
     takt_transcription_free(transcription);
 }
 
