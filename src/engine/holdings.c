@@ -31,11 +31,16 @@ size_t takt_cached_tokens(const takt_request *request) {
 
 /* ---- Marks: where a prompt's state is worth keeping ---- */
 
+/* It is there only to leave its prompt in the cache. */
+static bool is_preloading(const takt_request *request) {
+    return request->options.max_tokens == 0 && request->options.score_from == TAKT_UNLIMITED;
+}
+
 /* Some templates open an answer with words that they leave out once it is history. So the next
  * turn is sure to share the prompt only as far as its last control token. */
 static size_t end_mark(const takt_request *request) {
     const size_t last = request->prompt_count - 1;
-    if (request->options.pin)
+    if (is_preloading(request))
         return last;
     const takt_bpe *bpe = request->model->tokenizer.bpe;
     for (size_t end = last; end > 0 && last - end < MOST_OPENING_TOKENS; end--)
@@ -56,7 +61,7 @@ static void set_marks(takt_request *request, reuse found) {
     size_t last = found.count;
     if (found.paged_count >= last + LEAST_SAVED_TOKENS && found.paged_count < end)
         marks[0] = last = found.paged_count;
-    if (end >= last + LEAST_SAVED_TOKENS || request->options.pin)
+    if (end >= last + LEAST_SAVED_TOKENS || is_preloading(request))
         marks[1] = end;
 }
 
@@ -66,18 +71,25 @@ static void order_copy(takt_model *model, takt_state *to, const takt_state *from
     model->state_orders[model->state_order_count++] = (takt_state_order){to, from};
 }
 
+static takt_state_rank rank_at_mark(const takt_request *request) {
+    if (request->options.pin)
+        return TAKT_STATE_PINNED;
+    const bool is_fork = request->sequence.computed_count == request->shared.marks[0];
+    return is_fork || is_preloading(request) ? TAKT_STATE_SHARED : TAKT_STATE_PASSING;
+}
+
 static void keep_copy(takt_request *request) {
     takt_model *model = request->model;
     const takt_sequence *sequence = &request->sequence;
     const takt_state_name name = takt_state_name_of(sequence, sequence->computed_count);
-    const bool is_pinned = request->options.pin;
-    if (takt_states_refresh(&model->states, name, is_pinned, model->step_start_ns))
+    const takt_state_rank rank = rank_at_mark(request);
+    if (takt_states_refresh(&model->states, name, rank, model->step_start_ns))
         return;
-    takt_state *copy = takt_states_cheapest(&model->states, model->step_start_ns);
-    if (!copy || (copy->is_pinned && !is_pinned))
+    takt_state *copy = takt_states_cheapest(&model->states);
+    if (!copy || (copy->rank == TAKT_STATE_PINNED && rank != TAKT_STATE_PINNED))
         return;
     order_copy(model, copy, sequence->state);
-    takt_states_keep(&model->states, copy, name, is_pinned, model->step_start_ns);
+    takt_states_keep(&model->states, copy, name, rank, model->step_start_ns);
 }
 
 static bool is_at_mark(const takt_request *request) {
@@ -106,8 +118,9 @@ size_t takt_holdings_pass_mark(takt_request *request) {
 static void take_state(takt_request *request, reuse found) {
     takt_model *model = request->model;
     if (found.state)
-        found.state->used_ns = model->step_start_ns;
-    takt_state *state = takt_states_cheapest(&model->states, model->step_start_ns);
+        takt_states_refresh(&model->states, found.state->name, TAKT_STATE_PASSING,
+                            model->step_start_ns);
+    takt_state *state = takt_states_cheapest(&model->states);
     if (state != found.state)
         order_copy(model, state, found.state);
     takt_state_hold(state);
@@ -118,7 +131,7 @@ static void take_state(takt_request *request, reuse found) {
 bool takt_holdings_take(takt_request *request) {
     takt_model *model = request->model;
     const bool needs_state = model->states.count > 0;
-    if (needs_state && !takt_states_cheapest(&model->states, model->step_start_ns))
+    if (needs_state && !takt_states_cheapest(&model->states))
         return false;
     const reuse found = find_reuse(request);
     takt_page_copy *copy = &model->copies[model->copy_count];
@@ -133,14 +146,15 @@ bool takt_holdings_take(takt_request *request) {
 void takt_holdings_release(takt_request *request, uint64_t now_ns) {
     takt_model *model = request->model;
     takt_sequence *sequence = &request->sequence;
-    /* A pinned prompt's state is the one at its mark, from which it can be pinned again. */
-    const bool is_spent = request->options.pin && request->shared.marks[1] > 0 &&
+    /* A preloaded prompt's state is the one at its mark, from which it can be loaded again. */
+    const bool is_spent = is_preloading(request) && request->shared.marks[1] > 0 &&
                           sequence->computed_count == sequence->token_count;
     if (sequence->state && (sequence->is_uncached || is_spent))
         takt_state_free(sequence->state);
     else if (sequence->state)
         takt_states_keep(&model->states, sequence->state,
-                         takt_state_name_of(sequence, sequence->computed_count), false, now_ns);
+                         takt_state_name_of(sequence, sequence->computed_count), TAKT_STATE_PASSING,
+                         now_ns);
     sequence->state = NULL;
     takt_pages_release(&model->pages, sequence, now_ns);
     takt_encoding_forget(request);

@@ -34,7 +34,7 @@ static bool is_settled(const takt_state *state) {
 }
 
 static uint64_t idle_ns(const takt_state *state, uint64_t now_ns) {
-    return state->is_pinned ? 0 : now_ns - state->used_ns + 1;
+    return state->rank == TAKT_STATE_PINNED ? 0 : now_ns - state->used_ns + 1;
 }
 
 static takt_state *newest_unlisted(const takt_model *model, uint64_t now_ns) {
@@ -58,7 +58,7 @@ void takt_want_states(takt_model *model, size_t most, uint64_t now_ns) {
             const takt_prefix prefix = {
                 .key = piece_key(state->name, state->unsettled_count, piece),
                 .idle_ns = idle_ns(state, now_ns),
-                .is_pinned = state->is_pinned,
+                .is_pinned = state->rank == TAKT_STATE_PINNED,
                 .slot = TAKT_NO_SLOT,
                 .state = state,
                 .piece = piece,
@@ -98,7 +98,7 @@ static takt_status read_pieces(takt_prefix_file *prefixes, takt_state_name name,
 
 static takt_state *take_free_state(takt_model *model) {
     takt_mutex_lock(&model->runtime->mutex);
-    takt_state *state = takt_states_cheapest(&model->states, model->runtime->now_ns());
+    takt_state *state = takt_states_cheapest(&model->states);
     if (state && state->name.token_count > 0)
         state = NULL;
     if (state)
@@ -127,10 +127,12 @@ takt_status takt_restore_state(takt_prefix_file *prefixes, const takt_prefix *fi
 
     takt_mutex_lock(&model->runtime->mutex);
     if (is_whole)
-        takt_states_keep(&model->states, state, name, false,
+        takt_states_keep(&model->states, state, name, TAKT_STATE_PASSING,
                          model->runtime->now_ns() - first->idle_ns);
     else
         takt_state_free(state);
+    /* The newest is restored first, but must not be the first to go. */
+    state->last_use = 0 - state->last_use;
     takt_mutex_unlock(&model->runtime->mutex);
     return status;
 }

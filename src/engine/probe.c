@@ -56,7 +56,7 @@ static bool borrow(takt_model *model, takt_sequence *sequence) {
                          takt_pages_grow(&model->pages, sequence, PROBE_TOKENS);
     model->is_borrowed |= is_ours;
     if (is_ours && model->states.count > 0) {
-        sequence->state = takt_states_cheapest(&model->states, runtime->now_ns());
+        sequence->state = takt_states_cheapest(&model->states);
         takt_state_hold(sequence->state);
         sequence->state->unsettled_count = 0;
     }

@@ -110,6 +110,14 @@ static size_t next_position(const takt_request *request) {
                                             : takt_cached_tokens(request);
 }
 
+/* One that was paused to make room may have left a state that takes this one further than was
+ * foreseen, and so leaves it fewer rows. */
+static void give_prompt_rows(takt_request *request, size_t rows) {
+    const takt_backlog backlog = backlog_of(request, request->sequence.computed_count);
+    rows = takt_min(rows, backlog.row_count);
+    give_rows(request, takt_min(rows, takt_holdings_pass_mark(request)));
+}
+
 /* A prompt starts only when there is time for it, so that it finds in the cache what those before
  * it have computed. One that has to wait is not passed, or a large one might wait for ever. */
 static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
@@ -132,8 +140,7 @@ static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
 
         const size_t encoded_rows = takt_encoded_rows(request);
         if (encoded_rows > 0)
-            give_rows(request,
-                      takt_min(takt_min(rows, encoded_rows), takt_holdings_pass_mark(request)));
+            give_prompt_rows(request, takt_min(rows, encoded_rows));
         else if (is_first)
             takt_encoding_plan(request, takt_encoding_limit_ns(model, work));
         if (encoded_rows < SIZE_MAX)

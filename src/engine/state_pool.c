@@ -8,7 +8,7 @@ takt_state_name takt_state_name_of(const takt_sequence *sequence, size_t token_c
 }
 
 static bool answers_to(const takt_state *state, takt_state_name name) {
-    if (state->is_pinned)
+    if (state->rank == TAKT_STATE_PINNED)
         name.scope = state->name.scope;
     return takt_state_names_equal(state->name, name);
 }
@@ -25,19 +25,22 @@ takt_state *takt_states_find(const takt_state_pool *pool, const takt_sequence *s
     return best;
 }
 
-/* Times may have wrapped round, as in the page pool. */
-static bool is_cheaper(const takt_state *a, const takt_state *b, uint64_t now_ns) {
-    if ((a->name.token_count == 0) != (b->name.token_count == 0))
-        return a->name.token_count == 0;
-    if (a->is_pinned != b->is_pinned)
-        return b->is_pinned;
-    return a->name.token_count > 0 && now_ns - a->used_ns > now_ns - b->used_ns;
+/* How little it would be missed. */
+static uint64_t staleness(const takt_state_pool *pool, const takt_state *state) {
+    enum { SHARED_LIFE = 8 };
+    const uint64_t unpinned = UINT64_MAX / 2;
+    const uint64_t age = pool->uses - state->last_use;
+    if (state->name.token_count == 0)
+        return UINT64_MAX;
+    if (state->rank == TAKT_STATE_PINNED)
+        return age;
+    return unpinned + (state->rank == TAKT_STATE_SHARED ? age : SHARED_LIFE * age);
 }
 
-takt_state *takt_states_cheapest(const takt_state_pool *pool, uint64_t now_ns) {
+takt_state *takt_states_cheapest(const takt_state_pool *pool) {
     takt_state *cheapest = NULL;
     for (takt_state *state = pool->states; state < pool->states + pool->count; state++)
-        if (!state->is_held && (!cheapest || is_cheaper(state, cheapest, now_ns)))
+        if (!state->is_held && (!cheapest || staleness(pool, state) > staleness(pool, cheapest)))
             cheapest = state;
     return cheapest;
 }
@@ -45,7 +48,7 @@ takt_state *takt_states_cheapest(const takt_state_pool *pool, uint64_t now_ns) {
 void takt_state_hold(takt_state *state) {
     state->is_held = true;
     state->name = (takt_state_name){0};
-    state->is_pinned = false;
+    state->rank = TAKT_STATE_PASSING;
 }
 
 void takt_state_free(takt_state *state) {
@@ -53,30 +56,36 @@ void takt_state_free(takt_state *state) {
     state->is_held = false;
 }
 
-bool takt_states_refresh(takt_state_pool *pool, takt_state_name name, bool is_pinned,
+static void count_use(takt_state_pool *pool, takt_state *state, takt_state_rank rank,
+                      uint64_t now_ns) {
+    state->rank = rank > state->rank ? rank : state->rank;
+    state->used_ns = now_ns;
+    state->last_use = ++pool->uses;
+}
+
+bool takt_states_refresh(takt_state_pool *pool, takt_state_name name, takt_state_rank rank,
                          uint64_t now_ns) {
     for (takt_state *state = pool->states; state < pool->states + pool->count; state++) {
-        if (!answers_to(state, name))
-            continue;
-        state->is_pinned |= is_pinned;
-        state->used_ns = now_ns;
-        return true;
+        if (answers_to(state, name)) {
+            count_use(pool, state, rank, now_ns);
+            return true;
+        }
     }
     return false;
 }
 
 void takt_states_keep(takt_state_pool *pool, takt_state *state, takt_state_name name,
-                      bool is_pinned, uint64_t now_ns) {
+                      takt_state_rank rank, uint64_t now_ns) {
     takt_state_free(state);
-    if (name.token_count == 0 || takt_states_refresh(pool, name, is_pinned, now_ns))
+    if (name.token_count == 0 || takt_states_refresh(pool, name, rank, now_ns))
         return;
     state->name = name;
-    state->is_pinned = is_pinned;
-    state->used_ns = now_ns;
+    count_use(pool, state, rank, now_ns);
 }
 
 void takt_states_expire(takt_state_pool *pool, uint64_t now_ns, uint64_t ttl_ns) {
     for (takt_state *state = pool->states; state < pool->states + pool->count; state++)
-        if (state->name.token_count > 0 && !state->is_pinned && now_ns - state->used_ns >= ttl_ns)
+        if (state->name.token_count > 0 && state->rank != TAKT_STATE_PINNED &&
+            now_ns - state->used_ns >= ttl_ns)
             takt_state_free(state);
 }

@@ -14,20 +14,28 @@ typedef struct takt_state_name {
     size_t token_count; /* 0 in a state that is held or free. */
 } takt_state_name;
 
+typedef enum takt_state_rank {
+    TAKT_STATE_PASSING, /* Of one conversation. */
+    TAKT_STATE_SHARED,  /* Of an instruction. It outlasts the states of the requests that use it. */
+    TAKT_STATE_PINNED,  /* Every scope finds it, and it is the last to go. */
+} takt_state_rank;
+
 typedef struct takt_state {
     uint8_t *bytes;
     uint32_t unsettled_count; /* As in takt_row. */
     bool is_held;
 
     takt_state_name name;
-    bool is_pinned;  /* Every scope finds it, and it is the last to go. */
+    takt_state_rank rank;
     bool is_pending; /* The step at hand has yet to fill it. */
     uint64_t used_ns;
+    uint64_t last_use; /* By the pool's count. */
 } takt_state;
 
 typedef struct takt_state_pool {
     takt_state *states;
     size_t count;
+    uint64_t uses;
 } takt_state_pool;
 
 /* To be made in order, before the next step. With a NULL `from`, the state is to be emptied. */
@@ -48,18 +56,18 @@ takt_state *takt_states_find(const takt_state_pool *pool, const takt_sequence *s
                              size_t most);
 
 /* The one that would be missed least, or NULL if all are held. */
-takt_state *takt_states_cheapest(const takt_state_pool *pool, uint64_t now_ns);
+takt_state *takt_states_cheapest(const takt_state_pool *pool);
 
 void takt_state_hold(takt_state *state);
 /* Makes one that was held free. */
 void takt_state_free(takt_state *state);
 
 /* Counts a use of the state with this name. False if there is none. */
-bool takt_states_refresh(takt_state_pool *pool, takt_state_name name, bool is_pinned,
+bool takt_states_refresh(takt_state_pool *pool, takt_state_name name, takt_state_rank rank,
                          uint64_t now_ns);
 /* Keeps one that was held, unless the pool has its like. */
 void takt_states_keep(takt_state_pool *pool, takt_state *state, takt_state_name name,
-                      bool is_pinned, uint64_t now_ns);
+                      takt_state_rank rank, uint64_t now_ns);
 
 void takt_states_expire(takt_state_pool *pool, uint64_t now_ns, uint64_t ttl_ns);
 

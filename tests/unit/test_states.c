@@ -86,6 +86,19 @@ static void a_shared_instruction_is_found_by_the_second_and_reused_by_the_third(
     end_simulation(model);
 }
 
+static void an_instruction_outlasts_the_conversations_that_use_it(void) {
+    takt_model *model = begin_with(1, 3);
+    const takt_request_options instruction = topic_request(0, 150, 0);
+    run_client(model, &instruction);
+    for (size_t topic = 1; topic < 4; topic++) {
+        takt_request_options options = branch(150, topic, 200);
+        assert_int_equal(run_and_compare(model, options), 149);
+        for (size_t turn = 0; turn < 4; turn++)
+            options = next_turn(model, options);
+    }
+    end_simulation(model);
+}
+
 static void a_scope_finds_only_its_own_states_and_the_pinned(void) {
     takt_model *model = begin_with(1, 3);
     takt_request_options options = topic_request(0, 150, 0);
@@ -225,6 +238,7 @@ int main(void) {
         ON_EVERY_HYBRID(a_conversation_goes_on_even_with_no_kept_state),
         ON_EVERY_HYBRID(the_next_turn_may_differ_after_the_last_control_token),
         ON_EVERY_HYBRID(a_shared_instruction_is_found_by_the_second_and_reused_by_the_third),
+        ON_EVERY_HYBRID(an_instruction_outlasts_the_conversations_that_use_it),
         ON_EVERY_HYBRID(a_scope_finds_only_its_own_states_and_the_pinned),
         ON_EVERY_HYBRID(a_state_expires_with_its_pages),
         ON_EVERY_HYBRID(a_saved_prefix_is_extended_after_a_restart),
