@@ -74,6 +74,7 @@ def gguf_header(values, tensors, matrix_type=0):
         header += gguf_value(name)[1] + struct.pack(f"<I{len(shape)}Q", len(shape), *shape[::-1])
         header += struct.pack("<IQ", kind, offset)
         offset += math.prod(shape) * (2 if kind else 4)
+        offset += -offset % 32
     return header + bytes(-len(header) % 32)
 
 
@@ -109,7 +110,50 @@ def gguf_model(architecture, width=HEAD, matrix_type=0, own=(), values=(), tenso
     return gguf_header(values, tensors, matrix_type), WEIGHTS
 
 
+def in_layer(layer, shapes):
+    endings = {"ssm_a": "", "ssm_dt": ".bias"}
+    return [(f"blk.{layer}.{name}{endings.get(name, '.weight')}", shape) for name, shape in shapes]
+
+
+def hybrid_model(architecture, own, mixer, norms):
+    """Its first layer has this mixer, or else attention, and its second attention."""
+    square, vector = [HEAD, HEAD], [HEAD]
+    attention = [(f"attn_{name}", square) for name in ("k", "v", "output")]
+    attention += [("attn_q", [HEAD * (2 if architecture == "qwen35" else 1), HEAD])]
+    attention += [("attn_q_norm", vector), ("attn_k_norm", vector)]
+    rest = [(f"ffn_{name}", square) for name in ("gate", "up", "down")]
+    rest += [(name, vector) for name in ("attn_norm", *norms)]
+    final_norm = "token_embd_norm" if architecture == "lfm2" else "output_norm"
+    tensors = [("token_embd.weight", [len(TOKENS), HEAD]), (f"{final_norm}.weight", vector)]
+    tensors += in_layer(0, (mixer or attention) + rest) + in_layer(1, attention + rest)
+    if "nextn_predict_layers" in own:
+        head = [(f"nextn.{name}", vector) for name in ("enorm", "hnorm", "shared_head_norm")]
+        tensors += in_layer(2, [*attention, *rest, *head, ("nextn.eh_proj", [HEAD, 2 * HEAD])])
+    values = gguf_values(architecture, HEAD, {"block_count": 2} | own)
+    return gguf_header(values, tensors), WEIGHTS
+
+
+def hybrid_seeds():
+    sizes = {"conv_kernel": 4, "group_count": 1, "time_step_rank": 1, "state_size": HEAD}
+    own = {f"ssm.{key}": size for key, size in sizes.items()}
+    own |= {"block_count": 3, "nextn_predict_layers": 1, "rope.dimension_count": 8}
+    own |= {"attention.recurrent_layers": [True, False, False]}
+    delta_net = [("attn_qkv_gate", [4 * HEAD, HEAD]), ("ssm_beta_alpha", [2, HEAD])]
+    delta_net += [("ssm_conv1d", [3 * HEAD, 4]), ("ssm_a", [1]), ("ssm_dt", [1])]
+    delta_net += [("ssm_norm", [HEAD]), ("ssm_out", [HEAD, HEAD])]
+    yield hybrid_model("qwen35", own, delta_net, ["post_attention_norm"])
+
+    own = {"attention.head_count_kv": [0, 1], "shortconv.l_cache": 3}
+    convolution = [("shortconv.in_proj", [3 * HEAD, HEAD]), ("shortconv.conv", [HEAD, 3])]
+    convolution += [("shortconv.out_proj", [HEAD, HEAD])]
+    yield hybrid_model("lfm2", own, convolution, ["ffn_norm"])
+
+    own = {"attention.sliding_window": 3, "attention.sliding_window_pattern": 2}
+    yield hybrid_model("gemma3", own, None, ["ffn_norm", "post_attention_norm", "post_ffw_norm"])
+
+
 def gguf_seeds():
+    yield from hybrid_seeds()
     for matrix_type in (0, 1, 2, 3, 6, 7, 8):
         yield gguf_model("llama", matrix_type=matrix_type)
     for matrix_type in (12, 13, 14, 20, 30, 34, 35, 41, 42):
@@ -210,7 +254,26 @@ def encoder_folder():
     return config, *[""] * 6, model.SerializeToString()
 
 
+def configuration_seeds():
+    """With Llama's tensors, which they refuse. They are for the readers of config.json."""
+    config, *rest = language_model_folder("llama", "F32")
+    two_layers = config | {"num_hidden_layers": 2}
+    yield two_layers | {"model_type": "lfm2", "full_attn_idxs": [1], "block_ff_dim": 48}, *rest
+    for wrapper, mixer in [("qwen3_5", "linear_attention"), ("gemma3", "sliding_attention")]:
+        text = two_layers | {"model_type": None, "layer_types": [mixer, "full_attention"]}
+        yield {"model_type": wrapper, "text_config": text}, *rest
+
+    vision = {"hidden_size": 16, "num_attention_heads": 1, "image_size": 8, "patch_size": 2}
+    sizes = {"size": {"longest_edge": 16}, "max_image_size": {"longest_edge": 8}}
+    yield {"model_type": "idefics3", "text_config": config, "vision_config": vision}, *rest, sizes
+    whisper = {"model_type": "whisper", "d_model": HEAD, "vocab_size": len(TOKENS)}
+    for half in ("encoder", "decoder"):
+        whisper |= {f"{half}_layers": 1, f"{half}_ffn_dim": HEAD, f"{half}_attention_heads": 1}
+    yield whisper, *rest, {"suppress_tokens": [1, 2]}
+
+
 def folder_seeds():
+    yield from configuration_seeds()
     sampling = {"do_sample": True, "temperature": 0.7, "top_k": 3, "eos_token_id": [1, 2]}
     yield *language_model_folder("llama", "F32"), sampling
     yield *language_model_folder("qwen2", "BF16"), "", {"pooling_mode_mean_tokens": True}

@@ -28,6 +28,7 @@ takt_model_options fuzz_model_options(void) {
     options.context_tokens = TAKT_PAGE_TOKENS;
     options.chunk_tokens = 8;
     options.phrase_bytes = 0;
+    options.media_bytes = TAKT_MIB;
     return options;
 }
 

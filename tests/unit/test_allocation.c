@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "../tiny_model.h"
+#include "../tiny_hybrids.h"
 #include "classic/linear_model.h"
 
 static atomic_size_t allocations;
@@ -140,12 +140,20 @@ static void memory_is_flat_and_comes_back(void **state) {
     assert_in_range(takt_os_resident_bytes(), 1, unloaded_bytes + noise_bytes);
 }
 
+static void nor_does_a_hybrids_step(void **state) {
+    for (tiny_hybrid kind = 0; kind < TINY_HYBRIDS; kind++) {
+        become_tiny_hybrid(kind);
+        a_step_allocates_nothing(state);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_trap_sees_both_kinds_of_allocation),
         cmocka_unit_test(a_prediction_allocates_nothing),
         cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(memory_is_flat_and_comes_back),
+        cmocka_unit_test(nor_does_a_hybrids_step),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
 }

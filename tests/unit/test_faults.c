@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 #include "../faults.h"
-#include "../tiny_folder.h"
+#include "../tiny_tower.h"
 #include "base/json.h"
 #include "engine/runtime.h"
 #include "text/splitter.h"
@@ -17,6 +17,7 @@ static char workplace[] = "/tmp/takt-faults-XXXXXX";
 #define OUTPUT   "output"
 #define PREFIXES OUTPUT "/prefixes"
 #define FOLDER   "folder"
+#define SEEING   "seeing"
 #define GGUF     TAKT_FIXTURES "/toy-0.1.0.gguf"
 
 typedef struct trial {
@@ -79,18 +80,19 @@ static takt_chat a_chat(void) {
     return chat;
 }
 
-static takt_status ask(trial *t, takt_model *model, takt_format format, const char *source) {
-    const takt_chat chat = a_chat();
+static takt_request_options asking(const takt_model *model, const takt_chat *chat) {
     takt_request_options options;
     takt_request_options_init(&options, sizeof options, model);
-    options.chat = &chat;
+    options.chat = chat;
     options.max_tokens = 8;
     options.seed = 42;
     options.hash_logits = true;
-    options.format = format;
-    options.format_source = takt_text_of(source);
+    return options;
+}
+
+static takt_status take_answer(trial *t, takt_model *model, const takt_request_options *options) {
     takt_request *request = NULL;
-    TAKT_TRY(takt_request_submit(model, &options, &request, &t->error));
+    TAKT_TRY(takt_request_submit(model, options, &request, &t->error));
 
     const takt_event *event = NULL;
     takt_status status = TAKT_OK;
@@ -103,6 +105,14 @@ static takt_status ask(trial *t, takt_model *model, takt_format format, const ch
     }
     takt_request_free(request);
     return status;
+}
+
+static takt_status ask(trial *t, takt_model *model, takt_format format, const char *source) {
+    const takt_chat chat = a_chat();
+    takt_request_options options = asking(model, &chat);
+    options.format = format;
+    options.format_source = takt_text_of(source);
+    return take_answer(t, model, &options);
 }
 
 /* A load may do without its cache file if it says why, but want of memory damages no file. */
@@ -140,6 +150,25 @@ static takt_status answer(trial *t) {
 
 static takt_status answer_with_a_draft(trial *t) {
     return load_and_ask(t, t->path);
+}
+
+static takt_status answer_about_a_picture(trial *t) {
+    static const takt_message question = {"user", {"What is it?", 11}};
+    takt_model *model = NULL;
+    TAKT_TRY(load(t, NULL, &model));
+    takt_picture *picture = NULL;
+    takt_status status = takt_picture_load(model, (takt_text){red_png, sizeof red_png - 1},
+                                           TAKT_DETAIL_HIGH, &picture, &t->error);
+    takt_chat chat = a_chat();
+    chat.messages = &question;
+    takt_request_options options = asking(model, &chat);
+    options.pictures = &picture;
+    options.picture_count = 1;
+    if (status == TAKT_OK)
+        status = take_answer(t, model, &options);
+    takt_model_free(model);
+    takt_picture_free(picture);
+    return status;
 }
 
 static takt_status answer_in_formats(trial *t) {
@@ -443,6 +472,8 @@ static int write_files(void **state) {
     if (!mkdtemp(workplace) || chdir(workplace) != 0)
         return -1;
     write_tiny_folder(FOLDER);
+    assert_int_equal(mkdir(SEEING, 0700), 0);
+    write_tiny_tower(SEEING);
     write_in(".", "labels.json",
              "{\"version\": 1, \"labels\": [\"Leak\", \"Noise\", \"过热\"],"
              " \"classifier\": \"" TAKT_FIXTURES "/alarms-0.1.0.classifier\","
@@ -484,6 +515,7 @@ int main(void) {
         SWEEP("a later load of a GGUF file", answer, GGUF, .keeps_output = true),
         SWEEP("a later load of a folder", answer, FOLDER, .keeps_output = true),
         SWEEP("a draft model", answer_with_a_draft, GGUF),
+        SWEEP("a picture", answer_about_a_picture, SEEING, .keeps_output = true),
         SWEEP("formats", answer_in_formats, GGUF, .keeps_output = true),
         SWEEP("the first self-check", check, GGUF),
         SWEEP("a later self-check", check, GGUF, .keeps_output = true),

@@ -17,6 +17,7 @@ static takt_text with_length(takt_text header) {
 static void use_language_model(const takt_text parts[FUZZ_PARTS]) {
     fuzz_write("tokenizer.json", parts[TOKENIZER]);
     fuzz_write("generation_config.json", parts[GENERATION]);
+    fuzz_write("preprocessor_config.json", parts[GENERATION]);
     fuzz_must(takt_path_make_folders(fuzz_path("1_Pooling"), &fuzz_error));
     fuzz_write("1_Pooling/config.json", parts[POOLING]);
     fuzz_write("model.safetensors.index.json", parts[INDEX]);
