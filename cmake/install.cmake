@@ -42,7 +42,8 @@ endfunction()
 function(takt_install_documents)
     install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
     install(DIRECTORY docs deploy DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
-    install(FILES examples/answer.c examples/classify.c examples/CMakeLists.txt
+    install(FILES examples/answer.c examples/classify.c examples/transcribe.c
+                  examples/CMakeLists.txt
             DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples ${ARGN})
     install(DIRECTORY examples/tasks DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples ${ARGN})
 endfunction()

@@ -41,7 +41,7 @@ def test_the_program_is_installed(prefix):
 
 def test_the_library_exports_exactly_its_header(prefix, library):
     header = (prefix / "include/takt.h").read_text()
-    declared = set(re.findall(r"^TAKT_API .*?(takt_\w+)\(", header, re.MULTILINE))
+    declared = set(re.findall(r"^TAKT_API .*?(takt_\w+)\(", header, re.MULTILINE | re.DOTALL))
     assert symbols(library, "--defined-only") == declared
 
 

@@ -9,8 +9,8 @@ const cli_option cli_detail_option = {
     CLI_STRING};
 
 static takt_status add_path(cli_pictures *pictures, const char *path, takt_error *error) {
-    if (pictures->count == CLI_MAX_PICTURES)
-        return cli_fail_usage(error, "--image may be given at most %d times", CLI_MAX_PICTURES);
+    if (pictures->count == TAKT_MAX_PICTURES)
+        return cli_fail_usage(error, "--image may be given at most %d times", TAKT_MAX_PICTURES);
     takt_file file;
     TAKT_TRY(takt_file_open(&file, path, error));
     const size_t size = file.size;

@@ -2,16 +2,15 @@
 #ifndef TAKT_CLI_PICTURES_H
 #define TAKT_CLI_PICTURES_H
 
+#include "base/limits.h"
 #include "cli/arguments.h"
 
 extern const cli_option cli_image_option;
 extern const cli_option cli_detail_option;
 
-enum { CLI_MAX_PICTURES = 64 };
-
 typedef struct cli_pictures {
-    const char *paths[CLI_MAX_PICTURES];
-    takt_picture *pictures[CLI_MAX_PICTURES];
+    const char *paths[TAKT_MAX_PICTURES];
+    takt_picture *pictures[TAKT_MAX_PICTURES];
     size_t count;
     takt_detail detail;
     size_t largest_file_bytes; /* The program holds one file at a time. */

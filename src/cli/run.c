@@ -236,6 +236,9 @@ static takt_status answer(run *r, takt_error *error) {
         TAKT_TRY(reserve_records(r, error));
     const size_t buffer_bytes = r->records.capacity + r->pictures.largest_file_bytes;
     TAKT_TRY(cli_session_open(&r->session, arguments, CLI_NEED_WEIGHTS, buffer_bytes, error));
+    /* No other prompt will come to go on from this one. */
+    if (!cli_given(arguments, &cli_kept_states_option))
+        r->session.options.kept_states = 0;
     TAKT_TRY(cli_session_load_for_text(&r->session, arguments, error));
     TAKT_TRY(cli_pictures_load(&r->pictures, r->session.model, error));
 
