@@ -14,9 +14,12 @@ import abi
 import numpy as np
 import psutil
 import pytest
+import sounds
 import toy_model
 import wine
+from huggingface_hub import snapshot_download
 from labelled_texts import alarms, write_rows
+from media_models import picture_bytes, write_picture_model
 from onnx_models import TINY_LABELS, probe
 from support import BUILD, ROOT, run, takt, takt_json
 
@@ -121,6 +124,14 @@ def models(tmp_path_factory, toy_folder, slow_toy, real_model, tiny_encoder, tin
     (folder / "texts.txt").write_text("oil on the floor\n电机 P-7 温度过高\nq\n")
     takt("train", write_rows(folder / "rows.csv", alarms(90)), "-o", folder / "alarms.classifier")
 
+    write_picture_model(folder / "seeing")
+    for colour in ("red", "blue"):
+        (folder / f"{colour}.png").write_bytes(picture_bytes(colour))
+    whisper = snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
+    (folder / "hearing").symlink_to(whisper)
+    sounds.write(folder / "quiet.wav", sounds.silence(2))
+    sounds.write(folder / "buzz.wav", sounds.syllables(90))
+
     (folder / "thinker").mkdir()
     script = f"\n<think>ab</think>cd{toy_model.END}"
     toy_model.write_scripted_model(folder / "thinker", [script], ["<think>", "</think>"])
@@ -166,7 +177,9 @@ IN_BOTH_MODES = [
     "Embeddings",
     "Failures",
     "Packing",
+    "Pictures",
     "Scheduling",
+    "Speech",
     "Lifetimes",
     "Tasks",
     "Upkeep",
@@ -280,6 +293,29 @@ def test_vectors_are_the_programs(command, mode, models):
 
 
 @pytest.mark.parametrize("mode", MODES)
+def test_answers_about_pictures_are_the_programs(command, mode, models):
+    options = ("--max-tokens", 8, "--ignore-eos", "--temperature", 0.8, "--seed", 5, "--hash")
+    options += ("--image", models / "red.png", "--image", models / "blue.png")
+    theirs = [
+        takt_json("run", models / "seeing", "Which?", *options, "--detail", detail)["logits_hash"]
+        for detail in ("high", "low")
+    ]
+    assert run(*command("net8.0", mode, "Reports.PictureAnswers")).stdout.split() == theirs
+
+
+def test_a_large_recording_crosses_to_the_worker_whole(command, models, tmp_path):
+    """Its words are in the last of its 36 MB."""
+    channels = [np.tile(part[:, None], 8) for part in (sounds.silence(60), sounds.speech())]
+    recording = sounds.write(tmp_path / "speech.wav", *channels, subtype="FLOAT")
+    theirs = takt_json("transcribe", models / "hearing", recording)
+    assert "what your country can do for you" in theirs["text"]
+    assert run(*command("net8.0", "isolated", "Reports.Transcripts")).stdout.splitlines() == [
+        *("{start:.2f} {end:.2f}{text}".format(**each) for each in theirs["segments"]),
+        "{language} {seconds:.2f} {text}".format(**theirs),
+    ]
+
+
+@pytest.mark.parametrize("mode", MODES)
 def test_findings_are_the_doctors(command, mode, toy_folder):
     report = takt_json("doctor", toy_folder)
     assert run(*command("net8.0", mode, "Reports.Findings")).stdout.splitlines() == [
@@ -343,6 +379,7 @@ ENUM_PREFIXES = {
     "EventKind": "TAKT_EVENT_",
     "Pooling": "TAKT_POOLING_",
     "Rung": "TAKT_RUNG_",
+    "PictureDetail": "TAKT_DETAIL_",
 }
 IMPORT_TYPES = {
     "void": "Void",
@@ -353,6 +390,7 @@ IMPORT_TYPES = {
     "takt_status": "UInt32",
     "takt_format": "UInt32",
     "takt_rung": "UInt32",
+    "takt_detail": "UInt32",
     "float": "Single",
     "takt_token": "Int32",
     "takt_text": "takt_text",

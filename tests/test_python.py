@@ -266,7 +266,9 @@ def test_pictures_take_their_places_in_order(seeing):
     assert hash_of(seeing, red, "or", blue) == expected != hash_of(seeing, blue, "or", red)
 
 
-def test_a_picture_that_cannot_be_used_is_refused(takt, seeing, model):
+def test_a_picture_that_cannot_be_used_is_refused(takt, seeing, model, tmp_path):
+    with open(tmp_path / "film.png", "wb") as film:
+        film.truncate(1 << 32)
     file = picture_bytes("red")
     assert (seeing.info.takes_pictures, model.info.takes_pictures) == (True, False)
     assert seeing.info.plan.media_bytes == 4 << 20
@@ -274,6 +276,7 @@ def test_a_picture_that_cannot_be_used_is_refused(takt, seeing, model):
         "UNSUPPORTED": lambda: model.load_picture(file),
         "FORMAT": lambda: seeing.load_picture(file[:60]),
         "BUDGET": lambda: seeing.load_picture(picture_bytes("red", (2000, 2000))),
+        "LIMIT": lambda: seeing.load_picture(film.name),
         "BUSY": lambda: [seeing.load_picture(file) for _ in range(1000)],
     }
     for status, fail in failures.items():

@@ -10,8 +10,10 @@ public sealed partial class TaktModel
     /// <param name="file">Its bytes, which are not needed afterwards.</param>
     /// <param name="detail">Low is many times faster to answer about.</param>
     /// <param name="cancellationToken">Heeded until the decoding starts.</param>
-    /// <exception cref="TaktUnsupportedException">The model takes no pictures.</exception>
-    /// <exception cref="TaktFormatException">The file is damaged, or is no picture.</exception>
+    /// <exception cref="TaktUnsupportedException">
+    /// The model takes no pictures, or the file is of another kind.
+    /// </exception>
+    /// <exception cref="TaktFormatException">The file is damaged.</exception>
     /// <exception cref="TaktLimitException">It has too many pixels.</exception>
     /// <exception cref="TaktBudgetException">
     /// It is too large for <see cref="ModelOptions.MediaBytes"/>.
@@ -82,8 +84,10 @@ public sealed partial class TaktModel
     /// Ends the transcription at any time, after which reading throws
     /// <see cref="OperationCanceledException"/>.
     /// </param>
-    /// <exception cref="TaktUnsupportedException">The model takes no speech.</exception>
-    /// <exception cref="TaktFormatException">The file is damaged, or is no recording.</exception>
+    /// <exception cref="TaktUnsupportedException">
+    /// The model takes no speech, or the file is of another kind.
+    /// </exception>
+    /// <exception cref="TaktFormatException">The file is damaged.</exception>
     /// <exception cref="TaktLimitException">It is too long.</exception>
     /// <exception cref="TaktBudgetException">
     /// It is too large for <see cref="ModelOptions.MediaBytes"/>, which a path never is.

@@ -11,10 +11,12 @@ from typing import Any, BinaryIO, Literal, TypedDict, TypeVar
 
 from . import _structs
 from ._calls import UNLIMITED, initialised
+from ._errors import Error, Status
 from ._picture import Picture
 
 Path = str | os.PathLike[str]
-File = Path | bytes | bytearray | memoryview | BinaryIO
+Bytes = bytes | bytearray | memoryview
+File = Path | Bytes | BinaryIO
 Detail = Literal["high", "low"]
 Message = Mapping[str, Any]
 Pooling = Literal["model", "last", "mean", "first"]
@@ -27,6 +29,7 @@ _ENUMS = {
     "pooling": ("none", "model", "last", "mean", "first"),
 }
 _FORMATS = {"schema": 1, "regex": 2, "choices": 3}
+_MOST_FILE_MIB = 256
 _PATHS = ("cache_folder", "draft_model", "library", "classifier", "onnx_library")
 
 
@@ -119,14 +122,21 @@ def c_text(value: str) -> _structs.Text:
     return _structs.Text(create_string_buffer(encoded), len(encoded))
 
 
+def _read_whole(file: BinaryIO) -> bytearray:
+    content = bytearray()
+    while piece := file.read(1 << 20):
+        content += piece
+        if len(content) > _MOST_FILE_MIB << 20:
+            raise Error(Status.LIMIT, f"the file takes more than {_MOST_FILE_MIB} MiB")
+    return content
+
+
 def c_file(file: File) -> _structs.Text:
     if isinstance(file, str | os.PathLike):
         with open(file, "rb") as opened:
             return c_file(opened)
-    content = file.read() if hasattr(file, "read") else file
-    view = memoryview(content)
-    copy = (c_char * view.nbytes).from_buffer_copy(view)
-    return _structs.Text(copy, len(copy))
+    content = bytearray(file) if isinstance(file, Bytes) else _read_whole(file)
+    return _structs.Text((c_char * len(content)).from_buffer(content), len(content))
 
 
 def _c_token(token: int) -> int:

@@ -150,6 +150,32 @@ public static class Crashes
         Throws<TaktWorkerException>(() => encoder.Run("oil"), "changed");
     }
 
+    public static void APictureComesBackAsItWas()
+    {
+        using TaktRuntime runtime = NewRuntime();
+        using TaktModel model = runtime.Load(Seeing);
+        byte[] buffer = File.ReadAllBytes(Red);
+        using TaktPicture used = model.LoadPicture(buffer, PictureDetail.Low);
+        using TaktPicture unused = model.LoadPicture(Blue);
+        ulong expected = HashOfAnswer(model, Pictures.About(used));
+        Array.Clear(buffer, 0, buffer.Length);
+        Kill(runtime);
+        Equal(expected, HashOfAnswer(model, Pictures.About(used)));
+    }
+
+    public static void AKillLosesATranscriptionButNotItsModel()
+    {
+        using TaktRuntime runtime = NewSlowRuntime();
+        using TaktModel model = runtime.Load(Hearing);
+        using TaktTranscription transcription = model.StartTranscription(Buzz);
+        Task wait = transcription.ReadToEndAsync();
+        Eventually(() => model.GetStats().RunningRequests == 1);
+        Kill(runtime);
+        Fails<TaktWorkerException>(wait);
+        Throws<TaktWorkerException>(() => transcription.Next());
+        Equal(TimeSpan.FromSeconds(2), model.Transcribe(Recording.FromPath(Quiet)).Duration);
+    }
+
     public static void ADeadlineHoldsThroughARestart()
     {
         using TaktRuntime runtime = NewRuntime();

@@ -89,6 +89,33 @@ public static class Reports
         Console.WriteLine(string.Join(" ", classifier.Info.Labels!));
     }
 
+    public static void PictureAnswers()
+    {
+        using TaktRuntime runtime = NewRuntime();
+        using TaktModel model = runtime.Load(Seeing);
+        foreach (PictureDetail detail in new[] { PictureDetail.High, PictureDetail.Low })
+        {
+            using TaktPicture red = model.LoadPicture(Red, detail);
+            using TaktPicture blue = model.LoadPicture(Blue, detail);
+            Console.WriteLine($"{HashOfAnswer(model, Chat.Ask(red, blue, "Which?")):x16}");
+        }
+    }
+
+    /// <summary>Of the bytes of speech.wav: a line for each segment, and then the whole.</summary>
+    public static async Task Transcripts()
+    {
+        using TaktRuntime runtime = NewRuntime(new RuntimeOptions { Threads = 2 });
+        using TaktModel model = runtime.Load(Hearing);
+        byte[] file = File.ReadAllBytes(Path.Combine(Scratch, "..", "speech.wav"));
+        await foreach (Segment each in model.StreamSegmentsAsync(Recording.FromBytes(file)))
+        {
+            string times = Invariant($"{each.Start.TotalSeconds:F2} {each.End.TotalSeconds:F2}");
+            Console.WriteLine(times + each.Text);
+        }
+        Transcript whole = await model.TranscribeAsync(Recording.FromBytes(file));
+        Console.WriteLine(Invariant($"{whole.Language} {whole.Duration.TotalSeconds:F2} {whole}"));
+    }
+
     public static void Findings()
     {
         using TaktRuntime runtime = NewRuntime();

@@ -24,6 +24,24 @@ internal static class Setup
     /// <summary>From takt train, with the labels of <see cref="LoadAlarms"/>.</summary>
     public static string Classifier => Path.Combine(Models, "alarms.classifier");
 
+    /// <summary>A small SmolVLM with random weights.</summary>
+    public static string Seeing => Path.Combine(Models, "seeing");
+
+    /// <summary>whisper-tiny.</summary>
+    public static string Hearing => Path.Combine(Models, "hearing");
+
+    /// <summary>96 x 64 pixels of one colour.</summary>
+    public static string Red => Path.Combine(Models, "red.png");
+
+    /// <inheritdoc cref="Red"/>
+    public static string Blue => Path.Combine(Models, "blue.png");
+
+    /// <summary>Two seconds of silence.</summary>
+    public static string Quiet => Path.Combine(Models, "quiet.wav");
+
+    /// <summary>Keeps a slow runtime from its first segment for many seconds.</summary>
+    public static Recording Buzz => Recording.FromPath(Path.Combine(Models, "buzz.wav"));
+
     public static string LongText => new('a', 7000);
 
     public static Chat Question => Chat.Ask("Is the guard closed? 温度");
@@ -88,8 +106,8 @@ internal static class Setup
         HashLogits = true,
     };
 
-    public static ulong HashOfAnswer(TaktModel model) =>
-        model.Generate(Question, Sampled(8)).Result.LogitsHash;
+    public static ulong HashOfAnswer(TaktModel model, Prompt? prompt = null) =>
+        model.Generate(prompt ?? Question, Sampled(8)).Result.LogitsHash;
 
     public static int TokenOf(TaktModel model, string character) =>
         model.Tokenizer.Tokenize(character, TokenizeFlags.None).Single();
@@ -118,6 +136,19 @@ internal static class Setup
         GC.Collect();
         GC.WaitForPendingFinalizers();
         GC.Collect();
+    }
+
+    /// <summary>Like a web request's body: it has no length, and comes in small pieces.</summary>
+    public sealed class Upload(byte[] bytes) : MemoryStream(bytes)
+    {
+        public override bool CanSeek => false;
+
+        public override int Read(byte[] buffer, int offset, int count) =>
+            throw new InvalidOperationException("synchronous reads are not allowed");
+
+        public override Task<int> ReadAsync(
+            byte[] buffer, int offset, int count, CancellationToken cancellationToken) =>
+            Task.FromResult(base.Read(buffer, offset, Math.Min(count, 100)));
     }
 
     /// <summary>Unlike Progress&lt;T&gt;, it runs on the thread that reports.</summary>
