@@ -5,8 +5,12 @@ namespace Takt;
 /// </summary>
 internal static class Threads
 {
-    public static void Start(string name, ThreadStart work) =>
-        new Thread(work) { Name = name, IsBackground = true }.Start();
+    public static Thread Start(string name, ThreadStart work)
+    {
+        var thread = new Thread(work) { Name = name, IsBackground = true };
+        thread.Start();
+        return thread;
+    }
 
     public static Task<T> Run<T>(Func<T> work, CancellationToken cancellation) =>
         Task.Factory.StartNew(

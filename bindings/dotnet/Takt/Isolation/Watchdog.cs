@@ -35,7 +35,7 @@ internal sealed class Watchdog(RuntimeOptions options, Action<string> kill)
     }
 
     /// <summary>On a thread of its own, since the host may have filled its thread pool.</summary>
-    public void Start(Task ended) => Threads.Start("takt watchdog", () =>
+    public Thread Start(Task ended) => Threads.Start("takt watchdog", () =>
     {
         while (!ended.Wait((int)IntervalMs))
         {

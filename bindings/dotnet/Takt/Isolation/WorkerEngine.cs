@@ -10,6 +10,8 @@ internal sealed unsafe class WorkerEngine : Engine
 
     private readonly WorkerProcess process;
     private readonly Watchdog watchdog;
+    private readonly Thread watching;
+    private readonly Thread reading;
     private readonly TaskCompletionSource<string> ended = new();
     private readonly Dictionary<string, uint> functionNumbers = [];
 
@@ -24,11 +26,11 @@ internal sealed unsafe class WorkerEngine : Engine
     {
         watchdog = new Watchdog(options, Kill);
         process = new WorkerProcess(watchdog.HeartbeatMs);
-        watchdog.Start(Ended);
+        watching = watchdog.Start(Ended);
 
         if (!Survives(ReadHello))
             throw new TaktWorkerException(failure!);
-        Threads.Start("takt worker's replies", () => Survives(ReadReplies));
+        reading = Threads.Start("takt worker's replies", () => Survives(ReadReplies));
     }
 
     public int ProcessId => process.Id;
@@ -79,7 +81,9 @@ internal sealed unsafe class WorkerEngine : Engine
         process.Pipes.CloseInput();
         if (!Ended.Wait((int)watchdog.IntervalMs))
             Kill("did not leave when asked");
-        Ended.Wait();
+        // Mono's Environment.Exit can spin for ever on a thread that is just leaving a wait.
+        reading.Join();
+        watching.Join();
     }
 
     private void Send(uint number, Call call)
