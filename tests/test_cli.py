@@ -199,7 +199,7 @@ def test_run_refuses_a_picture_that_it_cannot_use(toy, tmp_path):
     assert "valve.png" in refusal("run", toy, "Hi", "--image", picture)
     Image.new("RGB", (8, 8), "red").save(picture)
     assert "model takes no pictures" in refusal("run", toy, "Hi", "--image", picture)
-    assert "at most 64 times" in refusal("run", toy, "Hi", *["--image", picture] * 65, status=2)
+    assert "at most 16 times" in refusal("run", toy, "Hi", *["--image", picture] * 17, status=2)
     os.truncate(picture, 2**28 + 1)
     assert "the limit for a picture is 256" in refusal("run", toy, "Hi", "--image", picture)
 
