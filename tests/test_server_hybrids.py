@@ -49,6 +49,7 @@ def test_a_saved_prefix_is_extended_after_a_restart(hybrid, tmp_path):
     assert warm["choices"] == cold["choices"]
 
 
+@pytest.mark.full_speed
 def test_instructions_and_tasks_keep_their_states(hybrid, tmp_path):
     instructions = [f"Answer the operators of line {line}. " * 4 for line in range(3)]
     config = tmp_path / "serve.json"

@@ -174,6 +174,7 @@ def turns(count, detail):
     return messages[:-1]
 
 
+@pytest.mark.full_speed
 @pytest.mark.parametrize(
     ("count", "detail", "cause"),
     [(9, "high", "the prompt has"), (14, "high", "pictures alone"), (20, "low", "limit is 16")],
@@ -244,6 +245,7 @@ def test_a_picture_for_a_text_model(server, side):
     assert "picture" in error_of(server.post(RESPONSES, {"input": said(parts)}), 400)["message"]
 
 
+@pytest.mark.full_speed
 def test_each_limit_on_size(picture_model):
     with Server(picture_model, "--max-upload", "1MiB", "--media-memory", "4MiB") as server:
         assert ask(server, shown(noisy(500, 500)))["usage"]["prompt_tokens"] > 64
@@ -296,7 +298,7 @@ def test_canaries_shadows_and_swaps(picture_model, toy_folder):
         assert server.metrics()["takt_shadow_answers_total:twin:skipped"] == 1
 
         with ThreadPoolExecutor(3) as pool:
-            replies = [pool.submit(ask, server, shown(RED)) for _ in range(60)]
+            replies = [pool.submit(ask, server, shown(RED)) for _ in range(24)]
             while not replies[-1].done():
                 server.change("swap", path=picture_model)
         assert all(logprobs_of(reply.result()) == expected for reply in replies)

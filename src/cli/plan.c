@@ -36,7 +36,7 @@ static const struct part {
     RARE_PART(media_bytes, "media", "open pictures or recordings, and their decoding"),
     PART(draft_bytes, "drafts", "a draft model, and its KV"),
     PART(format_bytes, "formats", "compiled schemas, and their index of the tokens"),
-    SERVER_PART(further_model_bytes, "models", "all of those that --model adds"),
+    SERVER_PART(further_model_bytes, "models", "all of those that --model and --speech add"),
     SERVER_PART(task_bytes, "tasks", "their rules, classifiers, ONNX models and jobs"),
     SERVER_PART(encoder_bytes, "encoder", "ONNX Runtime, its model and its activations"),
     PART(runtime_bytes, "runtime", "thread stacks and the library's code"),
