@@ -604,7 +604,8 @@ typedef struct takt_request_options {
      * one for later ones. Replies with logprobs are not kept. Default false. */
     bool reuse_reply;
     /* Keep the prompt cached, for every scope, as long as the model. `max_tokens` must be 0.
-     * TAKT_ERR_BUDGET if that would leave the pool less than one context. */
+     * TAKT_ERR_BUDGET if that would leave the pool less than one context, or if the model has
+     * states and all of its `kept_states` are pinned. */
     bool pin;
 
     /* For a model that thinks between <think> and </think> tokens: mark that text as reasoning,

@@ -124,6 +124,19 @@ def test_a_hybrid_cannot_be_a_draft_model(tmp_path):
     assert "cannot be a draft model" in refusal("plan", folder, "--draft-model", folder)
 
 
+def test_a_tasks_instruction_is_read_once(tmp_path, request):
+    library = request.getfixturevalue("takt")
+    task_path = tmp_path / "task.json"
+    task = {"version": 1, "labels": ["leak", "heat"], "instruction": "Name the fault. " * 20}
+    task_path.write_text(json.dumps(task | {"deadline_ms": 60000}))
+    folder = save_model(make_model("gemma3"), tmp_path / "model")
+    with library.Runtime() as runtime, runtime.load(folder) as model:
+        with runtime.load_task(task_path) as task:
+            task.set_model(model)
+            task.run("Oil on the floor")
+        assert model.stats().cached_tokens > len("Name the fault. " * 20)
+
+
 # ---- Memory ----
 
 

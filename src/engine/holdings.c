@@ -33,7 +33,8 @@ size_t takt_cached_tokens(const takt_request *request) {
 
 /* It is there only to leave its prompt in the cache. */
 static bool is_preloading(const takt_request *request) {
-    return request->options.max_tokens == 0 && request->options.score_from == TAKT_UNLIMITED;
+    return request->options.pin ||
+           (request->options.max_tokens == 0 && request->options.score_from == TAKT_UNLIMITED);
 }
 
 /* Some templates open an answer with words that they leave out once it is history. So the next
@@ -54,12 +55,13 @@ static void set_marks(takt_request *request, reuse found) {
     const takt_model *model = request->model;
     size_t *marks = request->shared.marks;
     marks[0] = marks[1] = 0;
-    if (model->states.count <= model->plan.streams || request->sequence.is_uncached ||
-        !request->options.reuse_prefix)
+    const bool wants_marks = request->options.reuse_prefix || request->options.pin;
+    if (model->states.count <= model->plan.streams || request->sequence.is_uncached || !wants_marks)
         return;
     const size_t end = end_mark(request);
     size_t last = found.count;
-    if (found.paged_count >= last + LEAST_SAVED_TOKENS && found.paged_count < end)
+    if (found.paged_count >= last + LEAST_SAVED_TOKENS && found.paged_count < end &&
+        !request->options.pin)
         marks[0] = last = found.paged_count;
     if (end >= last + LEAST_SAVED_TOKENS || is_preloading(request))
         marks[1] = end;
@@ -86,7 +88,7 @@ static void keep_copy(takt_request *request) {
     if (takt_states_refresh(&model->states, name, rank, model->step_start_ns))
         return;
     takt_state *copy = takt_states_cheapest(&model->states);
-    if (!copy || (copy->rank == TAKT_STATE_PINNED && rank != TAKT_STATE_PINNED))
+    if (!copy)
         return;
     order_copy(model, copy, sequence->state);
     takt_states_keep(&model->states, copy, name, rank, model->step_start_ns);
@@ -100,6 +102,11 @@ static bool is_at_mark(const takt_request *request) {
 
 bool takt_will_copy_state(const takt_request *request) {
     return request->model->states.count > 0 && (!request->sequence.state || is_at_mark(request));
+}
+
+bool takt_pin_lacks_state(const takt_request *request) {
+    return request->options.pin && is_at_mark(request) &&
+           !takt_states_cheapest(&request->model->states);
 }
 
 size_t takt_holdings_pass_mark(takt_request *request) {

@@ -18,6 +18,9 @@ void takt_holdings_release(takt_request *request, uint64_t now_ns);
 /* Whether the request's next rows would come after a copy of a state. */
 bool takt_will_copy_state(const takt_request *request);
 
+/* Whether it is to pin its state now, and others hold all the room. */
+bool takt_pin_lacks_state(const takt_request *request);
+
 /* Before a prompt's next rows: keeps a copy of its state if it has come to a place that later
  * prompts may share. Returns how many rows it can have before the next such place. */
 size_t takt_holdings_pass_mark(takt_request *request);

@@ -265,7 +265,7 @@ takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, t
     const size_t whole_pool = UINT32_MAX + (size_t)1;
     choices wanted = {blueprint->recipe, options->kv_type, options->context_tokens,
                       options->shrink_kv ? 0 : whole_pool,
-                      options->kept_states == TAKT_UNLIMITED ? 0 : options->kept_states};
+                      options->kept_states == TAKT_UNLIMITED ? 1 : options->kept_states};
     choices chosen = wanted;
     if (options->context_tokens == 0) {
         wanted.context_tokens =

@@ -138,6 +138,8 @@ static void plan_prompts(takt_model *model, size_t seats, double limit_ns) {
         if (rows == 0 || (request->sequence.page_count == 0 && !start_pages(model, place)))
             return;
 
+        while (takt_pin_lacks_state(request) && take_pages_from_behind(model, place))
+            continue;
         const size_t encoded_rows = takt_encoded_rows(request);
         if (encoded_rows > 0)
             give_prompt_rows(request, takt_min(rows, encoded_rows));

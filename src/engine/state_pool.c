@@ -28,19 +28,24 @@ takt_state *takt_states_find(const takt_state_pool *pool, const takt_sequence *s
 /* How little it would be missed. */
 static uint64_t staleness(const takt_state_pool *pool, const takt_state *state) {
     enum { SHARED_LIFE = 8 };
-    const uint64_t unpinned = UINT64_MAX / 2;
     const uint64_t age = pool->uses - state->last_use;
     if (state->name.token_count == 0)
         return UINT64_MAX;
-    if (state->rank == TAKT_STATE_PINNED)
-        return age;
-    return unpinned + (state->rank == TAKT_STATE_SHARED ? age : SHARED_LIFE * age);
+    return state->rank == TAKT_STATE_SHARED ? age : SHARED_LIFE * age;
+}
+
+size_t takt_states_pinned_count(const takt_state_pool *pool) {
+    size_t count = 0;
+    for (size_t i = 0; i < pool->count; i++)
+        count += pool->states[i].rank == TAKT_STATE_PINNED;
+    return count;
 }
 
 takt_state *takt_states_cheapest(const takt_state_pool *pool) {
     takt_state *cheapest = NULL;
     for (takt_state *state = pool->states; state < pool->states + pool->count; state++)
-        if (!state->is_held && (!cheapest || staleness(pool, state) > staleness(pool, cheapest)))
+        if (!state->is_held && state->rank != TAKT_STATE_PINNED &&
+            (!cheapest || staleness(pool, state) > staleness(pool, cheapest)))
             cheapest = state;
     return cheapest;
 }
@@ -58,7 +63,8 @@ void takt_state_free(takt_state *state) {
 
 static void count_use(takt_state_pool *pool, takt_state *state, takt_state_rank rank,
                       uint64_t now_ns) {
-    state->rank = rank > state->rank ? rank : state->rank;
+    if (rank > state->rank)
+        state->rank = rank;
     state->used_ns = now_ns;
     state->last_use = ++pool->uses;
 }

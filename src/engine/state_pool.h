@@ -17,7 +17,7 @@ typedef struct takt_state_name {
 typedef enum takt_state_rank {
     TAKT_STATE_PASSING, /* Of one conversation. */
     TAKT_STATE_SHARED,  /* Of an instruction. It outlasts the states of the requests that use it. */
-    TAKT_STATE_PINNED,  /* Every scope finds it, and it is the last to go. */
+    TAKT_STATE_PINNED,  /* Every scope finds it, and it stays. */
 } takt_state_rank;
 
 typedef struct takt_state {
@@ -55,8 +55,10 @@ takt_state_name takt_state_name_of(const takt_sequence *sequence, size_t token_c
 takt_state *takt_states_find(const takt_state_pool *pool, const takt_sequence *sequence,
                              size_t most);
 
-/* The one that would be missed least, or NULL if all are held. */
+/* The one that would be missed least, or NULL if all are held or pinned. */
 takt_state *takt_states_cheapest(const takt_state_pool *pool);
+
+size_t takt_states_pinned_count(const takt_state_pool *pool);
 
 void takt_state_hold(takt_state *state);
 /* Makes one that was held free. */

@@ -63,8 +63,8 @@ void takt_step_cost_add_state(takt_step_cost *cost, const takt_shape *shape,
     const size_t memory_bytes = state->hidden_offset - state->memories_offset;
     const size_t convolved = takt_mixer_count(shape, TAKT_MIXER_CONVOLUTION) * shape->width;
     /* A memory is read and written, and each entry of it takes four operations. */
-    cost->state_bytes =
-        (double)(near_tokens * (near->page_bytes / TAKT_PAGE_TOKENS) + 2 * memory_bytes);
+    const size_t near_bytes = near_tokens * (near->page_bytes / TAKT_PAGE_TOKENS);
+    cost->state_bytes = (double)(near_bytes + 2 * memory_bytes);
     cost->state_products =
         (double)(2 * near_tokens * near->layers * shape->heads * shape->head_size + memory_bytes +
                  8 * convolved * shape->taps);

@@ -132,8 +132,23 @@ static bool reuse_reply(takt_request *request, uint64_t now_ns) {
     return true;
 }
 
+/* Each stream is left a state, so the first in line can always have one. */
+static takt_status check_pinned_states(const takt_model *model, takt_error *error) {
+    size_t pinned = takt_states_pinned_count(&model->states);
+    for (size_t i = 0; i < model->line_count; i++) {
+        const takt_request *other = model->line[i];
+        pinned += other->options.pin && other->sequence.computed_count < other->prompt_count;
+    }
+    if (model->states.count == 0 || model->plan.streams + pinned < model->states.count)
+        return TAKT_OK;
+    return takt_fail(error, TAKT_ERR_BUDGET,
+                     "a pinned prompt needs a kept state, and the model's %zu are taken",
+                     model->states.count - model->plan.streams);
+}
+
 static takt_status check_pin(const takt_request *request, takt_error *error) {
     const takt_model *model = request->model;
+    TAKT_TRY(check_pinned_states(model, error));
     const size_t spare = model->pages.page_count - takt_pages_for(model->plan.context_tokens) -
                          model->pages.pinned_count - model->pages_to_pin;
     if (takt_pages_for(request->prompt_count) <= spare)

@@ -92,9 +92,8 @@ static takt_status read_tower(takt_settings *from, takt_tower_config *tower, tak
     if (tower->tile_side - 1 >= MOST_TILE_SIDE || tower->patch_side - 1 >= MOST_PATCH_SIDE ||
         tower->shrink - 1 >= MOST_SHRINK ||
         tower->tile_side % (tower->patch_side * tower->shrink) != 0)
-        return takt_fail(error, TAKT_ERR_FORMAT,
-                         "%s is inconsistent: its tiles are not whole squares of patches",
-                         from->folder);
+        return takt_refuse_variant(error, from->folder,
+                                   "has tiles that are too large, or not whole squares of patches");
     const size_t across = tower->tile_side / tower->patch_side;
     tower->positions = across * across;
     tower->stem_columns = TAKT_COLOURS * tower->patch_side * tower->patch_side;

@@ -49,12 +49,24 @@ static takt_status compose(takt_asker *asker, const takt_job_options *job, takt_
     return TAKT_OK;
 }
 
+/* Only as far as two texts' prompts agree: a hybrid model cannot go back from further on. */
 takt_status takt_ask_to_read(takt_asker *asker, const takt_job_options *job, takt_request **out,
                              takt_error *error) {
-    takt_job_options blank = *job;
-    blank.text = takt_text_of("");
+    takt_job_options sample = *job;
     takt_request_options options;
-    TAKT_TRY(compose(asker, &blank, (takt_label_path){0}, &options, error));
+    sample.text = takt_text_of("A");
+    TAKT_TRY(compose(asker, &sample, (takt_label_path){0}, &options, error));
+    takt_token ending[MESSAGE_TOKENS];
+    const size_t count = takt_min(options.token_count, MESSAGE_TOKENS);
+    const size_t start = options.token_count - count;
+    memcpy(ending, asker->tokens + start, count * sizeof *ending);
+
+    sample.text = takt_text_of("1");
+    TAKT_TRY(compose(asker, &sample, (takt_label_path){0}, &options, error));
+    size_t same = 0;
+    while (same < count && asker->tokens[start + same] == ending[same])
+        same++;
+    options.token_count = takt_min(options.token_count, takt_max(start + same, 1));
     options.max_tokens = 0;
     return takt_request_submit(asker->model, &options, out, error);
 }

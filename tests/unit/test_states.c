@@ -99,17 +99,46 @@ static void an_instruction_outlasts_the_conversations_that_use_it(void) {
     end_simulation(model);
 }
 
-static void a_scope_finds_only_its_own_states_and_the_pinned(void) {
-    takt_model *model = begin_with(1, 3);
-    takt_request_options options = topic_request(0, 150, 0);
+static void pin(takt_model *model, takt_request_options options) {
+    options.max_tokens = 0;
     options.pin = true;
     run_client(model, &options);
+}
+
+static void a_scope_finds_only_its_own_states_and_the_pinned(void) {
+    takt_model *model = begin_with(1, 3);
+    pin(model, topic_request(0, 150, 0));
     for (size_t topic = 8; topic < 14; topic++)
         run_and_compare(model, topic_request(topic, 100, ANSWER));
 
-    options = branch(150, 1, PROMPT);
+    takt_request_options options = branch(150, 1, PROMPT);
     for (options.cache_scope = 1; options.cache_scope < 3; options.cache_scope++)
         assert_int_equal(run_and_compare(model, options), 149);
+    end_simulation(model);
+}
+
+static void pinned_states_outlast_each_other_and_every_pause(void) {
+    takt_model *model = begin_with(1, 2);
+    const takt_request_options idle = topic_request(9, 50, 200);
+    client paused = connect_client(model, &idle);
+    take_steps(model, 5);
+    for (size_t topic = 1; topic < 3; topic++) {
+        takt_request_options options = branch(60, topic, 120);
+        options.priority = 1;
+        pin(model, options);
+    }
+    take_steps(model, 5);
+    takt_request_options options = topic_request(8, 50, ANSWER);
+    options.priority = 1;
+    run_and_compare(model, options);
+    run_to_end(model, &paused);
+    for (size_t topic = 1; topic < 3; topic++)
+        assert_int_equal(run_and_compare(model, branch(60, topic, 200)), 119);
+
+    options = topic_request(7, 10, 0);
+    options.pin = true;
+    takt_request *request = NULL;
+    assert_int_equal(takt_request_submit(model, &options, &request, NULL), TAKT_ERR_BUDGET);
     end_simulation(model);
 }
 
@@ -168,7 +197,8 @@ static void a_state_is_saved_with_the_drafts_that_it_has_yet_to_take_in(void) {
 
 static void flip_byte(long offset) {
     FILE *file = fopen(prefix_path, "r+b");
-    assert_non_null(file);
+    if (!file)
+        abort();
     fseek(file, offset, SEEK_SET);
     const int byte = fgetc(file);
     fseek(file, offset, SEEK_SET);
@@ -240,6 +270,7 @@ int main(void) {
         ON_EVERY_HYBRID(a_shared_instruction_is_found_by_the_second_and_reused_by_the_third),
         ON_EVERY_HYBRID(an_instruction_outlasts_the_conversations_that_use_it),
         ON_EVERY_HYBRID(a_scope_finds_only_its_own_states_and_the_pinned),
+        ON_EVERY_HYBRID(pinned_states_outlast_each_other_and_every_pause),
         ON_EVERY_HYBRID(a_state_expires_with_its_pages),
         ON_EVERY_HYBRID(a_saved_prefix_is_extended_after_a_restart),
         ON_EVERY_HYBRID(a_state_is_saved_with_the_drafts_that_it_has_yet_to_take_in),

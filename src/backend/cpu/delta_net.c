@@ -12,7 +12,7 @@
 #include "kernels/scalar_math.h"
 
 enum { BATCH_TOKENS = 32 };
-_Static_assert((int)BATCH_TOKENS >= (int)TAKT_MAX_DRAFT_DEPTH, "a draft is one batch");
+_Static_assert(BATCH_TOKENS - TAKT_MAX_DRAFT_DEPTH >= 0, "a draft is one batch");
 
 typedef struct delta_job {
     const takt_step *step;
