@@ -1,11 +1,15 @@
 """Pictures from their files to an answer, against `transformers` in float32."""
 
+import json
+import shutil
+
 import numpy as np
 import pytest
 import torch
 import transformers
 from huggingface_hub import snapshot_download
 from media_models import file_bytes, make_picture_model, make_processor, write_picture_model
+from oracle import edit_json
 from PIL import Image, ImageOps
 from support import isas_here, refusal, shared_file, takt_json
 from toy_model import write_toy_model
@@ -105,6 +109,20 @@ def test_refusals(folder, tmp_path):
     assert "GGUF file has no place" in refusal("quantize", folder, tmp_path / "model.gguf")
     path.write_bytes(path.read_bytes()[:-100])
     assert "truncated" in refusal("run", folder, *show)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"image_mean": [None, 0.5, 0.5]}, '"image_mean" has the wrong type'),
+        ({"size": {"longest_edge": "128"}}, '"longest_edge" has the wrong type'),
+        ({"resample": 3}, "prepares its pictures in another way"),
+    ],
+)
+def test_an_unusual_preparation_is_refused(change, words, folder, tmp_path):
+    path = shutil.copytree(folder, tmp_path / "model") / "processor_config.json"
+    edit_json(path, image_processor=json.loads(path.read_text())["image_processor"] | change)
+    assert words in refusal("plan", path.parent)
 
 
 @pytest.mark.full_speed

@@ -102,11 +102,14 @@ static takt_status read_tower(takt_settings *from, takt_tower_config *tower, tak
     return TAKT_OK;
 }
 
-static void read_colours(const takt_settings *from, const char *name, float *values) {
+/* One number, or one for each colour. */
+static void read_colours(takt_settings *from, const char *name, float *values) {
     const json_t *given = json_object_get(from->object, name);
     for (size_t colour = 0; colour < TAKT_COLOURS; colour++) {
         const json_t *value = json_is_array(given) ? json_array_get(given, colour) : given;
         values[colour] = json_is_number(value) ? (float)json_number_value(value) : 0.5F;
+        if (!json_is_number(value) && takt_setting_is_given(from, name))
+            from->wrong = name;
     }
 }
 
@@ -129,9 +132,12 @@ static takt_status read_preparation(takt_settings *from, takt_tower_config *towe
     static const char *const steps[] = {"do_resize", "do_rescale", "do_normalize"};
     for (size_t i = 0; i < TAKT_COUNT(steps); i++)
         is_usual &= takt_bool_setting(from, steps[i], true);
+    TAKT_TRY(takt_settings_check(from, error));
+    TAKT_TRY(takt_settings_check(&whole, error));
+    TAKT_TRY(takt_settings_check(&tile, error));
     if (!is_usual)
         return takt_refuse_variant(error, from->folder, "prepares its pictures in another way");
-    return takt_settings_check(from, error);
+    return TAKT_OK;
 }
 
 /* Version 5 of `transformers` saves it inside the processor's own file. */
