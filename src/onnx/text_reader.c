@@ -55,7 +55,11 @@ static takt_status build(takt_text_reader *reader, takt_vocabulary *vocabulary, 
                              "%s: a token has %zu bytes, and the limit is %d", vocabulary->path,
                              vocabulary->spellings[token].size, TAKT_MAX_TOKEN_BYTES);
 
-    if (is_wordpiece(json_object_get(document->root, "model")))
+    const bool cuts_words = is_wordpiece(json_object_get(document->root, "model"));
+    if (cuts_words && vocabulary->second_start != TAKT_NO_TOKEN)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s: its post-processor puts two tokens before a text", vocabulary->path);
+    if (cuts_words)
         return takt_wordpiece_build(vocabulary, document->root, arena, &reader->wordpiece, error);
     takt_text tables;
     TAKT_TRY(takt_vocabulary_build(vocabulary, arena, &tables, error));
@@ -70,6 +74,7 @@ takt_status takt_text_reader_open(takt_text_reader *reader, const char *folder, 
     takt_vocabulary vocabulary = {
         .path = path.text,
         .markers = {.start = TAKT_NO_TOKEN, .end = TAKT_NO_TOKEN, .unknown = TAKT_NO_TOKEN},
+        .second_start = TAKT_NO_TOKEN,
         .arena = {.budget = arena->budget},
     };
     const takt_status status = build(reader, &vocabulary, arena, error);
