@@ -124,6 +124,7 @@ def test_a_hybrid_cannot_be_a_draft_model(tmp_path):
     assert "cannot be a draft model" in refusal("plan", folder, "--draft-model", folder)
 
 
+@pytest.mark.full_speed
 def test_a_tasks_instruction_is_read_once(tmp_path, request):
     library = request.getfixturevalue("takt")
     task_path = tmp_path / "task.json"

@@ -246,6 +246,10 @@ typedef struct scenario {
 } scenario;
 
 static void on_every_hybrid(void **state) {
+#if defined(__SANITIZE_THREAD__)
+    /* One thread does nearly all, so this would take minutes to find nothing. */
+    skip();
+#endif
     const scenario *test = *state;
     snprintf(prefix_path, sizeof prefix_path, "%s.prefixes", tiny_model_path);
     for (tiny_hybrid kind = 0; kind < TINY_HYBRIDS; kind++) {
