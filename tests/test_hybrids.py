@@ -150,6 +150,7 @@ def test_only_the_layers_of_full_attention_grow_with_the_context(tmp_path):
     assert long["kv_bytes"] == 2048 * layer_bytes
 
 
+@pytest.mark.full_speed
 def test_kept_states_give_way_before_the_context(tmp_path):
     folder = save_model(make_model("qwen35-shared-keys"), tmp_path)
     roomy = takt_json("plan", folder)

@@ -78,6 +78,7 @@ def test_instructions_and_tasks_keep_their_states(hybrid, tmp_path):
     assert after["takt_memory_bytes:states"] > 0
 
 
+@pytest.mark.full_speed
 def test_states_come_before_the_pool_and_the_context_before_streams(hybrid, tmp_path):
     config = tmp_path / "serve.json"
     config.write_text(json.dumps({"instructions": ["One.", "Two."], "context": 512}))
