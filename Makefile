@@ -34,7 +34,7 @@ COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' 2>/dev/null | sort)
 
 .PHONY: all run test arm64 windows package test-ports install lint lint-ports format clean
-.PHONY: test-tools lint-tools
+.PHONY: vulkan-tools test-tools lint-tools
 .NOTPARALLEL:
 
 all:
@@ -63,7 +63,7 @@ windows:
 	@$(CROSS_CONFIGURE) -B $(WINDOWS_BUILD) -DCMAKE_TOOLCHAIN_FILE=cmake/windows.cmake
 	cmake --build $(WINDOWS_BUILD) --parallel $(JOBS)
 
-package: all arm64 windows
+package: vulkan-tools all arm64 windows
 	packaging/make_packages.py --build $(BUILD) --output $(DIST)
 
 test-ports: test-tools package
@@ -86,7 +86,7 @@ lint: lint-tools
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS)
+	run-clang-tidy-19 -quiet -p $(BUILD) -j $(JOBS) '^(?!.*/shaders\.c$$)'
 
 # The code that only the ports compile.
 lint-ports: arm64 windows
@@ -102,7 +102,10 @@ format: lint-tools
 clean:
 	rm -rf $(BUILD)
 
-test-tools:
+vulkan-tools:
+	@scripts/make-vulkan
+
+test-tools: vulkan-tools
 	@scripts/install-packages build test
 	@scripts/make-venv
 	@$(CONFIGURE) -DTAKT_TESTS=ON

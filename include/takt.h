@@ -57,7 +57,8 @@ typedef enum takt_status {
     TAKT_ERR_NUMERIC = 12,    /* The model's output is not finite. */
     TAKT_ERR_SYSTEM = 13,     /* The operating system refused memory, a thread or a setting. */
     TAKT_ERR_DEADLINE = 14,   /* The first token could not come by the request's deadline. */
-    TAKT_ERR_CHECK = 15       /* The self-check failed. The message names the part. */
+    TAKT_ERR_CHECK = 15,      /* The self-check failed. The message names the part. */
+    TAKT_ERR_DEVICE = 16      /* There is no usable GPU, or it has been lost. */
 } takt_status;
 
 typedef struct takt_error {
@@ -131,6 +132,13 @@ typedef struct takt_runtime_options {
     /* Keep every model's weights, KV and scratch in RAM, so that no step waits for a page. Default
      * false. */
     bool lock_memory;
+
+    /* Where models run: "cpu", "gpu", or "gpu:" and a GPU's number or part of its name. A software
+     * driver is used only if it is named. NULL, the default, is "cpu". */
+    const char *device;
+    /* The most of the GPU's memory that takt may take. It is apart from `memory_bytes`. 0, the
+     * default, is all that is free now, and more than that counts as that. */
+    uint64_t gpu_memory_bytes;
 } takt_runtime_options;
 
 TAKT_API void takt_runtime_options_init(takt_runtime_options *options, size_t struct_size);
@@ -145,6 +153,8 @@ typedef struct takt_runtime_info {
     uint32_t threads;
     uint64_t memory_bytes;
     const char *cache_folder; /* "" if there is none. */
+    const char *gpu;          /* Its name, or NULL. */
+    uint64_t gpu_memory_bytes;
 } takt_runtime_info;
 
 /* What the options came to. Valid as long as the runtime. */
@@ -161,6 +171,37 @@ TAKT_API void takt_runtime_wake(takt_runtime *runtime);
 /* For a watchdog: how long the engine has had work without finishing a step, or 0 while it is idle.
  * It takes no lock, so it answers whatever has gone wrong. */
 TAKT_API uint32_t takt_runtime_stalled_ms(const takt_runtime *runtime);
+
+/* ---- GPUs ------------------------------------------------------------------------------------ */
+
+/* "gpu" takes the first kind that the machine has. */
+typedef enum takt_gpu_kind {
+    TAKT_GPU_DISCRETE = 0,
+    TAKT_GPU_INTEGRATED = 1,
+    TAKT_GPU_VIRTUAL = 2,
+    TAKT_GPU_SOFTWARE = 3
+} takt_gpu_kind;
+
+typedef struct takt_gpu_info {
+    uint32_t struct_size;
+    takt_gpu_kind kind;
+    char name[256];
+    char driver[256];
+    uint64_t memory_bytes;
+    uint64_t free_bytes; /* All of it, if the driver does not say. */
+    const char *lacks;   /* What keeps takt from using it, such as "Vulkan 1.3", or NULL. */
+    bool uses_matrices;  /* It and this build both have cooperative matrices. */
+} takt_gpu_info;
+
+TAKT_API void takt_gpu_info_init(takt_gpu_info *info, size_t struct_size);
+
+/* GPUs are numbered from 0. Past the last it gives TAKT_ERR_DEVICE, and for 0 says why there is
+ * none. It loads the system's drivers, whose memory is in no plan. */
+TAKT_API takt_status takt_gpu_describe(uint32_t index, takt_gpu_info *info, takt_error *error);
+
+/* TAKT_ERR_DEVICE once the runtime's GPU has been lost. Its models' requests then end with that
+ * status, and only a new runtime can use the GPU again. It takes no lock. */
+TAKT_API takt_status takt_runtime_device_status(const takt_runtime *runtime, takt_error *error);
 
 /* ---- Models ---------------------------------------------------------------------------------- */
 
@@ -233,11 +274,16 @@ typedef struct takt_model_options {
      * has kept its state. This is how many it keeps beside the streams' own. TAKT_UNLIMITED, the
      * default, leaves it to the plan: two more than the streams, or as many as fit. */
     uint32_t kept_states;
+
+    /* "cpu" keeps this model off the runtime's GPU, as one that takes pictures or speech must be.
+     * NULL, the default, is the runtime's device. */
+    const char *device;
 } takt_model_options;
 
 TAKT_API void takt_model_options_init(takt_model_options *options, size_t struct_size);
 
-/* Where the bytes go. The parts, the other members that count bytes, add up to the total. */
+/* Where the bytes go. The parts, the other members that count bytes, add up to the total; the GPU's
+ * are apart. */
 typedef struct takt_plan {
     uint32_t struct_size;
     uint32_t context_tokens;
@@ -257,6 +303,13 @@ typedef struct takt_plan {
     uint64_t state_bytes;      /* Recurrent state, sliding windows, or what has been heard. */
     uint64_t media_bytes;      /* Pictures and recordings. */
     uint64_t states;           /* What `state_bytes` holds: each stream's, and the kept ones. */
+
+    /* On a GPU, the sum of the next three, a draft model's included. `weight_bytes` is then only
+     * those on their way there, and `kv_bytes` and `state_bytes` are 0. */
+    uint64_t gpu_bytes;
+    uint64_t gpu_weight_bytes;
+    uint64_t gpu_kv_bytes; /* With the states. */
+    uint64_t gpu_scratch_bytes;
 } takt_plan;
 
 TAKT_API void takt_plan_init(takt_plan *plan, size_t struct_size);
@@ -366,7 +419,7 @@ TAKT_API takt_status takt_model_save_prefixes(takt_model *model, const char *pat
 TAKT_API takt_status takt_model_restore_prefixes(takt_model *model, const char *path,
                                                  uint64_t *restored_tokens, takt_error *error);
 
-/* The most that the runtime's threads can do on this machine, at this moment. */
+/* The most that the runtime's threads, or the GPU that the model is on, can do at this moment. */
 typedef struct takt_rates {
     uint32_t struct_size;
     double read_bytes_per_second;    /* Reading the model's weights, and doing nothing with them. */

@@ -20,6 +20,7 @@ static const char *const status_texts[] = {
     [TAKT_ERR_SYSTEM] = "refused by the system",
     [TAKT_ERR_DEADLINE] = "too late for the deadline",
     [TAKT_ERR_CHECK] = "the self-check failed",
+    [TAKT_ERR_DEVICE] = "no usable GPU",
 };
 
 const char *takt_status_text(takt_status status) {

@@ -22,6 +22,8 @@ void *takt_os_pages_take(size_t bytes);
 void takt_os_pages_free(void *pages, size_t bytes);
 /* Asks for huge pages under memory that is streamed through. Only a hint. */
 void takt_os_pages_prefer_huge(void *pages, size_t bytes);
+/* Makes them no longer resident. A file's are read again if need be; others' contents are lost. */
+void takt_os_pages_forget(const void *pages, size_t bytes);
 /* Makes pages resident, and keeps them so until they are freed. */
 takt_status takt_os_pages_lock(const void *pages, size_t bytes, takt_error *error);
 /* For a program: keeps every page that is now mapped resident, once it has been touched. */

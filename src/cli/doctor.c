@@ -118,6 +118,8 @@ static takt_status try_writing(const char *folder, takt_error *error) {
 static void examine_machine(report *r, const takt_runtime_info *runtime) {
     begin_section(r, "machine");
     put_text(r, "isa", runtime->isa);
+    if (runtime->gpu)
+        put_text(r, "gpu", runtime->gpu);
     put_number(r, "cores", takt_os_core_count());
     put_number(r, "available_mib", takt_os_available_bytes() / TAKT_MIB);
     put_text(r, "cache_folder", runtime->cache_folder);
@@ -135,6 +137,40 @@ static void examine_onnx(report *r) {
         put_text(r, "version", version);
     else
         put_text(r, "absent", cause.message);
+}
+
+static void put_gpu(report *r, uint32_t index, const takt_gpu_info *gpu) {
+    static const char *const kinds[] = {[TAKT_GPU_DISCRETE] = "discrete",
+                                        [TAKT_GPU_INTEGRATED] = "integrated",
+                                        [TAKT_GPU_VIRTUAL] = "virtual",
+                                        [TAKT_GPU_SOFTWARE] = "software"};
+    char section[16];
+    snprintf(section, sizeof section, "gpu:%u", index);
+    begin_section(r, section);
+    put_text(r, "name", gpu->name);
+    put_text(r, "kind", kinds[gpu->kind]);
+    if (gpu->lacks) {
+        put_text(r, "lacks", gpu->lacks);
+        return;
+    }
+    put_text(r, "driver", gpu->driver);
+    put_number(r, "memory_mib", gpu->memory_bytes / TAKT_MIB);
+    put_number(r, "free_mib", gpu->free_bytes / TAKT_MIB);
+    put_text(r, "products", gpu->uses_matrices ? "cooperative matrices" : "dot products");
+}
+
+/* These are optional too. */
+static void examine_gpus(report *r) {
+    takt_gpu_info gpu;
+    takt_gpu_info_init(&gpu, sizeof gpu);
+    takt_error cause;
+    uint32_t count = 0;
+    while (takt_gpu_describe(count, &gpu, &cause) == TAKT_OK)
+        put_gpu(r, count++, &gpu);
+    if (count == 0) {
+        begin_section(r, "gpu");
+        put_text(r, "absent", cause.message);
+    }
 }
 
 /* ---- The model ---- */
@@ -244,8 +280,10 @@ static takt_status examine(cli_session *session, const cli_arguments *arguments,
     }
     if (name && found == TAKT_OK)
         examine_model(&r, session, arguments);
-    /* ONNX Runtime is large and in no plan, so it comes once the model has gone. */
+    /* GPU drivers and ONNX Runtime are large and in no plan, so they come once the model has gone.
+     */
     cli_session_close(session);
+    examine_gpus(&r);
     examine_onnx(&r);
     return end_report(&r, error);
 }
@@ -263,12 +301,13 @@ const cli_command cli_doctor_command = {
     .name = "doctor",
     .operands = {"[MODEL]"},
     .summary = "Check this machine, and a model on it",
-    .description =
-        "Prints the versions of takt and its libraries, and checks the cache folder and the "
-        "kernels\n"
-        "of each instruction set. With a MODEL it also prints its hashes, and checks its weights "
-        "and\n"
-        "a known answer. It prints everything, and then exits with 1 if any check failed.\n",
+    .description = "Prints the versions of takt and its libraries, lists the GPUs, and checks the "
+                   "cache folder\n"
+                   "and the kernels of each instruction set. With a MODEL it also prints its "
+                   "hashes, and checks\n"
+                   "its weights and a known answer, on the --device given. It prints everything, "
+                   "and then exits\n"
+                   "with 1 if any check failed.\n",
     .options =
         (const cli_option *const[]){&sha256_option, &known_answer_option, &cli_context_option,
                                     &cli_draft_model_option, CLI_MODEL_OPTIONS, &cli_json_option,

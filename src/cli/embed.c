@@ -89,7 +89,7 @@ static takt_status load_encoder(embedding *e, uint32_t *dimensions, takt_error *
     static const cli_option *const unfit[] = {&cli_weights_option,      &cli_kv_option,
                                               &cli_isa_option,          &cli_chunk_option,
                                               &cli_media_memory_option, &cli_kept_states_option,
-                                              &cli_rows_streams_option};
+                                              &cli_rows_streams_option, &cli_device_option};
     const char *path = e->session.path.text;
     for (size_t i = 0; i < TAKT_COUNT(unfit); i++)
         if (cli_given(e->arguments, unfit[i]))

@@ -39,15 +39,31 @@ static const struct part {
     SERVER_PART(further_model_bytes, "models", "all of those that --model and --speech add"),
     SERVER_PART(task_bytes, "tasks", "their rules, classifiers, ONNX models and jobs"),
     SERVER_PART(encoder_bytes, "encoder", "ONNX Runtime, its model and its activations"),
-    PART(runtime_bytes, "runtime", "thread stacks and the library's code"),
+    PART(runtime_bytes, "runtime", "thread stacks, the library's code and any GPU's driver"),
     PART(host_bytes, "program", "this program, its shared libraries and its buffers"),
     PART(first_load_bytes, "first load", "what packing needs beyond the rest"),
+};
+
+static const struct part gpu_parts[] = {
+    PART(gpu_weight_bytes, "weights", "packed"),
+    PART(gpu_kv_bytes, "KV", "keys, values and states, with the pool full"),
+    PART(gpu_scratch_bytes, "scratch", "activations, logits and a step's table of rows"),
+    SERVER_PART(further_gpu_bytes, "models", "all of those that --model adds"),
 };
 
 static uint64_t bytes_of(const cli_plan *plan, const struct part *part) {
     uint64_t bytes = 0;
     memcpy(&bytes, (const char *)plan + part->offset, sizeof bytes);
     return bytes;
+}
+
+void cli_plan_add_model(cli_plan *plan, const takt_plan *further) {
+    plan->further_model_bytes += server_model_bytes(further);
+    plan->further_gpu_bytes += further->gpu_bytes;
+}
+
+static uint64_t gpu_total_bytes(const cli_plan *plan) {
+    return plan->model.gpu_bytes + plan->further_gpu_bytes;
 }
 
 uint64_t cli_plan_total_bytes(const cli_plan *plan) {
@@ -64,17 +80,37 @@ static void print_json(const cli_plan *plan) {
     for (const struct part *part = parts; part < parts + TAKT_COUNT(parts); part++)
         if (bytes_of(plan, part) > 0 || part->zero_shown != NOWHERE)
             printf(", \"%s\": %" PRIu64, part->field, bytes_of(plan, part));
+    if (gpu_total_bytes(plan) > 0)
+        printf(", \"gpu_bytes\": %" PRIu64, gpu_total_bytes(plan));
+    for (const struct part *part = gpu_parts; part < gpu_parts + TAKT_COUNT(gpu_parts); part++)
+        if (bytes_of(plan, part) > 0)
+            printf(", \"%s\": %" PRIu64, part->field, bytes_of(plan, part));
     const takt_plan *model = &plan->model;
     printf(", \"kv_tokens\": %" PRIu64 ", \"states\": %" PRIu64, model->kv_tokens, model->states);
     printf(", \"context_tokens\": %u, \"streams\": %u}\n", model->context_tokens, model->streams);
+}
+
+static void print_part(FILE *stream, const cli_plan *plan, const struct part *part) {
+    const bool is_passing = part == parts && plan->model.gpu_bytes > 0;
+    fprintf(stream, "%-10s %9.1f   %s\n", part->label, cli_mib(bytes_of(plan, part)),
+            is_passing ? "those on their way to the GPU" : part->meaning);
+}
+
+static void print_gpu_plan(FILE *stream, const cli_plan *plan, const takt_runtime_info *runtime) {
+    fprintf(stream, "\n%-10s %9s   %s\n", "GPU", "MiB", runtime->gpu);
+    for (const struct part *part = gpu_parts; part < gpu_parts + TAKT_COUNT(gpu_parts); part++)
+        if (bytes_of(plan, part) > 0)
+            print_part(stream, plan, part);
+    fprintf(stream, "%-10s %9.1f\n", "total", cli_mib(gpu_total_bytes(plan)));
+    fprintf(stream, "%-10s %9.1f\n", "budget",
+            cli_mib(runtime->gpu_memory_bytes + plan->gpu_bytes_aside));
 }
 
 void cli_print_plan(FILE *stream, const cli_plan *plan, const takt_runtime *runtime) {
     fprintf(stream, "%-10s %9s\n", "", "MiB");
     for (const struct part *part = parts; part < parts + TAKT_COUNT(parts); part++)
         if (bytes_of(plan, part) > 0 || (has_model(plan) && part->zero_shown == EVERYWHERE))
-            fprintf(stream, "%-10s %9.1f   %s\n", part->label, cli_mib(bytes_of(plan, part)),
-                    part->meaning);
+            print_part(stream, plan, part);
     fprintf(stream, "%-10s %9.1f", "total", cli_mib(cli_plan_total_bytes(plan)));
     const takt_plan *model = &plan->model;
     if (has_model(plan))
@@ -84,6 +120,8 @@ void cli_print_plan(FILE *stream, const cli_plan *plan, const takt_runtime *runt
         fprintf(stream, ", and %" PRIu64 " state%s", model->states, model->states == 1 ? "" : "s");
     fprintf(stream, "\n%-10s %9.1f\n", "budget",
             cli_mib(takt_runtime_get_info(runtime)->memory_bytes));
+    if (gpu_total_bytes(plan) > 0)
+        print_gpu_plan(stream, plan, takt_runtime_get_info(runtime));
 }
 
 static takt_status plan_model(const cli_session *session, takt_plan *plan, takt_error *error) {
@@ -110,17 +148,18 @@ static takt_status plan_models(cli_serving *serving, cli_plan *plan, takt_error 
     takt_plan *model = &plan->model;
     for (size_t slot = 1; slot < serving->server.model_count; slot++) {
         TAKT_TRY(plan_served(serving, slot, model, error));
-        plan->further_model_bytes += server_model_bytes(model);
+        cli_plan_add_model(plan, model);
     }
     if (plan->further_model_bytes == 0)
         return plan_served(serving, 0, model, error);
 
     const uint64_t rest_bytes = cli_plan_total_bytes(plan) - model->total_bytes;
-    TAKT_TRY(
-        cli_session_set_aside(&serving->session, &serving->config.arguments, rest_bytes, error));
+    TAKT_TRY(cli_session_set_aside(&serving->session, &serving->config.arguments, rest_bytes,
+                                   plan->further_gpu_bytes, error));
     TAKT_TRY(plan_served(serving, 0, model, error));
     model->host_bytes -= rest_bytes;
     model->total_bytes -= rest_bytes;
+    plan->gpu_bytes_aside = plan->further_gpu_bytes;
     return TAKT_OK;
 }
 

@@ -170,6 +170,7 @@ static void finish_json(const run *r, const takt_result *result) {
         printf(", \"logits_hash\": \"%016" PRIx64 "\"", result->logits_hash);
 
     const takt_runtime_info *runtime = takt_runtime_get_info(r->session.runtime);
+    cli_print_gpu_member(r->session.runtime);
     printf(", \"isa\": \"%s\", \"threads\": %u, \"context_tokens\": %u}\n", runtime->isa,
            runtime->threads, takt_model_get_info(r->session.model)->plan->context_tokens);
 }

@@ -72,7 +72,7 @@ static void note_plan(const cli_serving *serving, const takt_server *server) {
     for (size_t i = 1; i < serving->server.model_count; i++) {
         const takt_model *model = server_added_model(server, i, &syntax);
         if (model)
-            plan.further_model_bytes += server_model_bytes(takt_model_get_info(model)->plan);
+            cli_plan_add_model(&plan, takt_model_get_info(model)->plan);
     }
     cli_print_plan(stderr, &plan, serving->session.runtime);
 }

@@ -112,7 +112,7 @@ static void read_caches(takt_model_options *options, const cli_arguments *argume
 takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
                                     takt_error *error) {
     read_caches(&session->options, arguments);
-    if (session->options.shrink_kv && !cli_given(arguments, &cli_memory_option))
+    if (session->options.shrink_kv && !cli_pool_has_budget(session, arguments))
         return cli_serving_size_open_pool(session, error);
     return TAKT_OK;
 }
@@ -206,7 +206,7 @@ static takt_status start_runtime(cli_serving *serving, takt_error *error) {
     server->upload_bytes =
         takt_min(DEFAULT_UPLOAD_BYTES, SERVER_MAX_BODY_BYTES - server->body_bytes);
     return cli_session_set_aside(&serving->session, arguments,
-                                 server_planned_bytes(server) - planned_bytes, error);
+                                 server_planned_bytes(server) - planned_bytes, 0, error);
 }
 
 takt_status cli_serving_open(cli_serving *serving, takt_error *error) {

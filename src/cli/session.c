@@ -37,6 +37,12 @@ const cli_option cli_kv_option = {
 const cli_option cli_isa_option = {
     "isa", "NAME", "The kernels, such as avx2, neon or reference (default: the fastest)",
     CLI_STRING};
+const cli_option cli_device_option = {
+    "device", "NAME", "cpu (default), gpu, or gpu:NAME with part of a name from 'takt doctor'",
+    CLI_STRING};
+const cli_option cli_gpu_memory_option = {
+    "gpu-memory", "SIZE", "Most of the GPU's memory, apart from --memory (default: what is free)",
+    CLI_SIZE};
 const cli_option cli_chunk_option = {
     "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};
@@ -88,6 +94,11 @@ size_t cli_spare_bytes(const cli_arguments *arguments) {
         return SIZE_MAX;
     const size_t budget = cli_integer(arguments, &cli_memory_option, 0);
     return budget - takt_min(budget, host_bytes(arguments, 0));
+}
+
+bool cli_pool_has_budget(const cli_session *session, const cli_arguments *arguments) {
+    const bool has_gpu = takt_runtime_get_info(session->runtime)->gpu != NULL;
+    return cli_given(arguments, has_gpu ? &cli_gpu_memory_option : &cli_memory_option);
 }
 
 takt_status cli_read_document(const cli_arguments *arguments, const char *path, cli_buffer *text,
@@ -160,7 +171,7 @@ static takt_status place_process(const cli_arguments *arguments, takt_error *err
 
 takt_status cli_session_begin(cli_session *session, const cli_arguments *arguments,
                               takt_error *error) {
-    *session = (cli_session){0};
+    *session = (cli_session){.gpu_bytes = cli_integer(arguments, &cli_gpu_memory_option, 0)};
     TAKT_TRY(place_process(arguments, error));
     return read_model_options(&session->options, arguments, error);
 }
@@ -183,6 +194,8 @@ static takt_status start_runtime(cli_session *session, const cli_arguments *argu
     options.threads = cli_count(arguments, &cli_threads_option, options.threads);
     options.isa = cli_string(arguments, &cli_isa_option, options.isa);
     options.memory_bytes = cli_integer(arguments, &cli_memory_option, options.memory_bytes);
+    options.device = cli_string(arguments, &cli_device_option, options.device);
+    options.gpu_memory_bytes = session->gpu_bytes;
     options.host_bytes = session->program_bytes = program_bytes;
     options.step_ms = cli_count(arguments, &cli_step_option, options.step_ms);
     options.lock_memory = cli_given(arguments, &cli_lock_memory_option);
@@ -195,7 +208,10 @@ takt_status cli_session_start(cli_session *session, const cli_arguments *argumen
 }
 
 takt_status cli_session_set_aside(cli_session *session, const cli_arguments *arguments,
-                                  size_t bytes, takt_error *error) {
+                                  size_t bytes, size_t gpu_bytes, takt_error *error) {
+    const size_t gpu_budget = takt_runtime_get_info(session->runtime)->gpu_memory_bytes;
+    if (gpu_bytes > 0)
+        session->gpu_bytes = gpu_budget - takt_min(gpu_bytes, gpu_budget - 1);
     cli_session_close(session);
     return start_runtime(session, arguments, session->program_bytes + bytes, error);
 }
@@ -209,7 +225,7 @@ takt_status cli_session_open(cli_session *session, const cli_arguments *argument
 
 takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
                                    size_t other_bytes, takt_error *error) {
-    *session = (cli_session){0};
+    *session = (cli_session){.gpu_bytes = cli_integer(arguments, &cli_gpu_memory_option, 0)};
     TAKT_TRY(read_model_options(&session->options, arguments, error));
     TAKT_TRY(cli_session_find(session, arguments, arguments->operands[0], CLI_NEED_WEIGHTS, error));
     return cli_session_start(session, arguments, other_bytes, error);
@@ -246,6 +262,14 @@ void cli_session_close(cli_session *session) {
     session->runtime = NULL;
 }
 
+void cli_print_gpu_member(const takt_runtime *runtime) {
+    const char *name = takt_runtime_get_info(runtime)->gpu;
+    if (!name)
+        return;
+    fputs(", \"gpu\": ", stdout);
+    cli_print_json_string(takt_text_of(name));
+}
+
 void cli_session_announce(const cli_session *session, const cli_arguments *arguments) {
     if (cli_given(arguments, &cli_quiet_option))
         return;
@@ -257,13 +281,25 @@ void cli_session_announce(const cli_session *session, const cli_arguments *argum
         model->architecture, (double)model->parameters / 1e6, model->weights,
         kv_names[model->kv_type], runtime->isa, runtime->threads, runtime->threads == 1 ? "" : "s",
         plan->context_tokens, cli_mib(plan->total_bytes));
+    if (plan->gpu_bytes > 0)
+        cli_note("on the GPU %s, with %.1f MiB planned there", runtime->gpu,
+                 cli_mib(plan->gpu_bytes));
+    else if (runtime->gpu)
+        cli_note("this model runs on the CPU, since the GPU takes only text models");
 
     if (model->cache_use == TAKT_CACHE_REBUILT)
         cli_note("the packed cache was stale or damaged, and was rebuilt: %s", model->cache_note);
     if (model->cache_use == TAKT_CACHE_NONE)
         cli_note("packed to memory, with no cache: %s", model->cache_note);
     const size_t usual_tokens = takt_min(DEFAULT_CONTEXT_TOKENS, model->trained_context_tokens);
-    if (session->options.context_tokens == 0 && plan->context_tokens < usual_tokens)
+    const bool is_shortened =
+        session->options.context_tokens == 0 && plan->context_tokens < usual_tokens;
+    if (is_shortened && plan->gpu_bytes > 0)
+        cli_note("the context was shortened from %zu to %u tokens to fit in %.1f MiB, and %.1f on "
+                 "the GPU",
+                 usual_tokens, plan->context_tokens, cli_mib(runtime->memory_bytes),
+                 cli_mib(runtime->gpu_memory_bytes));
+    else if (is_shortened)
         cli_note("the context was shortened from %zu to %u tokens to fit in %.1f MiB", usual_tokens,
                  plan->context_tokens, cli_mib(runtime->memory_bytes));
     if (plan->context_tokens > model->trained_context_tokens)

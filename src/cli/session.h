@@ -14,6 +14,8 @@ extern const cli_option cli_threads_option;
 extern const cli_option cli_weights_option;
 extern const cli_option cli_kv_option;
 extern const cli_option cli_isa_option;
+extern const cli_option cli_device_option;
+extern const cli_option cli_gpu_memory_option;
 extern const cli_option cli_chunk_option;
 extern const cli_option cli_media_memory_option;
 extern const cli_option cli_kept_states_option;
@@ -27,8 +29,8 @@ extern const cli_option cli_draft_model_option;
 /* For the table of a command that plans or loads a model. */
 #define CLI_MODEL_OPTIONS                                                                          \
     &cli_memory_option, &cli_threads_option, &cli_weights_option, &cli_kv_option, &cli_isa_option, \
-        &cli_chunk_option, &cli_media_memory_option, &cli_kept_states_option, &cli_cpus_option,    \
-        &cli_priority_option
+        &cli_device_option, &cli_gpu_memory_option, &cli_chunk_option, &cli_media_memory_option,   \
+        &cli_kept_states_option, &cli_cpus_option, &cli_priority_option
 
 /* And of one that generates. */
 #define CLI_DRAFT_OPTIONS &cli_draft_option, &cli_draft_model_option
@@ -38,6 +40,7 @@ typedef struct cli_session {
     takt_path draft_path;
     takt_runtime *runtime;
     size_t program_bytes; /* The program's share of the runtime's budget. */
+    size_t gpu_bytes;     /* Its budget for the GPU, or 0. */
     takt_model_options options;
     takt_model *model;
     double load_ms;
@@ -45,6 +48,12 @@ typedef struct cli_session {
 
 /* "off", "auto" or a number. */
 takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error *error);
+
+/* Whether the command line has a budget for the memory that the pool of KV pages is in. */
+bool cli_pool_has_budget(const cli_session *session, const cli_arguments *arguments);
+
+/* Prints the name of the runtime's GPU as a member of a JSON object, if it has one. */
+void cli_print_gpu_member(const takt_runtime *runtime);
 
 /* The most tokens that the context can turn out to have. */
 size_t cli_most_context_tokens(const cli_arguments *arguments);
@@ -80,7 +89,7 @@ takt_status cli_session_start(cli_session *session, const cli_arguments *argumen
 
 /* For a plan: gives the session a new runtime, in which the program's share is that much larger. */
 takt_status cli_session_set_aside(cli_session *session, const cli_arguments *arguments,
-                                  size_t bytes, takt_error *error);
+                                  size_t bytes, size_t gpu_bytes, takt_error *error);
 
 takt_status cli_session_load(cli_session *session, const cli_arguments *arguments,
                              takt_error *error);

@@ -18,9 +18,10 @@ static void report_status(takt_server *server, takt_error *told) {
     *told = status;
 }
 
+/* Only a restart brings a lost GPU back, so the watchdog is left to see to that. */
 static bool vouch(takt_server *server) {
     const bool is_alive = server_is_alive(server);
-    if (is_alive)
+    if (is_alive && server_has_device(server))
         cli_service_alive();
     return is_alive;
 }

@@ -7,6 +7,7 @@ target_sources(takt_core PRIVATE
     format_cache.c
     format_cursor.c
     generate.c
+    gpu.c
     holdings.c
     line.c
     logits.c

@@ -46,6 +46,10 @@ static takt_status read_options(takt_blueprint *blueprint, const takt_model_opti
         return takt_fail(error, TAKT_ERR_ARGUMENT,
                          "a pool of %u tokens cannot hold the context of %u", options->kv_tokens,
                          options->context_tokens);
+    if (options->device && strcmp(options->device, "cpu") != 0)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "a model's own device can only be cpu, not \"%.60s\"", options->device);
+    blueprint->gpu = options->device ? NULL : blueprint->runtime->gpu;
     return takt_recipe_find(options->weights, &blueprint->recipe, error);
 }
 
@@ -60,8 +64,12 @@ static takt_status open_alone(takt_blueprint *blueprint, const takt_runtime *run
     TAKT_TRY(read_options(blueprint, options, error));
     takt_description *description = &blueprint->description;
     TAKT_TRY(takt_description_open(description, path, &blueprint->header_budget, error));
-    /* It has an embedding for each position, and so can go no further. */
     const takt_config *config = &description->config;
+    if (blueprint->gpu && config->tower.kind)
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
+                         "%s takes %s, and such models run only on the CPU", path,
+                         takt_takes_speech(config) ? "speech" : "pictures");
+    /* It has an embedding for each position, and so can go no further. */
     if (config->architecture->is_plain)
         TAKT_TRY(takt_check_range("a speech model's context", blueprint->options.context_tokens, 0,
                                   (double)config->trained_context, error));
@@ -86,6 +94,7 @@ static takt_status open_draft(takt_blueprint *blueprint, takt_error *error) {
     options.progress_user = main->progress_user;
     options.touch_kv = main->touch_kv;
     options.phrase_bytes = 0;
+    options.device = main->device;
     blueprint->draft = takt_arena_alloc(&blueprint->description.source.arena, 1, sizeof *blueprint);
     if (!blueprint->draft)
         return takt_fail_memory(error, "reading the draft model");

@@ -9,6 +9,7 @@
 /* All that a plan depends on. */
 typedef struct takt_blueprint {
     const takt_runtime *runtime;
+    takt_gpu *gpu; /* NULL if it is to run on the CPU. */
     takt_budget header_budget;
     takt_description description;
     takt_bpe_cost tokenizer_cost;

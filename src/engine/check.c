@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "engine/gpu.h"
 #include "engine/options.h"
 #include "engine/probe.h"
 #include "kernels/self_check.h"
@@ -22,7 +23,7 @@ takt_status takt_runtime_check(takt_runtime *runtime, takt_error *error) {
 
 /* ---- Weights ---- */
 
-static takt_status check_weights(const takt_model *model, const char *whose, takt_error *error) {
+static takt_status check_weights(takt_model *model, const char *whose, takt_error *error) {
     if (!takt_packed_is_intact(&model->packed))
         return takt_fail_check(
             error, "checksum", "%s weights are not as they were packed: %s has changed", whose,
@@ -30,7 +31,10 @@ static takt_status check_weights(const takt_model *model, const char *whose, tak
                                                      : "their memory or their cache file");
     if (model->blanks.status != TAKT_OK)
         return takt_fail(error, model->blanks.status, "%s", model->blanks.message);
-    return TAKT_OK;
+    takt_mutex_lock(&model->prefix_mutex);
+    const takt_status status = takt_gpu_check_weights(model, error);
+    takt_mutex_unlock(&model->prefix_mutex);
+    return status;
 }
 
 /* ---- The known answer ---- */

@@ -33,25 +33,32 @@ static takt_finish finish_at(const takt_request *request, takt_token token) {
     return TAKT_FINISH_NONE;
 }
 
-static takt_status generate(takt_request *request, float *logits) {
+static takt_history history_of(const takt_request *request) {
+    return (takt_history){request->sequence.tokens, request->progress.position,
+                          request->prompt_count};
+}
+
+static void add_token(takt_request *request, takt_token token) {
     takt_request_progress *progress = &request->progress;
-    takt_token *tokens = request->sequence.tokens;
-    const takt_history history = {tokens, progress->position, request->prompt_count};
+    request->sequence.tokens[progress->position] = token;
+    takt_piece unshown;
+    takt_answer_add(&progress->answer, token, &unshown);
+    takt_format_advance(&progress->cursor, token);
+    takt_draft_learn(request, progress->position);
+    progress->finish = finish_at(request, token);
+}
+
+static takt_status generate(takt_request *request, float *logits) {
+    const takt_history history = history_of(request);
     if (request->hearing.steer)
         request->hearing.steer(request->hearing.user, &request->model->sampler, history, logits);
     const takt_token token =
         takt_sample(&request->model->sampler, logits, &request->options, history);
     if (token == TAKT_NO_TOKEN)
         return TAKT_ERR_ARGUMENT;
-    tokens[progress->position] = token;
-
+    add_token(request, token);
     if (takt_wants_logprobs(&request->options))
         score(request, logits);
-    takt_piece unshown;
-    takt_answer_add(&progress->answer, token, &unshown);
-    takt_format_advance(&progress->cursor, token);
-    takt_draft_learn(request, progress->position);
-    progress->finish = finish_at(request, token);
     return TAKT_OK;
 }
 
@@ -66,7 +73,7 @@ static bool mask_logits(takt_request *request, float *logits) {
     return are_finite;
 }
 
-void takt_request_take_logits(takt_request *request, float *logits) {
+static void take_all_logits(takt_request *request, float *logits) {
     takt_request_progress *progress = &request->progress;
     const bool is_prompt = progress->position < request->prompt_count;
     if (request->options.hash_logits && !is_prompt) {
@@ -80,5 +87,22 @@ void takt_request_take_logits(takt_request *request, float *logits) {
         score(request, logits);
     else
         progress->failure = generate(request, logits);
-    progress->position += progress->failure == TAKT_OK;
+}
+
+static bool shortlist_will_do(const takt_request *request) {
+    const takt_request_options *options = &request->options;
+    return request->progress.position >= request->prompt_count && !takt_is_masked(request) &&
+           !options->hash_logits && !takt_wants_logprobs(options) &&
+           takt_picks_from_shortlist(options);
+}
+
+void takt_request_take_logits(takt_request *request, size_t slot) {
+    takt_step *step = &request->model->step;
+    const takt_shortlist *shortlist = takt_shortlist_of(step, slot);
+    if (shortlist && shortlist_will_do(request))
+        add_token(request,
+                  takt_sample_shortlist(shortlist, &request->options, history_of(request)));
+    else
+        take_all_logits(request, takt_logits_of(step, slot));
+    request->progress.position += request->progress.failure == TAKT_OK;
 }

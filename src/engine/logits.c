@@ -10,7 +10,7 @@ enum { FEW_TILES_IN = 8 };
 typedef struct head_run {
     takt_model *model;
     /* The rows whose logits are at hand, in order. */
-    size_t rows[TAKT_LOGIT_ROWS];
+    size_t rows[TAKT_MOST_GPU_LOGIT_ROWS];
     size_t count;
 } head_run;
 
@@ -38,7 +38,7 @@ static void run_whole_head(head_run *run, size_t first, takt_request *const *own
     takt_step *step = &run->model->step;
     run->rows[0] = first;
     run->count = 1;
-    for (size_t row = first + 1; row < step->row_count && run->count < TAKT_LOGIT_ROWS; row++) {
+    for (size_t row = first + 1; row < step->row_count && run->count < step->logit_rows; row++) {
         owner = owner_of(&step->rows[row], owner);
         if (!takt_is_readout(*owner) && !is_forced(*owner, &step->rows[row]))
             run->rows[run->count++] = row;
@@ -69,7 +69,7 @@ static void deliver_row(head_run *run, size_t row, takt_request *const *owner) {
 
     for (size_t slot = 0; slot < run->count; slot++) {
         if (run->rows[slot] == row) {
-            takt_request_take_logits(request, takt_vector(step->logits, slot));
+            takt_request_take_logits(request, slot);
             return;
         }
     }
@@ -78,7 +78,7 @@ static void deliver_row(head_run *run, size_t row, takt_request *const *owner) {
         takt_matmul_some_logits(step, row, model->sampler.mask, &model->weights.head);
     else
         run_whole_head(run, row, owner);
-    takt_request_take_logits(request, takt_vector(step->logits, 0));
+    takt_request_take_logits(request, 0);
 }
 
 void takt_deliver_logits(takt_model *model) {

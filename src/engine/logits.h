@@ -19,9 +19,9 @@ static inline bool takt_wants_row(const takt_request *request, const takt_row *r
            request->sequence.tokens[row->position] == row->token;
 }
 
-/* Takes the logits behind the request's next event: scores its token if that is in the prompt, and
- * otherwise picks it. If it is masked, the sampler has the mask. Logits outside that
+/* Takes the slot of logits behind the request's next event: scores its token if that is in the
+ * prompt, and otherwise picks it. If it is masked, the sampler has the mask. Logits outside that
  * may then be anything. */
-void takt_request_take_logits(takt_request *request, float *logits);
+void takt_request_take_logits(takt_request *request, size_t slot);
 
 #endif

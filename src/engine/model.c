@@ -1,6 +1,7 @@
 /* Loading and unloading. */
 #include "engine/model.h"
 
+#include "engine/gpu.h"
 #include "engine/model_cache.h"
 #include "engine/options.h"
 #include "model/blanks.h"
@@ -29,10 +30,6 @@ static size_t lay_out_buffers(takt_model *model, const takt_blueprint *blueprint
     return layout.bytes;
 }
 
-static size_t sequence_bytes(const takt_model *model) {
-    return model->plan.kv_bytes + model->plan.state_bytes;
-}
-
 static bool touches_kv(const takt_blueprint *blueprint) {
     return blueprint->options.touch_kv || blueprint->runtime->locks_memory;
 }
@@ -41,24 +38,25 @@ static takt_status take_memory(takt_model *model, const takt_blueprint *blueprin
                                takt_error *error) {
     const takt_plan *plan = &model->plan;
     model->buffer_bytes = lay_out_buffers(model, blueprint);
-    /* The states follow the pages. */
-    uint8_t *pages = model->step.kv.pages = takt_os_pages_take(sequence_bytes(model));
+    const size_t kv_bytes = plan->kv_tokens / TAKT_PAGE_TOKENS * model->step.kv.page_bytes;
+    model->sequence_bytes = kv_bytes + plan->states * takt_state_room(&model->step);
+    uint8_t *pages = model->step.kv.pages = takt_os_pages_take(model->sequence_bytes);
     if (pages)
         model->buffers = takt_os_pages_take(model->buffer_bytes);
     if (!pages || !model->buffers)
         return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused %zu MiB for KV and scratch",
-                         takt_mib(sequence_bytes(model) + model->buffer_bytes));
-    takt_os_pages_prefer_huge(pages, sequence_bytes(model));
+                         takt_mib(model->sequence_bytes + model->buffer_bytes));
+    if (!blueprint->gpu)
+        takt_os_pages_prefer_huge(pages, model->sequence_bytes);
     takt_os_pages_prefer_huge(model->buffers, model->buffer_bytes);
 
     /* Touched now, so that memory does not creep as requests try one option after another. */
     memset(model->buffers, 0, model->buffer_bytes);
-    if (touches_kv(blueprint))
-        memset(pages, 0, sequence_bytes(model));
+    if (touches_kv(blueprint) && !blueprint->gpu)
+        memset(pages, 0, model->sequence_bytes);
     lay_out_buffers(model, blueprint);
     for (size_t i = 0; i < plan->states; i++)
-        model->states.states[i].bytes =
-            pages + plan->kv_bytes + i * plan->state_bytes / plan->states;
+        model->states.states[i].bytes = pages + kv_bytes + i * takt_state_room(&model->step);
     for (size_t i = 0; i < model->place_count; i++) {
         model->places[i].model = model;
         takt_condition_init(&model->places[i].changed);
@@ -67,8 +65,11 @@ static takt_status take_memory(takt_model *model, const takt_blueprint *blueprin
 }
 
 static takt_status lock_memory(const takt_model *model, takt_error *error) {
-    TAKT_TRY(takt_os_pages_lock(model->packed.pages, model->packed.page_bytes, error));
-    TAKT_TRY(takt_os_pages_lock(model->step.kv.pages, sequence_bytes(model), error));
+    const takt_packed *packed = &model->packed;
+    TAKT_TRY(takt_os_pages_lock(packed->pages,
+                                model->step.gpu ? packed->tables.size : packed->page_bytes, error));
+    if (!model->step.gpu)
+        TAKT_TRY(takt_os_pages_lock(model->step.kv.pages, model->sequence_bytes, error));
     return takt_os_pages_lock(model->buffers, model->buffer_bytes, error);
 }
 
@@ -83,7 +84,7 @@ static void open_line(takt_model *model, const takt_blueprint *blueprint) {
     model->media_budget.limit_bytes = model->plan.media_bytes;
     model->formats.budget = options->format_bytes ? &model->format_budget : &model->runtime->budget;
     model->formats.tokens.bpe = model->tokenizer.bpe;
-    takt_page_pool_open(&model->pages, touches_kv(blueprint));
+    takt_page_pool_open(&model->pages, touches_kv(blueprint) || blueprint->gpu);
 }
 
 /* Sorts the weights into those that every step reads, and those of a draft head. */
@@ -112,10 +113,10 @@ static void weigh(takt_model *model, const takt_blueprint *blueprint) {
     head.kv_token_bytes = info->kv_token_bytes / kv->layers;
 
     const size_t attending = kv->layers - config->shape.has_draft_head;
-    model->cost = takt_step_cost_of(info, &config->shape, attending);
+    model->cost = takt_step_cost_of(info, &model->step, attending);
     takt_step_cost_add_state(&model->cost, &config->shape, &model->step.state);
     model->calm_cost = model->cost;
-    model->head_cost = takt_step_cost_of(&head, &config->shape, 1);
+    model->head_cost = takt_step_cost_of(&head, &model->step, 1);
 }
 
 static void describe(takt_model *model, const takt_blueprint *blueprint) {
@@ -150,8 +151,8 @@ static takt_status note_blanks(takt_model *model, const takt_description *descri
     float *row = takt_arena_alloc(&scratch, width, sizeof(float));
     if (!row)
         return takt_fail_memory(error, "looking over the weights");
-    takt_refuse_blanks(description, &model->weights, count_trained_tokens(model->tokenizer.bpe),
-                       row, &model->blanks);
+    takt_refuse_blanks(description, &model->packed, &model->weights,
+                       count_trained_tokens(model->tokenizer.bpe), row, &model->blanks);
     takt_arena_release(&scratch);
     return TAKT_OK;
 }
@@ -169,6 +170,8 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
     model->step.pool = model->encoding.tower.step.pool = model->runtime->pool;
     model->step.kernels = model->encoding.tower.step.kernels = model->runtime->kernels;
     model->sampler.kernels = model->runtime->kernels;
+    if (blueprint->gpu)
+        TAKT_TRY(takt_gpu_load(model, blueprint, error));
     weigh(model, blueprint);
     describe(model, blueprint);
     open_line(model, blueprint);
@@ -176,6 +179,8 @@ static takt_status fill(takt_model *model, const takt_blueprint *blueprint, takt
 }
 
 static void destroy(takt_model *model) {
+    if (model->step.gpu)
+        takt_vulkan.detach(&model->step);
     for (size_t i = 0; i < model->place_count && model->buffers; i++)
         takt_condition_destroy(&model->places[i].changed);
     takt_mutex_destroy(&model->submit_mutex);
@@ -185,7 +190,8 @@ static void destroy(takt_model *model) {
     takt_tokenizer_close(&model->tokenizer);
     takt_arena_release(&model->arena);
     takt_packed_close(&model->packed);
-    takt_os_pages_free(model->step.kv.pages, sequence_bytes(model));
+    takt_budget_release(&model->runtime->budget, model->unplanned_bytes);
+    takt_os_pages_free(model->step.kv.pages, model->sequence_bytes);
     takt_os_pages_free(model->buffers, model->buffer_bytes);
     takt_os_pages_free(model, sizeof *model);
 }
@@ -226,12 +232,22 @@ static takt_status create_draft(takt_model *model, const takt_blueprint *bluepri
     return TAKT_OK;
 }
 
-static void unload(takt_runtime *runtime, takt_model *model, size_t reserved_bytes) {
+static bool reserve(takt_runtime *runtime, const takt_plan *plan) {
+    if (!takt_budget_reserve(&runtime->gpu_budget, plan->gpu_bytes))
+        return false;
+    const bool is_reserved = takt_budget_reserve(&runtime->budget, takt_plan_model_bytes(plan));
+    if (!is_reserved)
+        takt_budget_release(&runtime->gpu_budget, plan->gpu_bytes);
+    return is_reserved;
+}
+
+static void unload(takt_runtime *runtime, takt_model *model, takt_plan plan) {
     if (model && model->draft_model)
         destroy(model->draft_model);
     if (model)
         destroy(model);
-    takt_budget_release(&runtime->budget, reserved_bytes);
+    takt_budget_release(&runtime->budget, takt_plan_model_bytes(&plan));
+    takt_budget_release(&runtime->gpu_budget, plan.gpu_bytes);
     takt_runtime_free(runtime);
 }
 
@@ -241,7 +257,7 @@ static takt_status load(takt_runtime *runtime, const takt_blueprint *blueprint, 
     takt_plan plan;
     do
         TAKT_TRY(takt_plan_to_fit(blueprint, &plan, error));
-    while (!takt_budget_reserve(&runtime->budget, takt_plan_model_bytes(&plan)));
+    while (!reserve(runtime, &plan));
     takt_runtime_retain(runtime);
 
     takt_model *model = NULL;
@@ -249,7 +265,7 @@ static takt_status load(takt_runtime *runtime, const takt_blueprint *blueprint, 
     if (status == TAKT_OK && blueprint->draft)
         status = create_draft(model, blueprint, error);
     if (status != TAKT_OK) {
-        unload(runtime, model, takt_plan_model_bytes(&plan));
+        unload(runtime, model, plan);
         return status;
     }
     takt_runtime_add_model(runtime, model);
@@ -278,7 +294,7 @@ void takt_model_free(takt_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
     takt_runtime_remove_model(model->runtime, model);
-    unload(model->runtime, model, takt_plan_model_bytes(&model->plan));
+    unload(model->runtime, model, model->plan);
 }
 
 const takt_model_info *takt_model_get_info(const takt_model *model) {

@@ -39,6 +39,7 @@ struct takt_model {
     atomic_size_t open_transcriptions;
     takt_arena arena;
     takt_packed packed;
+    size_t unplanned_bytes; /* Of the runtime's budget: see model_cache.c. */
     takt_tokenizer tokenizer;
     takt_weights weights;
     takt_error blanks; /* For the self-check: only the load knows the order of the files. */
@@ -46,12 +47,14 @@ struct takt_model {
     /* One block holds all of the below, but for the KV pages and the states. */
     void *buffers;
     size_t buffer_bytes;
+    size_t sequence_bytes; /* Of the pages, and the states that follow them. */
 
     takt_mutex submit_mutex; /* Guards `prompt`, where a request is tokenized, and `formats`. */
     takt_token *prompt;
     takt_format_cache formats;
 
-    takt_mutex prefix_mutex; /* Guards these two. Taken before any other. */
+    takt_mutex
+        prefix_mutex; /* Guards these two, and copies to and from a GPU. Taken before any other. */
     takt_prefix_list prefixes;
     uint8_t *prefix_piece; /* One head of a page, on its way to the file. */
 

@@ -26,6 +26,7 @@ static takt_packed_key key_of(const takt_blueprint *blueprint) {
         .fingerprint = XXH3_64bits_withSeed(TAKT_VERSION, sizeof TAKT_VERSION, source),
         .most_table_bytes = blueprint->tokenizer_cost.table_bytes,
         .weight_bytes = takt_packed_weight_bytes(description, blueprint->recipe),
+        .lets_weights_go = blueprint->gpu != NULL,
     };
 }
 
@@ -69,6 +70,17 @@ static takt_status map_cache(takt_packed *packed, const char *path, const takt_p
     return takt_fail(error, TAKT_ERR_FORMAT, "the tokenizer's tables in %s are damaged", path);
 }
 
+/* A plan for a GPU counts on a file to read the weights from again. */
+static takt_status reserve_host_weights(takt_model *model, size_t bytes, takt_error *error) {
+    if (!takt_budget_reserve(&model->runtime->budget, bytes))
+        return takt_fail(error, TAKT_ERR_BUDGET,
+                         "with no packed cache the host must keep the GPU's %zu MiB of weights "
+                         "too, which the budget does not allow: %s",
+                         takt_mib(bytes), model->cache_note.text);
+    model->unplanned_bytes = bytes;
+    return TAKT_OK;
+}
+
 takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *blueprint,
                                   takt_error *error) {
     const takt_packed_key key = key_of(blueprint);
@@ -96,5 +108,7 @@ takt_status takt_model_get_packed(takt_model *model, const takt_blueprint *bluep
     }
     model->info.cache_use = TAKT_CACHE_NONE;
     TAKT_TRY(takt_path_format(&model->cache_note, error, "%s", fault.message));
+    if (blueprint->gpu)
+        TAKT_TRY(reserve_host_weights(model, key.weight_bytes, error));
     return pack(model, blueprint, NULL, &key, &writer, error);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/draft/drafters.h"
+#include "engine/gpu.h"
 #include "engine/options.h"
 #include "model/pack.h"
 
@@ -145,7 +146,7 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
 
     plan->weight_bytes = takt_packed_weight_bytes(description, chosen.recipe);
     plan->kv_bytes = pages * kv->page_bytes;
-    plan->state_bytes = plan->states * takt_state_pages(&model.step.state, kv) * kv->page_bytes;
+    plan->state_bytes = plan->states * takt_state_room(&model.step);
     plan->media_bytes = media_bytes(blueprint);
     plan->scratch_bytes = scratch.bytes + sizeof model;
     plan->tokenizer_bytes = cost->table_bytes + cost->open_bytes + TAKT_PACKED_PADDING_BYTES +
@@ -154,6 +155,8 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
     plan->format_bytes = blueprint->options.format_bytes;
     plan->runtime_bytes = blueprint->runtime->own_bytes;
     plan->host_bytes = blueprint->runtime->host_bytes;
+    if (blueprint->gpu)
+        takt_gpu_plan(&model);
 
     const size_t steady = plan->weight_bytes + plan->kv_bytes + plan->scratch_bytes +
                           plan->tokenizer_bytes + plan->request_bytes + plan->format_bytes +
@@ -176,26 +179,36 @@ static takt_plan plan_for(const takt_blueprint *blueprint, choices chosen) {
         const takt_plan draft = plan_alone(blueprint->draft, chosen, pages);
         plan.draft_bytes = takt_plan_model_bytes(&draft);
         plan.total_bytes += plan.draft_bytes;
+        plan.gpu_bytes += draft.gpu_bytes;
+        plan.gpu_weight_bytes += draft.gpu_weight_bytes;
+        plan.gpu_kv_bytes += draft.gpu_kv_bytes;
+        plan.gpu_scratch_bytes += draft.gpu_scratch_bytes;
     }
     return plan;
 }
 
-static bool fits(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
+/* What the budgets have free. */
+typedef struct room {
+    size_t bytes;
+    size_t gpu_bytes;
+} room;
+
+static bool fits(const takt_blueprint *blueprint, choices chosen, room left) {
     const takt_plan plan = plan_for(blueprint, chosen);
-    return takt_plan_model_bytes(&plan) <= free_bytes;
+    return takt_plan_model_bytes(&plan) <= left.bytes && plan.gpu_bytes <= left.gpu_bytes;
 }
 
 /* Lowers `tokens`, a member of `chosen`, to the most whole pages that fit, which may be none. */
 static void shrink_to_fit(const takt_blueprint *blueprint, choices *chosen, size_t *tokens,
-                          size_t free_bytes) {
-    if (fits(blueprint, *chosen, free_bytes))
+                          room left) {
+    if (fits(blueprint, *chosen, left))
         return;
     size_t fitting_pages = 0;
     size_t too_many_pages = takt_pages_for(*tokens);
     while (too_many_pages - fitting_pages > 1) {
         const size_t pages = (fitting_pages + too_many_pages) / 2;
         *tokens = pages * TAKT_PAGE_TOKENS;
-        if (fits(blueprint, *chosen, free_bytes))
+        if (fits(blueprint, *chosen, left))
             fitting_pages = pages;
         else
             too_many_pages = pages;
@@ -203,16 +216,16 @@ static void shrink_to_fit(const takt_blueprint *blueprint, choices *chosen, size
     *tokens = fitting_pages * TAKT_PAGE_TOKENS;
 }
 
-static size_t longest_context(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
-    shrink_to_fit(blueprint, &chosen, &chosen.context_tokens, free_bytes);
+static size_t longest_context(const takt_blueprint *blueprint, choices chosen, room left) {
+    shrink_to_fit(blueprint, &chosen, &chosen.context_tokens, left);
     return chosen.context_tokens;
 }
 
-static size_t most_kept_states(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
+static size_t most_kept_states(const takt_blueprint *blueprint, choices chosen, room left) {
     if (plan_for(blueprint, chosen).states == 0)
         return 0;
     chosen.kept_states = blueprint->options.streams + EXTRA_KEPT_STATES;
-    while (chosen.kept_states > 0 && !fits(blueprint, chosen, free_bytes))
+    while (chosen.kept_states > 0 && !fits(blueprint, chosen, left))
         chosen.kept_states--;
     return chosen.kept_states;
 }
@@ -222,7 +235,8 @@ typedef struct advice {
 } advice;
 
 /* Gives up precision a step at a time, until a context fits that is worth having. */
-static advice what_would_fit(const takt_blueprint *blueprint, choices chosen, size_t free_bytes) {
+static advice what_would_fit(const takt_blueprint *blueprint, choices chosen, room left,
+                             bool of_gpu) {
     const takt_recipe *small_weights = NULL;
     takt_recipe_find("q4_0", &small_weights, NULL);
     const size_t context = chosen.context_tokens;
@@ -243,14 +257,15 @@ static advice what_would_fit(const takt_blueprint *blueprint, choices chosen, si
     size_t least_bytes = SIZE_MAX;
     for (size_t i = 0; i < TAKT_COUNT(options); i++) {
         choices option = options[i].chosen;
-        const size_t longest = longest_context(blueprint, option, free_bytes);
+        const size_t longest = longest_context(blueprint, option, left);
         if (longest >= worth_having) {
             snprintf(result.text, sizeof result.text, "a context of %zu tokens would fit%s",
                      longest, options[i].change);
             return result;
         }
         option.context_tokens = worth_having;
-        least_bytes = takt_min(least_bytes, plan_for(blueprint, option).total_bytes);
+        const takt_plan plan = plan_for(blueprint, option);
+        least_bytes = takt_min(least_bytes, of_gpu ? plan.gpu_bytes : plan.total_bytes);
     }
     snprintf(result.text, sizeof result.text,
              "with the smallest weights and KV, %zu tokens would fit in %zu MiB", worth_having,
@@ -258,9 +273,26 @@ static advice what_would_fit(const takt_blueprint *blueprint, choices chosen, si
     return result;
 }
 
+static takt_status refuse(const takt_blueprint *blueprint, const takt_plan *plan, choices wanted,
+                          room left, takt_error *error) {
+    const takt_runtime *runtime = blueprint->runtime;
+    const bool of_gpu = plan->gpu_bytes > left.gpu_bytes;
+    const size_t needed = of_gpu ? plan->gpu_bytes : plan->total_bytes;
+    const size_t budget = of_gpu ? runtime->info.gpu_memory_bytes : runtime->info.memory_bytes;
+    const size_t in_use =
+        of_gpu ? budget - left.gpu_bytes : runtime->budget.limit_bytes - left.bytes;
+    return takt_fail(error, TAKT_ERR_BUDGET,
+                     "the model needs %zu bytes (%zu MiB) with a context of %u tokens, but the "
+                     "%s %s %zu MiB; %s",
+                     needed, takt_mib(needed), plan->context_tokens,
+                     of_gpu ? "GPU's budget" : "budget", in_use ? "leaves it" : "is",
+                     (budget - in_use) / TAKT_MIB,
+                     what_would_fit(blueprint, wanted, left, of_gpu).text);
+}
+
 takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, takt_error *error) {
     const takt_runtime *runtime = blueprint->runtime;
-    const size_t free_bytes = takt_budget_free(&runtime->budget);
+    const room left = {takt_budget_free(&runtime->budget), takt_budget_free(&runtime->gpu_budget)};
     const takt_model_options *options = &blueprint->options;
     const size_t whole_pool = UINT32_MAX + (size_t)1;
     choices wanted = {blueprint->recipe, options->kv_type, options->context_tokens,
@@ -272,26 +304,17 @@ takt_status takt_plan_to_fit(const takt_blueprint *blueprint, takt_plan *plan, t
             takt_min(DEFAULT_CONTEXT, blueprint->description.config.trained_context);
         if (options->kv_tokens > 0)
             wanted.context_tokens = takt_min(wanted.context_tokens, options->kv_tokens);
-        chosen.context_tokens = takt_max(longest_context(blueprint, wanted, free_bytes),
+        chosen.context_tokens = takt_max(longest_context(blueprint, wanted, left),
                                          takt_min(wanted.context_tokens, LEAST_OPEN_CONTEXT));
     }
     if (options->shrink_kv) {
         chosen.most_pool_tokens = whole_pool;
-        shrink_to_fit(blueprint, &chosen, &chosen.most_pool_tokens, free_bytes);
+        shrink_to_fit(blueprint, &chosen, &chosen.most_pool_tokens, left);
     }
     if (options->kept_states == TAKT_UNLIMITED)
-        chosen.kept_states = most_kept_states(blueprint, chosen, free_bytes);
+        chosen.kept_states = most_kept_states(blueprint, chosen, left);
     *plan = plan_for(blueprint, chosen);
-    if (takt_plan_model_bytes(plan) <= free_bytes)
-        return TAKT_OK;
-
-    const size_t in_use = runtime->budget.limit_bytes - free_bytes;
-    return takt_fail(error, TAKT_ERR_BUDGET,
-                     "the model needs %zu bytes (%zu MiB) with a context of %zu tokens, but the "
-                     "budget %s %zu MiB; %s",
-                     (size_t)plan->total_bytes, takt_mib(plan->total_bytes), chosen.context_tokens,
-                     in_use ? "leaves it" : "is", (runtime->info.memory_bytes - in_use) / TAKT_MIB,
-                     what_would_fit(blueprint, wanted, free_bytes).text);
+    return fits(blueprint, chosen, left) ? TAKT_OK : refuse(blueprint, plan, wanted, left, error);
 }
 
 takt_status takt_model_plan(takt_runtime *runtime, const char *path,

@@ -2,17 +2,11 @@
 
 #include <xxhash.h>
 
+#include "engine/gpu.h"
 #include "engine/picture.h"
 
 /* Raise it whenever the file, a page's layout or the bits of keys and values change. */
 enum { PREFIX_VERSION = 1 };
-
-static const char *arithmetic_of(const takt_kernels *kernels) {
-    const takt_isa *isa = takt_isas;
-    while (isa->kernels != kernels)
-        isa++;
-    return isa->reference->name;
-}
 
 takt_status takt_prefix_file_open(takt_prefix_file *prefixes, takt_model *model, const char *path,
                                   bool creates, takt_error *error) {
@@ -23,7 +17,7 @@ takt_status takt_prefix_file_open(takt_prefix_file *prefixes, takt_model *model,
         .calendar_ms = takt_os_calendar_ms(),
     };
     snprintf(prefixes->header.arithmetic, sizeof prefixes->header.arithmetic, "%s",
-             arithmetic_of(model->runtime->kernels));
+             takt_isa_of(model->runtime->kernels)->reference->name);
     return takt_file_open_private(&prefixes->file, path, creates, error);
 }
 
@@ -112,7 +106,7 @@ bool takt_label_is_sound(const takt_prefix_file *prefixes, const takt_slot_label
 
 takt_status takt_slot_read(takt_prefix_file *prefixes, const takt_prefix *prefix,
                            takt_slot_label *label, uint8_t *page, takt_error *error) {
-    const takt_model *model = prefixes->model;
+    takt_model *model = prefixes->model;
     const takt_kv *kv = &model->step.kv;
     TAKT_TRY(takt_label_read(prefixes, prefix->slot, label, error));
     TAKT_TRY(takt_file_read(&prefixes->file, takt_slot_page_offset(model, prefix->slot), page,
@@ -127,7 +121,7 @@ takt_status takt_slot_read(takt_prefix_file *prefixes, const takt_prefix *prefix
         (void)takt_label_spoil(prefixes, prefix->slot, NULL);
         label->token_count = 0;
     }
-    return TAKT_OK;
+    return takt_gpu_send_page(model, page, error);
 }
 
 takt_status takt_label_write(takt_prefix_file *prefixes, size_t slot, takt_slot_label label,

@@ -2,6 +2,7 @@
  *
  * No page is held, so the pool behaves as if there were no save. A page is copied a head at a time
  * under the mutex, which takes microseconds, and is given up if it has changed in between.
+ * On a GPU the whole page is ordered under the mutex, and awaited outside it.
  * Nothing is remembered between saves: the file's labels say what it has. */
 #include "engine/holdings.h"
 #include "engine/options.h"
@@ -165,10 +166,11 @@ static bool copy_piece(takt_model *model, const takt_prefix *prefix, size_t at,
     takt_mutex_lock(&model->runtime->mutex);
     const uint8_t *bytes =
         prefix->state ? takt_state_piece(model, prefix, label) : page_bytes(model, prefix, label);
-    if (bytes) {
+    if (bytes && !model->step.gpu)
         memcpy(model->prefix_piece, bytes + at, head_bytes);
-        model->stats.saved_prefix_bytes += head_bytes;
-    }
+    else if (bytes && at == 0)
+        takt_vulkan.begin_read(&model->step, bytes, model->step.kv.page_bytes);
+    model->stats.saved_prefix_bytes += bytes ? head_bytes : 0;
     takt_mutex_unlock(&model->runtime->mutex);
     return bytes != NULL;
 }
@@ -185,9 +187,14 @@ static takt_status write_slot(takt_prefix_file *prefixes, const takt_prefix *pre
         .is_pinned = prefix->is_pinned,
     };
     TAKT_TRY(takt_label_spoil(prefixes, prefix->slot, error));
+    const uint8_t *from_gpu = NULL;
     for (size_t at = 0; at < kv->page_bytes; at += kv->head_bytes) {
         if (!copy_piece(model, prefix, at, &label))
             return TAKT_OK;
+        if (model->step.gpu && at == 0)
+            TAKT_TRY(takt_vulkan.end_read(&model->step, &from_gpu, error));
+        if (from_gpu)
+            memcpy(piece, from_gpu + at, kv->head_bytes);
         /* Past its tokens a page has what its last user left, who may be of another scope. */
         if (prefix->page)
             takt_kv_clear_from(&model->step, piece, label.token_count);

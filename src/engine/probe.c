@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "engine/gpu.h"
 #include "engine/readout.h"
 
 /* Enough for attention to weigh several keys, and for the engine to share rows among threads. */
@@ -82,8 +83,42 @@ static takt_known_answer answer_of(const float *logits, size_t vocabulary) {
     return (takt_known_answer){XXH3_64bits(logits, vocabulary * sizeof(float)), (int64_t)best};
 }
 
+typedef struct reference_backend {
+    takt_backend table;
+    const takt_packed *packed;
+} reference_backend;
+
+static takt_matrix slice_of(takt_matrix matrix, size_t first_row, size_t rows) {
+    matrix.rows = takt_min(rows, matrix.rows - first_row);
+    matrix.tiles += first_row / TAKT_TILE_ROWS * matrix.tile_bytes;
+    if (matrix.bias)
+        matrix.bias += first_row;
+    return matrix;
+}
+
+/* The plan of a model on a GPU has room in the host for only a few of its weights at a time. */
+static void multiply_in_slices(takt_step *step, const takt_products *products) {
+    for (const takt_projection *whole = products->projections;
+         whole < products->projections + products->count; whole++) {
+        const size_t rows = takt_divide_up(TAKT_MIB, whole->matrix->tile_bytes) * TAKT_TILE_ROWS;
+        for (size_t first = 0; first < whole->matrix->rows; first += rows) {
+            const takt_matrix matrix = slice_of(*whole->matrix, first, rows);
+            const takt_matrix up = products->up ? slice_of(*products->up, first, rows) : matrix;
+            const takt_projection part = {takt_columns(whole->out, first, matrix.rows), &matrix};
+            const takt_products slice = {
+                products->in,        &part, 1, products->accumulate, products->up ? &up : NULL,
+                products->activation};
+            takt_cpu_backend.multiply(step, &slice);
+            takt_packed_forget(((const reference_backend *)step->backend)->packed);
+        }
+    }
+}
+
 static takt_known_answer run_reference(const takt_model *model, const takt_sequence *sequence) {
+    reference_backend backend = {takt_cpu_backend, &model->packed};
+    backend.table.multiply = multiply_in_slices;
     takt_step step = model->step;
+    step.backend = &backend.table;
     step.kernels = takt_isa_of(model->runtime->kernels)->reference;
     step.pool = NULL;
     if (sequence->state)
@@ -96,7 +131,7 @@ static takt_known_answer run_reference(const takt_model *model, const takt_seque
         }
         model->config.architecture->forward(&step, &model->weights);
     }
-    takt_matmul_logits_from(&step, 0, 1, &model->weights.head);
+    takt_matmul(&step, step.logits, step.normed, &model->weights.head);
     return answer_of(step.logits.values, step.shape.vocabulary);
 }
 
@@ -110,7 +145,10 @@ takt_status takt_probe_reference(takt_model *model, takt_known_answer *answer, t
                          "a model's first check needs it to itself, but it is in use");
 
     const takt_float_modes host_modes = takt_float_modes_reset();
+    takt_mutex_lock(&model->prefix_mutex);
     *answer = run_reference(model, &sequence);
+    takt_gpu_forget_pages(model);
+    takt_mutex_unlock(&model->prefix_mutex);
     takt_float_modes_restore(host_modes);
     give_back(model, &sequence);
     return TAKT_OK;

@@ -71,11 +71,16 @@ takt_status takt_model_measure_rates(takt_model *model, takt_rates *rates, takt_
     while (runtime->stepping && runtime->stepping->line_count == 0)
         takt_condition_wait(&runtime->step_ended, &runtime->mutex);
     const bool is_idle = !runtime->stepping;
-    if (is_idle)
+    takt_status status = TAKT_OK;
+    if (is_idle && model->step.gpu)
+        status = takt_vulkan.measure(&model->step, model->packed.weights,
+                                     model->packed.weight_bytes, &known, error);
+    else if (is_idle)
         known = measure(model);
     takt_mutex_unlock(&runtime->mutex);
     if (!is_idle)
         return takt_fail(error, TAKT_ERR_BUSY, "rates cannot be measured while a request runs");
+    TAKT_TRY(status);
     takt_struct_write(rates, rates->struct_size, &known, sizeof known);
     return TAKT_OK;
 }

@@ -27,9 +27,9 @@ takt_status takt_embedding_options(const takt_model *model, takt_request_options
 
 /* Rows come in the order of their positions however the prompt was cut, so the sum is exact. */
 static void pool_row(takt_request *request, size_t row) {
-    const takt_vectors hidden = request->model->step.normed;
-    const float *values = takt_vector(hidden, row);
-    for (size_t i = 0; i < hidden.width; i++)
+    takt_step *step = &request->model->step;
+    const float *values = takt_hidden_of(step, row);
+    for (size_t i = 0; i < step->shape.width; i++)
         request->embedding[i] += values[i];
 }
 
@@ -53,7 +53,7 @@ static bool weigh_candidates(takt_request *request, size_t row) {
         mask[candidates[i].token / 64] |= UINT64_C(1) << candidates[i].token % 64;
     takt_matmul_some_logits(&model->step, row, mask, &model->weights.head);
 
-    const float *logits = takt_vector(model->step.logits, 0);
+    const float *logits = takt_logits_of(&model->step, 0);
     float largest = -INFINITY;
     for (size_t i = 0; i < request->candidate_count; i++) {
         if (!isfinite(logits[candidates[i].token]))

@@ -58,6 +58,8 @@ static takt_status read_end(takt_request *request, takt_error *error) {
         return takt_fail(error, TAKT_ERR_ARGUMENT,
                          "the format cannot go on: the logit biases ban every token that it "
                          "allows, or the model has no token for its next character");
+    if (request->shared.failure == TAKT_ERR_DEVICE)
+        return takt_fail_lost(error, request->model->runtime->gpu);
     if (request->shared.failure != TAKT_OK)
         return takt_fail(error, TAKT_ERR_NUMERIC,
                          "the model's output is not finite: its weights are damaged, or its keys "

@@ -9,6 +9,8 @@ enum {
      * and what parsing small JSON files leaves in the heap. */
     CODE_BYTES = 3 * 1024 * 1024,
     STACK_BYTES = 64 * 1024,
+    /* What a GPU's driver may come to take as it compiles and records, which takt cannot bound. */
+    DRIVER_BYTES = 128 * 1024 * 1024,
 };
 
 void takt_runtime_options_init(takt_runtime_options *options, size_t struct_size) {
@@ -212,6 +214,32 @@ takt_status takt_runtime_start_thread(const takt_runtime *runtime, takt_thread *
     return order.status;
 }
 
+/* Before any model is planned, so that the plan knows what the driver's libraries have taken. */
+static takt_status open_device(takt_runtime *runtime, const takt_runtime_options *options,
+                               takt_error *error) {
+    const char *device = options->device ? options->device : "cpu";
+    const bool is_named = strncmp(device, "gpu:", 4) == 0 && device[4];
+    if (strcmp(device, "cpu") == 0)
+        return options->gpu_memory_bytes == 0
+                   ? TAKT_OK
+                   : takt_fail(error, TAKT_ERR_ARGUMENT,
+                               "a budget for the GPU is given, but the device is the CPU");
+    if (!is_named && strcmp(device, "gpu") != 0)
+        return takt_fail(error, TAKT_ERR_ARGUMENT,
+                         "the device must be cpu, gpu or gpu:NAME, not \"%.60s\"", device);
+
+    const size_t bytes_before = takt_os_resident_bytes();
+    TAKT_TRY(takt_vulkan.open(is_named ? device + 4 : "", &runtime->gpu, error));
+    const size_t grown_bytes = takt_max(takt_os_resident_bytes(), bytes_before) - bytes_before;
+    runtime->own_bytes += DRIVER_BYTES + takt_round_up(grown_bytes, 16 * TAKT_MIB);
+
+    const takt_gpu_info *gpu = &runtime->gpu->info;
+    runtime->info.gpu = gpu->name;
+    runtime->info.gpu_memory_bytes = runtime->gpu_budget.limit_bytes =
+        takt_min(options->gpu_memory_bytes ? options->gpu_memory_bytes : SIZE_MAX, gpu->free_bytes);
+    return TAKT_OK;
+}
+
 static takt_status start_here(takt_runtime *runtime, const takt_runtime_options *options,
                               takt_error *error) {
     TAKT_TRY(takt_check_range("threads", options->threads, 0, TAKT_MAX_THREADS, error));
@@ -233,6 +261,7 @@ static takt_status start_here(takt_runtime *runtime, const takt_runtime_options 
     runtime->info.cache_folder = runtime->cache_folder.text;
     runtime->host_bytes = takt_min(options->host_bytes, SIZE_MAX / 4);
     runtime->own_bytes = CODE_BYTES + threads * STACK_BYTES;
+    TAKT_TRY(open_device(runtime, options, error));
     /* A budget too small even for this is refused by the plan, which can say what is needed. */
     runtime->budget.limit_bytes =
         memory - takt_min(memory, runtime->host_bytes + runtime->own_bytes);
@@ -308,6 +337,8 @@ void takt_runtime_free(takt_runtime *runtime) {
         takt_thread_join(runtime->engine);
 
     takt_pool_destroy(runtime->pool);
+    if (runtime->gpu)
+        takt_vulkan.close(runtime->gpu);
     takt_condition_destroy(&runtime->has_news);
     takt_condition_destroy(&runtime->step_ended);
     takt_condition_destroy(&runtime->has_work);
@@ -318,4 +349,23 @@ void takt_runtime_free(takt_runtime *runtime) {
 
 const takt_runtime_info *takt_runtime_get_info(const takt_runtime *runtime) {
     return runtime ? &runtime->info : NULL;
+}
+
+takt_status takt_runtime_device_status(const takt_runtime *runtime, takt_error *error) {
+    TAKT_REQUIRE(runtime, error);
+    return runtime->gpu && runtime->gpu->is_lost ? takt_fail_lost(error, runtime->gpu) : TAKT_OK;
+}
+
+void takt_gpu_info_init(takt_gpu_info *info, size_t struct_size) {
+    const takt_gpu_info empty = {0};
+    takt_struct_write(info, struct_size, &empty, sizeof empty);
+}
+
+takt_status takt_gpu_describe(uint32_t index, takt_gpu_info *info, takt_error *error) {
+    TAKT_REQUIRE(info, error);
+    takt_gpu_info known = {0};
+    TAKT_TRY(takt_struct_read(&known, sizeof known, info, "takt_gpu_info", error));
+    TAKT_TRY(takt_vulkan.describe(index, &known, error));
+    takt_struct_write(info, info->struct_size, &known, sizeof known);
+    return TAKT_OK;
 }

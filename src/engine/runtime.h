@@ -2,9 +2,8 @@
 #ifndef TAKT_ENGINE_RUNTIME_H
 #define TAKT_ENGINE_RUNTIME_H
 
+#include "backend/gpu.h"
 #include "base/os.h"
-#include "base/pool.h"
-#include "kernels/kernels.h"
 
 /* A time that counts as news when it comes, whatever any thread is doing then. */
 typedef struct takt_alarm {
@@ -16,7 +15,7 @@ typedef struct takt_alarm {
 struct takt_runtime {
     takt_runtime_info info;
     size_t host_bytes;
-    size_t own_bytes;   /* Code, stacks and this struct. */
+    size_t own_bytes;   /* Code, stacks, this struct and a GPU's driver. */
     takt_budget budget; /* What those two leave for models. */
     takt_budget own_budget;
     takt_arena arena;
@@ -24,6 +23,8 @@ struct takt_runtime {
 
     const takt_kernels *kernels;
     takt_pool *pool;
+    takt_gpu *gpu; /* Or NULL. */
+    takt_budget gpu_budget;
     takt_path cache_folder; /* Empty if there is none. */
     uint64_t step_ns;       /* 0 if no bound was given. */
     bool locks_memory;

@@ -51,6 +51,10 @@ static bool has_penalties(const takt_request_options *options) {
            options->frequency_penalty != 0;
 }
 
+static bool adjusts_logits(const takt_request_options *options) {
+    return options->logit_bias_count > 0 || has_penalties(options);
+}
+
 static void penalize(takt_sampler *sampler, const takt_request_options *options,
                      takt_history history) {
     /* The lowest bit says that a token was seen at all; the rest counts it in the answer. */
@@ -76,7 +80,7 @@ static void penalize(takt_sampler *sampler, const takt_request_options *options,
 
 static const float *adjust(takt_sampler *sampler, const float *logits,
                            const takt_request_options *options, takt_history history) {
-    if (options->logit_bias_count == 0 && !has_penalties(options))
+    if (!adjusts_logits(options))
         return logits;
     memcpy(sampler->adjusted, logits, sampler->vocabulary * sizeof(float));
     for (size_t i = 0; i < options->logit_bias_count; i++)
@@ -138,15 +142,24 @@ static float total_weight(takt_sampler *sampler, const float *logits, float larg
 }
 
 /* Adds up ranked candidates' weights until they reach `goal`. Returns how many that took. */
-static size_t count_to_weight(const takt_sampler *sampler, size_t count, float temperature,
+static size_t count_to_weight(const takt_candidate *ranked, size_t count, float temperature,
                               double goal, double *weight) {
-    const takt_candidate *ranked = sampler->candidates;
     size_t taken = 0;
     *weight = 0;
     do
         *weight += takt_expf((ranked[taken++].logit - ranked[0].logit) / temperature);
     while (taken < count && *weight < goal);
     return taken;
+}
+
+/* Of the candidates that top-k has kept. */
+static size_t count_within_top_p(const takt_candidate *ranked, size_t count,
+                                 const takt_request_options *options) {
+    if (options->top_p == 1)
+        return count;
+    double weight = 0;
+    count_to_weight(ranked, count, options->temperature, INFINITY, &weight);
+    return count_to_weight(ranked, count, options->temperature, options->top_p * weight, &weight);
 }
 
 /* Ranks the tokens that top-k and top-p keep, and returns their number. */
@@ -157,10 +170,7 @@ static size_t rank_kept(takt_sampler *sampler, const float *logits, float larges
     if (options->top_k > 0) {
         const size_t count = takt_min(options->top_k, sampler->vocabulary);
         rank_best(sampler, logits, count);
-        if (options->top_p == 1)
-            return count;
-        count_to_weight(sampler, count, temperature, INFINITY, &weight);
-        return count_to_weight(sampler, count, temperature, options->top_p * weight, &weight);
+        return count_within_top_p(sampler->candidates, count, options);
     }
 
     /* A few tokens usually hold the weight, so the whole vocabulary is seldom ranked. */
@@ -169,7 +179,7 @@ static size_t rank_kept(takt_sampler *sampler, const float *logits, float larges
     for (size_t wanted = 64;; wanted *= 16) {
         const size_t count = takt_min(wanted, sampler->vocabulary);
         rank_best(sampler, logits, count);
-        const size_t kept = count_to_weight(sampler, count, temperature, goal, &weight);
+        const size_t kept = count_to_weight(sampler->candidates, count, temperature, goal, &weight);
         if (weight >= goal || count == sampler->vocabulary)
             return kept;
     }
@@ -215,6 +225,27 @@ static void consider(draw *state, takt_token token, float logit) {
     }
 }
 
+static draw start_draw(takt_candidate likeliest, const takt_request_options *options,
+                       takt_history history) {
+    draw state = {
+        .key = add_to_key(add_to_key(scramble(options->choice), options->seed), history.count),
+        .largest = likeliest.logit,
+        .inverse_temperature = 1.0 / options->temperature,
+        .least_score = options->min_p > 0 ? takt_log(options->min_p) : -DBL_MAX,
+        .best_score = -DBL_MAX,
+    };
+    consider(&state, likeliest.token, likeliest.logit);
+    return state;
+}
+
+static takt_token draw_among(const takt_candidate *ranked, size_t count,
+                             const takt_request_options *options, takt_history history) {
+    draw state = start_draw(ranked[0], options, history);
+    for (size_t i = 1; i < count; i++)
+        consider(&state, ranked[i].token, ranked[i].logit);
+    return state.best;
+}
+
 takt_token takt_sample(takt_sampler *sampler, const float *logits,
                        const takt_request_options *options, takt_history history) {
     logits = adjust(sampler, logits, options, history);
@@ -224,24 +255,28 @@ takt_token takt_sample(takt_sampler *sampler, const float *logits,
         return TAKT_NO_TOKEN;
     if (options->temperature == 0)
         return likeliest.token;
+    if (options->top_k > 0 || options->top_p < 1)
+        return draw_among(sampler->candidates, rank_kept(sampler, logits, likeliest.logit, options),
+                          options, history);
 
-    draw state = {
-        .key = add_to_key(add_to_key(scramble(options->choice), options->seed), history.count),
-        .largest = likeliest.logit,
-        .inverse_temperature = 1.0 / options->temperature,
-        .least_score = options->min_p > 0 ? takt_log(options->min_p) : -DBL_MAX,
-        .best_score = -DBL_MAX,
-    };
-    consider(&state, likeliest.token, likeliest.logit);
-    if (options->top_k == 0 && options->top_p == 1) {
-        for (size_t token = 0; token < sampler->vocabulary; token++)
-            consider(&state, (takt_token)token, logits[token]);
-        return state.best;
-    }
-    const size_t kept = rank_kept(sampler, logits, likeliest.logit, options);
-    for (size_t i = 1; i < kept; i++)
-        consider(&state, sampler->candidates[i].token, sampler->candidates[i].logit);
+    draw state = start_draw(likeliest, options, history);
+    for (size_t token = 0; token < sampler->vocabulary; token++)
+        consider(&state, (takt_token)token, logits[token]);
     return state.best;
+}
+
+bool takt_picks_from_shortlist(const takt_request_options *options) {
+    const bool keeps_few = options->top_k > 0 && options->top_k <= TAKT_SHORTLIST;
+    return (options->temperature == 0 || keeps_few) && !adjusts_logits(options);
+}
+
+takt_token takt_sample_shortlist(const takt_shortlist *shortlist,
+                                 const takt_request_options *options, takt_history history) {
+    if (options->temperature == 0)
+        return shortlist->best[0].token;
+    const size_t count = takt_min(options->top_k, shortlist->count);
+    return draw_among(shortlist->best, count_within_top_p(shortlist->best, count, options), options,
+                      history);
 }
 
 float takt_logprobs(takt_sampler *sampler, const float *logits, takt_token token, takt_logprob *top,

@@ -3,13 +3,7 @@
 #ifndef TAKT_ENGINE_SAMPLER_H
 #define TAKT_ENGINE_SAMPLER_H
 
-#include "base/memory.h"
-#include "kernels/kernels.h"
-
-typedef struct takt_candidate {
-    takt_token token;
-    float logit;
-} takt_candidate;
+#include "backend/backend.h"
 
 /* Scratch for one row at a time. */
 typedef struct takt_sampler {
@@ -38,6 +32,12 @@ bool takt_logits_apply_mask(const takt_sampler *sampler, float *logits);
 /* The options are in range. TAKT_NO_TOKEN if they ban every token that a mask has left. */
 takt_token takt_sample(takt_sampler *sampler, const float *logits,
                        const takt_request_options *options, takt_history history);
+
+/* Whether these options can pick only from a shortlist. The next then gives takt_sample()'s token.
+ */
+bool takt_picks_from_shortlist(const takt_request_options *options);
+takt_token takt_sample_shortlist(const takt_shortlist *shortlist,
+                                 const takt_request_options *options, takt_history history);
 
 /* Returns the logprob of `token`, and writes the `top_count` likeliest tokens. */
 float takt_logprobs(takt_sampler *sampler, const float *logits, takt_token token, takt_logprob *top,

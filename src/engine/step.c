@@ -1,4 +1,5 @@
 /* Runs a step that has been scheduled, and publishes what came of it. */
+#include "engine/gpu.h"
 #include "engine/line.h"
 #include "engine/logits.h"
 #include "engine/pacing.h"
@@ -47,7 +48,7 @@ void takt_run_step(takt_model *model) {
     model->step.attention_ns = 0;
     takt_pool_begin_stretch(model->step.pool);
     if (model->step.row_count > 0)
-        model->config.architecture->forward(&model->step, &model->weights);
+        takt_run_pass(&model->step, model->config.architecture->forward, &model->weights);
     if (model->encoding.request)
         takt_encoding_run(model);
     takt_pool_end_stretch(model->step.pool);
@@ -137,6 +138,13 @@ static void record_rows(takt_request *request) {
     takt_pages_record(&request->model->pages, sequence, rows);
 }
 
+/* Nothing that the step gave is shown or cached. */
+static void fail_with_device(takt_request *request, uint64_t now_ns) {
+    if (request->shared.state == TAKT_REQUEST_IN_LINE)
+        request->shared.failure = TAKT_ERR_DEVICE;
+    takt_line_end(request, TAKT_FINISH_NONE, now_ns);
+}
+
 static void publish_encoding(takt_model *model, uint64_t now_ns) {
     takt_request *request = model->encoding.request;
     takt_encoding_publish(model);
@@ -151,9 +159,13 @@ void takt_publish_step(takt_model *model) {
     for (size_t i = 0; i < model->state_order_count; i++)
         model->state_orders[i].to->is_pending = false;
     publish_encoding(model, now_ns);
+    const bool is_lost = takt_gpu_is_lost(model);
     for (size_t i = 0; i < model->batch_count; i++) {
         takt_request *request = model->batch[i];
-        record_rows(request);
+        if (is_lost)
+            fail_with_device(request, now_ns);
+        else
+            record_rows(request);
         if (request->shared.state == TAKT_REQUEST_IN_LINE)
             publish(request, now_ns);
         if (request->shared.state != TAKT_REQUEST_IN_LINE)

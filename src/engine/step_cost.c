@@ -36,12 +36,14 @@ void takt_step_cost_doubt(takt_step_cost *cost) {
     add_doubt(cost, 1, 0);
 }
 
-takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape,
+takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_step *step,
                                  size_t attending) {
+    const takt_shape *shape = &step->shape;
     const double weights = (double)(info->layer_weights + info->head_weights);
     takt_step_cost cost = {
         .layer_weights = (double)info->layer_weights,
         .head_weights = (double)info->head_weights,
+        .logit_rows = step->logit_rows,
         .bytes_per_weight = (double)info->step_weight_bytes / weights,
         .kv_token_bytes = (double)info->kv_token_bytes,
         .pair_products = (double)(2 * attending * shape->heads * shape->head_size),
@@ -99,9 +101,9 @@ static void add_products(breakdown *parts, const takt_step_cost *cost, double we
 static breakdown time_of_products(const takt_step_cost *cost, takt_work work) {
     breakdown parts = {{0}};
     add_products(&parts, cost, cost->layer_weights, work.rows);
-    for (size_t done = 0; done < work.logit_rows; done += TAKT_LOGIT_ROWS)
+    for (size_t done = 0; done < work.logit_rows; done += cost->logit_rows)
         add_products(&parts, cost, cost->head_weights,
-                     takt_min(work.logit_rows - done, TAKT_LOGIT_ROWS));
+                     takt_min(work.logit_rows - done, cost->logit_rows));
     return parts;
 }
 

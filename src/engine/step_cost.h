@@ -32,6 +32,7 @@ typedef enum takt_rate {
 typedef struct takt_step_cost {
     double layer_weights;
     double head_weights;
+    size_t logit_rows; /* That share one reading of the head. */
     double bytes_per_weight;
     double kv_token_bytes;
     double pair_products;
@@ -45,7 +46,7 @@ typedef struct takt_step_cost {
 } takt_step_cost;
 
 /* For so many layers of full attention. */
-takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_shape *shape,
+takt_step_cost takt_step_cost_of(const takt_model_info *info, const takt_step *step,
                                  size_t attending);
 /* The other mixers count as attention whose work does not grow. A window is taken to be full. */
 void takt_step_cost_add_state(takt_step_cost *cost, const takt_shape *shape,

@@ -1,4 +1,5 @@
 /* Tokenizes a request's prompt, and lets it in or refuses it. */
+#include "engine/gpu.h"
 #include "engine/holdings.h"
 #include "engine/line.h"
 #include "engine/options.h"
@@ -208,6 +209,8 @@ typedef struct extras {
 static takt_status enter_request(takt_model *model, const takt_request_options *options,
                                  extras extra, uint64_t submitted_ns, takt_request **out,
                                  takt_error *error) {
+    if (takt_gpu_is_lost(model))
+        return takt_fail_lost(error, model->runtime->gpu);
     size_t count = 0;
     TAKT_TRY(takt_prompt_tokenize(model, options, &count, error));
     takt_compiled_format *format = NULL;

@@ -26,18 +26,25 @@ static takt_packed view(void *pages, size_t page_bytes, size_t table_bytes, size
     return (takt_packed){pages, page_bytes, {pages, table_bytes}, weights, weight_bytes};
 }
 
-static uint64_t checksum_of(const uint8_t *bytes, size_t size, uint64_t checksum) {
-    for (size_t at = 0; at < size; at += TAKT_PACKED_PIECE_BYTES) {
-        const size_t piece = takt_min(TAKT_PACKED_PIECE_BYTES, size - at);
-        checksum = XXH3_64bits_withSeed(bytes + at, piece, checksum);
-    }
-    return checksum;
+void takt_packed_forget(const takt_packed *packed) {
+    if (packed->lets_weights_go)
+        takt_os_pages_forget(packed->weights, packed->weight_bytes);
+}
+
+static uint64_t add_piece(uint64_t checksum, const uint8_t *bytes, size_t size) {
+    return size > 0 ? XXH3_64bits_withSeed(bytes, size, checksum) : checksum;
 }
 
 static uint64_t present_checksum(const takt_packed *packed) {
     const size_t table_bytes = packed->tables.size;
     const size_t body_bytes = weights_offset(table_bytes) + packed->weight_bytes;
-    return checksum_of(packed->pages, body_bytes, table_bytes);
+    uint64_t checksum = table_bytes;
+    for (size_t at = 0; at < body_bytes; at += TAKT_PACKED_PIECE_BYTES) {
+        checksum = add_piece(checksum, (const uint8_t *)packed->pages + at,
+                             takt_min(TAKT_PACKED_PIECE_BYTES, body_bytes - at));
+        takt_packed_forget(packed);
+    }
+    return checksum;
 }
 
 bool takt_packed_is_intact(const takt_packed *packed) {
@@ -59,6 +66,7 @@ static takt_status map_checked(takt_packed *packed, const takt_file *file,
     takt_os_pages_prefer_huge(pages, file->size);
     *packed = view(pages, file->size, found.table_bytes, key->weight_bytes);
     packed->checksum = found.checksum;
+    packed->lets_weights_go = key->lets_weights_go;
     /* This also brings every page in, so that no step waits for the disk. */
     if (takt_packed_is_intact(packed))
         return TAKT_OK;
@@ -91,7 +99,7 @@ static takt_status write_out(takt_packed_writer *writer, const void *bytes, size
 static takt_status flush(takt_packed_writer *writer, takt_error *error) {
     const size_t size = writer->buffered_bytes;
     writer->buffered_bytes = 0;
-    writer->checksum = checksum_of(writer->buffer, size, writer->checksum);
+    writer->checksum = add_piece(writer->checksum, writer->buffer, size);
     return write_out(writer, writer->buffer, size, error);
 }
 

@@ -20,6 +20,7 @@ typedef struct takt_packed {
     const uint8_t *weights;
     size_t weight_bytes;
     uint64_t checksum; /* Of the tables and weights, as they were packed. */
+    bool lets_weights_go;
 } takt_packed;
 
 /* What a cache file must match. */
@@ -27,6 +28,8 @@ typedef struct takt_packed_key {
     uint64_t fingerprint;
     size_t most_table_bytes;
     size_t weight_bytes;
+    /* Not part of the match: the weights run elsewhere, so a mapping keeps few of them resident. */
+    bool lets_weights_go;
 } takt_packed_key;
 
 /* The most that a model with this key keeps resident beyond its tables and weights. */
@@ -36,6 +39,9 @@ enum { TAKT_PACKED_PADDING_BYTES = 2 * TAKT_OS_PAGE_BYTES };
 takt_status takt_packed_open(takt_packed *packed, const char *path, const takt_packed_key *key,
                              takt_error *error);
 void takt_packed_close(takt_packed *packed);
+
+/* If it lets its weights go, gives back those that have been read since the last call. */
+void takt_packed_forget(const takt_packed *packed);
 
 /* Reads it through again. False if it is no longer as it was packed. */
 bool takt_packed_is_intact(const takt_packed *packed);

@@ -81,13 +81,17 @@ static takt_status fail_blank(const takt_tensor *tensor, const char *part, takt_
                            part, tensor->source->name, tensor->source->file->path);
 }
 
-takt_status takt_refuse_blanks(const takt_description *model, takt_weights *weights,
-                               size_t trained_tokens, float *row, takt_error *error) {
+takt_status takt_refuse_blanks(const takt_description *model, const takt_packed *packed,
+                               takt_weights *weights, size_t trained_tokens, float *row,
+                               takt_error *error) {
     const search s = {model, weights, trained_tokens, row};
-    for (size_t i = 0; i < model->tensor_count; i++)
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        takt_packed_forget(packed);
         if (is_blank(&s, &model->tensors[i]))
             return fail_blank(&model->tensors[i], "all of", error);
+    }
     for (size_t i = 0; i < model->source.file_count; i++) {
+        takt_packed_forget(packed);
         const takt_tensor *last = last_tensor_in(model, &model->source.files[i]);
         if (last && has_blank_tail(&s, last))
             return fail_blank(last, "the end of", error);

@@ -108,6 +108,13 @@ static takt_status install_beside(takt_server *server, server_slot *slot, const 
     return install(server, slot, name, source, change, error);
 }
 
+static uint64_t gpu_room_bytes(const takt_server *server, const server_model *old) {
+    uint64_t bytes = takt_runtime_get_info(server->runtime)->gpu_memory_bytes;
+    for (const server_model *other = NULL; (other = server_roster_next(&server->roster, other));)
+        bytes -= other == old ? 0 : takt_model_get_info(other->model)->plan->gpu_bytes;
+    return bytes;
+}
+
 /* All that can be known to fail while the old model still serves. */
 static takt_status check_turn(const takt_server *server, const server_model *old,
                               const server_source *source, bool is_forced, takt_error *error) {
@@ -134,6 +141,13 @@ static takt_status check_turn(const takt_server *server, const server_model *old
                          "model the budget has %zu",
                          takt_mib(server_model_bytes(&plan)), plan.context_tokens,
                          (size_t)(room_bytes / TAKT_MIB));
+    const uint64_t gpu_bytes = gpu_room_bytes(server, old);
+    if (plan.gpu_bytes > gpu_bytes)
+        return takt_fail(error, TAKT_ERR_BUDGET,
+                         "it needs %zu MiB with a context of %u tokens, and even without the old "
+                         "model the GPU's budget has %zu",
+                         takt_mib(plan.gpu_bytes), plan.context_tokens,
+                         (size_t)(gpu_bytes / TAKT_MIB));
     if (!is_forced && loader->stamp(old->source.path.text) != old->source.stamp)
         return takt_fail(error, TAKT_ERR_BUDGET,
                          "both models do not fit, and %.200s has changed since it was loaded, so "

@@ -26,6 +26,7 @@ const server_fault_class server_fault_classes[SERVER_FAULT_KINDS] = {
     [SERVER_FAILED] = {500, OURS, "internal_error"},
     [SERVER_NOT_READY] = {503, OURS, "not_ready", .passes = true},
     [SERVER_STALLED] = {503, OURS, "engine_stalled", .passes = true},
+    [SERVER_DEVICE_LOST] = {503, OURS, "device_lost"},
     [SERVER_CONNECTIONS_FULL] = {503, OURS, "too_many_connections", .passes = true},
     [SERVER_BUFFERS_FULL] = {503, OURS, "buffers_full", .passes = true},
     [SERVER_DEADLINE] = {503, OURS, "deadline_unreachable"},
@@ -61,6 +62,8 @@ bool server_fail_library(server_fault *fault, const char *param, const takt_erro
         return server_fail(fault, SERVER_QUEUE_FULL, NULL, "the streams and the queue are full");
     case TAKT_ERR_DEADLINE:
         return server_fail(fault, SERVER_DEADLINE, "deadline_ms", "%s", error->message);
+    case TAKT_ERR_DEVICE:
+        return server_fail(fault, SERVER_DEVICE_LOST, NULL, "%s", error->message);
     default:
         return server_fail(fault, SERVER_FAILED, NULL, "%s", error->message);
     }

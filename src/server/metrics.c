@@ -96,7 +96,7 @@ static void put_health(server_writer *out, takt_server *server) {
     server_put_count(out, "takt_ready", "1 if the server takes requests.",
                      server_check_ready(server, &fault));
     server_put_count(out, "takt_healthy", "0 if the engine has stalled for --watchdog-ms.",
-                     server_check_steps(server, &fault));
+                     server_check_engine(server, &fault));
     server_put_seconds(out, "takt_stalled_seconds", "How long the step at hand has taken so far.",
                        takt_runtime_stalled_ms(server->runtime));
     const server_sample changes[] = {

@@ -17,6 +17,7 @@ static void add_plan(takt_plan *sum, const takt_plan *plan) {
     sum->tokenizer_bytes += plan->tokenizer_bytes;
     sum->request_bytes += plan->request_bytes;
     sum->draft_bytes += plan->draft_bytes;
+    sum->gpu_bytes += plan->gpu_bytes;
     sum->kv_tokens += plan->kv_tokens;
     sum->runtime_bytes = plan->runtime_bytes;
 }
@@ -54,6 +55,9 @@ static void put_memory(server_writer *out, const takt_server *server, const takt
     };
     server_put_samples(out, "takt_memory_bytes", "What each pool holds.", "pool", pools,
                        TAKT_COUNT(pools));
+    if (plan->gpu_bytes > 0)
+        server_put_count(out, "takt_gpu_memory_bytes",
+                         "What the models have taken of the GPU's memory.", plan->gpu_bytes);
 }
 
 static void put_load(server_writer *out, const takt_stats *now, const takt_plan *plan) {

@@ -17,9 +17,16 @@ bool server_check_steps(const takt_server *server, server_fault *fault) {
                        "the engine has finished no step for %u ms; see --watchdog-ms", stalled_ms);
 }
 
+bool server_check_engine(const takt_server *server, server_fault *fault) {
+    takt_error loss;
+    if (takt_runtime_device_status(server->runtime, &loss) != TAKT_OK)
+        return server_fail_library(fault, NULL, &loss);
+    return server_check_steps(server, fault);
+}
+
 bool server_check_ready(takt_server *server, server_fault *fault) {
     takt_error trouble;
-    if (!server_check_started(server, fault) || !server_check_steps(server, fault))
+    if (!server_check_started(server, fault) || !server_check_engine(server, fault))
         return false;
     return server_roster_check(&server->roster, &trouble) == TAKT_OK ||
            server_fail(fault, SERVER_NOT_READY, NULL, "%s", trouble.message);
@@ -59,7 +66,7 @@ static bool pick_model(server_call *call, takt_text name, server_input_kind kind
     takt_server *server = call->exchange->server;
     if (!server->has_started && server->options->model_count > 0)
         return server_check_started(server, &call->fault);
-    if (!server_check_steps(server, &call->fault))
+    if (!server_check_engine(server, &call->fault))
         return false;
 
     *pick =

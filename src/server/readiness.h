@@ -7,6 +7,8 @@
 /* Each returns false with the fault. The last includes the others. */
 bool server_check_started(const takt_server *server, server_fault *fault);
 bool server_check_steps(const takt_server *server, server_fault *fault);
+/* That, and that its GPU has not been lost. */
+bool server_check_engine(const takt_server *server, server_fault *fault);
 bool server_check_ready(takt_server *server, server_fault *fault);
 
 /* For a handler on a reader's thread: gives the call the model that its body names. False with the

@@ -255,6 +255,10 @@ bool server_is_alive(takt_server *server) {
            now_ns < takt_time_after(poked_ns, server->options->watchdog_ms);
 }
 
+bool server_has_device(const takt_server *server) {
+    return takt_runtime_device_status(server->runtime, NULL) == TAKT_OK;
+}
+
 bool server_drain(takt_server *server, uint32_t wait_ms) {
     const uint64_t until_ns = takt_time_after(takt_os_now_ns(), wait_ms);
     server->is_draining = true;

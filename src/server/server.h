@@ -120,6 +120,8 @@ takt_status server_open_doors(takt_server *server, takt_error *error);
 takt_status server_get_readiness(takt_server *server, takt_error *error);
 /* False if the engine, or the loop since an earlier call, has stood still for `watchdog_ms`. */
 bool server_is_alive(takt_server *server);
+/* False once its GPU has been lost. */
+bool server_has_device(const takt_server *server);
 
 /* Refuses new work from now on, and waits up to `wait_ms` for the rest. True once none is left. */
 bool server_drain(takt_server *server, uint32_t wait_ms);

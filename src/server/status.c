@@ -105,7 +105,7 @@ static bool send_status(server_call *call, const char *status) {
 }
 
 bool server_answer_health(server_call *call) {
-    return server_check_steps(call->exchange->server, &call->fault) && send_status(call, "ok");
+    return server_check_engine(call->exchange->server, &call->fault) && send_status(call, "ok");
 }
 
 bool server_answer_ready(server_call *call) {

@@ -3,8 +3,9 @@
  * usage: dump_logits MODEL WEIGHTS KV OUTPUT [guesses]
  *
  * WEIGHTS may be "default"; KV is f16 or q8. With "guesses", the logits are the draft head's, for
- * each token but the first. */
+ * each token but the first. $DUMP_DEVICE may name a GPU. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "engine/model.h"
 
@@ -12,11 +13,11 @@ enum { CONTEXT = 1024, PAGES = CONTEXT / TAKT_PAGE_TOKENS };
 
 static void write_logits(takt_model *model, FILE *output) {
     takt_step *step = &model->step;
-    for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
-        const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
+    for (size_t first = 0; first < step->row_count; first += step->logit_rows) {
+        const size_t count = takt_min(step->logit_rows, step->row_count - first);
         takt_matmul_logits_from(step, first, count, &model->weights.head);
         for (size_t i = 0; i < count; i++)
-            fwrite(takt_vector(step->logits, i), sizeof(float), step->shape.vocabulary, output);
+            fwrite(takt_logits_of(step, i), sizeof(float), step->shape.vocabulary, output);
     }
 }
 
@@ -36,10 +37,10 @@ static void run_tokens(takt_model *model, const takt_token *tokens, size_t count
             step->rows[step->row_count++] =
                 (takt_row){tokens[position], position, pages, true, .state = state};
         if (guesses && position > 1) {
-            model->config.architecture->guess(step, &model->weights);
+            takt_run_pass(step, model->config.architecture->guess, &model->weights);
             write_logits(model, output);
         }
-        model->config.architecture->forward(step, &model->weights);
+        takt_run_pass(step, model->config.architecture->forward, &model->weights);
         if (!guesses)
             write_logits(model, output);
     }
@@ -56,10 +57,13 @@ int main(int argc, char **argv) {
     options.weights = strcmp(argv[2], "default") == 0 ? NULL : argv[2];
     options.kv_type = strcmp(argv[3], "q8") == 0 ? TAKT_KV_Q8 : TAKT_KV_F16;
 
+    takt_runtime_options placement;
+    takt_runtime_options_init(&placement, sizeof placement);
+    placement.device = getenv("DUMP_DEVICE");
     takt_runtime *runtime = NULL;
     takt_model *model = NULL;
     takt_error error = {0};
-    if (takt_runtime_create(NULL, &runtime, &error) == TAKT_OK)
+    if (takt_runtime_create(&placement, &runtime, &error) == TAKT_OK)
         takt_model_load(runtime, argv[1], &options, &model, &error);
     takt_runtime_free(runtime);
     if (!model) {

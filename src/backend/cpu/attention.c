@@ -396,8 +396,8 @@ static void list_batches(attention_job *job) {
     }
 }
 
-void takt_attention(takt_step *step, const takt_kv *kv, size_t layer, takt_vectors out,
-                    takt_vectors q) {
+void takt_cpu_attention(takt_step *step, const takt_kv *kv, size_t layer, takt_vectors out,
+                        takt_vectors q) {
     const uint64_t start_ns = takt_os_now_ns();
     /* Field by field: an initializer would clear the whole list of batches. */
     attention_job job;

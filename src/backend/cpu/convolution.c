@@ -1,5 +1,5 @@
 /* A short convolution between two gates. Threads share out sequences and channels. */
-#include "backend/cpu/runs.h"
+#include "backend/cpu/rings.h"
 #include "backend/cpu/scratch.h"
 #include "base/os.h"
 
@@ -37,8 +37,8 @@ static void convolve_channels(const void *argument, size_t item, size_t thread) 
     takt_keep_inputs(&inputs, first, count);
 }
 
-void takt_gated_convolution(takt_step *step, size_t layer, takt_vectors out, takt_vectors in,
-                            const float *weights) {
+void takt_cpu_gated_convolution(takt_step *step, size_t layer, takt_vectors out, takt_vectors in,
+                                const float *weights) {
     const uint64_t start_ns = takt_os_now_ns();
     takt_run runs[TAKT_MAX_STREAMS];
     const size_t run_items = takt_divide_up(out.width, ITEM_CHANNELS);

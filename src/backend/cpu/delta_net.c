@@ -6,7 +6,7 @@
  * each strip of a memory then meets them all while it is in the nearest cache. */
 #include <math.h>
 
-#include "backend/cpu/runs.h"
+#include "backend/cpu/rings.h"
 #include "backend/cpu/scratch.h"
 #include "base/os.h"
 #include "kernels/scalar_math.h"
@@ -201,8 +201,8 @@ static void run_head(const void *argument, size_t item, size_t thread) {
     keep_inputs(&own);
 }
 
-void takt_delta_net(takt_step *step, size_t layer, takt_vectors out,
-                    const takt_delta_weights *weights) {
+void takt_cpu_delta_net(takt_step *step, size_t layer, takt_vectors out,
+                        const takt_delta_weights *weights) {
     const uint64_t start_ns = takt_os_now_ns();
     takt_run runs[TAKT_MAX_STREAMS];
     const delta_job job = {step, layer, out, weights, runs};

@@ -1,5 +1,5 @@
 /* Rounds each new key and value, on its own, into its place in a page. */
-#include "backend/backend.h"
+#include "backend/cpu/operations.h"
 #include "base/limits.h"
 #include "kernels/scalar_math.h"
 
@@ -104,8 +104,8 @@ static void append_head(const void *argument, size_t head, size_t thread) {
     }
 }
 
-void takt_kv_append(takt_step *step, const takt_kv *kv, size_t layer, takt_vectors k,
-                    takt_vectors v) {
+void takt_cpu_kv_append(takt_step *step, const takt_kv *kv, size_t layer, takt_vectors k,
+                        takt_vectors v) {
     const append_job job = {step, kv, layer, k, v};
     takt_pool_run(step->pool, step->shape.kv_heads, append_head, &job);
 }

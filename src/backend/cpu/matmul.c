@@ -46,13 +46,6 @@ typedef struct piece {
     size_t tile_count;
 } piece;
 
-static size_t input_span(const takt_matrix *matrix) {
-    const takt_form *form = &takt_forms[matrix->form];
-    if (takt_form_is_dense(form))
-        return 0;
-    return matrix->one_input_scale ? matrix->columns : form->group_columns;
-}
-
 static bool is_streaming(const matmul_job *job) {
     return job->row_count <= MOST_STREAMING_ROWS || job->span == 0;
 }
@@ -160,8 +153,8 @@ static void run_piece(const void *argument, size_t item, size_t thread) {
 /* Adjacent matrices share a job if they can. Files that mix types need more than one. */
 static void multiply_all(matmul_job job, const takt_projection *projections, size_t count) {
     for (const takt_projection *next = projections; next < projections + count;) {
-        job.span = input_span(next->matrix);
-        for (job.count = 0; next < projections + count && input_span(next->matrix) == job.span;
+        job.span = takt_input_span(next->matrix);
+        for (job.count = 0; next < projections + count && takt_input_span(next->matrix) == job.span;
              next++) {
             job.matrices[job.count] = next->matrix;
             job.outs[job.count++] = next->out;
@@ -175,41 +168,13 @@ static void multiply_one(matmul_job job, takt_vectors out, const takt_matrix *ma
     multiply_all(job, &projection, 1);
 }
 
-void takt_matmul(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *matrix) {
-    multiply_one((matmul_job){step, in, step->row_count}, out, matrix);
-}
-
-void takt_matmul_add(takt_step *step, takt_vectors out, takt_vectors in,
-                     const takt_matrix *matrix) {
-    multiply_one((matmul_job){step, in, step->row_count, .accumulate = true}, out, matrix);
-}
-
-void takt_matmul_each(takt_step *step, takt_vectors in, const takt_projection *projections,
-                      size_t count) {
-    multiply_all((matmul_job){step, in, step->row_count}, projections, count);
-}
-
-void takt_matmul_qkv(takt_step *step, takt_vectors in, const takt_matrix *q, const takt_matrix *k,
-                     const takt_matrix *v) {
-    const takt_vectors queries = step->shape.gates_attention ? step->gated_q : step->q;
-    const takt_projection projections[] = {{queries, q}, {step->k, k}, {step->v, v}};
-    takt_matmul_each(step, in, projections, TAKT_COUNT(projections));
-}
-
-void takt_matmul_logits(takt_step *step, const size_t *rows, size_t row_count,
-                        const takt_matrix *head) {
+void takt_cpu_logits(takt_step *step, const size_t *rows, size_t row_count,
+                     const takt_matrix *head) {
     /* The residual stream has served its turn. */
     for (size_t i = 0; i < row_count; i++)
         memcpy(takt_vector(step->x, i), takt_vector(step->normed, rows[i]),
                step->x.stride * sizeof(float));
     multiply_one((matmul_job){step, step->x, row_count}, step->logits, head);
-}
-
-void takt_matmul_logits_from(takt_step *step, size_t first_row, size_t row_count,
-                             const takt_matrix *head) {
-    takt_vectors in = step->normed;
-    in.values = takt_vector(in, first_row);
-    multiply_one((matmul_job){step, in, row_count}, step->logits, head);
 }
 
 enum { MASKED_ITEM_TILES = 256 };
@@ -231,10 +196,10 @@ static void run_masked_tiles(const void *argument, size_t item, size_t thread) {
     }
 }
 
-void takt_matmul_some_logits(takt_step *step, size_t row, const uint64_t *mask,
-                             const takt_matrix *head) {
+void takt_cpu_some_logits(takt_step *step, size_t row, const uint64_t *mask,
+                          const takt_matrix *head) {
     masked_job job = {
-        .product = {step, step->normed, 1, input_span(head), .matrices = {head},
+        .product = {step, step->normed, 1, takt_input_span(head), .matrices = {head},
                     .outs = {step->logits}},
         .mask = mask,
     };
@@ -294,22 +259,25 @@ static void run_gated_piece(const void *argument, size_t item, size_t thread) {
     copy_outputs(job, part, out, up);
 }
 
-void takt_matmul_gated(takt_step *step, takt_vectors out, takt_vectors in, const takt_matrix *gate,
-                       const takt_matrix *up, takt_activation activation) {
-    matmul_job job = {
-        .step = step,
-        .in = in,
-        .row_count = step->row_count,
-        .span = input_span(gate),
-        .count = 1,
-        .matrices = {gate},
-        .outs = {out},
-        .up = up,
-        .activation = activation,
-    };
-    if (input_span(up) != job.span) {
-        multiply_one(job, out, up);
-        job.up = NULL;
-    }
+static void multiply_gated(matmul_job job, const takt_products *products) {
+    const takt_projection gate = products->projections[0];
+    if (takt_input_span(products->up) == takt_input_span(gate.matrix))
+        job.up = products->up;
+    else
+        multiply_one(job, gate.out, products->up);
+    job.span = takt_input_span(gate.matrix);
+    job.count = 1;
+    job.matrices[0] = gate.matrix;
+    job.outs[0] = gate.out;
+    job.activation = products->activation;
     run(&job, run_gated_piece);
+}
+
+void takt_cpu_multiply(takt_step *step, const takt_products *products) {
+    const matmul_job job = {step, products->in, step->row_count,
+                            .accumulate = products->accumulate};
+    if (products->up)
+        multiply_gated(job, products);
+    else
+        multiply_all(job, products->projections, products->count);
 }

@@ -1,6 +1,5 @@
 /* The operations that treat each row on its own. */
 #include "backend/cpu/scratch.h"
-#include "kernels/scalar_math.h"
 
 void takt_for_each_row(const takt_step *step, size_t row_count, takt_pool_task task,
                        const void *job) {
@@ -20,6 +19,7 @@ typedef struct row_job {
     const float *bias;
     const takt_matrix *table;
     const takt_curve *curve;
+    size_t size; /* Columns that are normalised together. */
 } row_job;
 
 static void add_values(float *restrict out, const float *restrict terms, size_t count) {
@@ -34,18 +34,6 @@ static void look_up(const takt_matrix *table, size_t index, float *out) {
                             index % TAKT_TILE_ROWS, table->columns, out);
 }
 
-static void find_turns(const takt_rope_angles *rope, size_t position, size_t pairs, float *turns) {
-    for (size_t pair = 0; pair < pairs; pair++) {
-        /* Rounded to a float, as it was when the model was trained. */
-        const float angle = (float)position * rope->frequencies[pair];
-        double sine = 0;
-        double cosine = 0;
-        takt_sincos(angle, &sine, &cosine);
-        turns[pair] = (float)(cosine * rope->gain);
-        turns[pairs + pair] = (float)(sine * rope->gain);
-    }
-}
-
 static void embed_row(const void *argument, size_t index, size_t thread) {
     (void)thread;
     const row_job *job = argument;
@@ -58,11 +46,11 @@ static void embed_row(const void *argument, size_t index, size_t thread) {
     else
         look_up(job->table, (size_t)row->token, out);
     for (size_t rope = 0; rope < TAKT_ROPES && step->turns[rope].values; rope++)
-        find_turns(&step->ropes[rope], row->position, step->shape.turned_size / 2,
-                   takt_vector(step->turns[rope], index));
+        takt_find_turns(&step->ropes[rope], row->position, step->shape.turned_size / 2,
+                        takt_vector(step->turns[rope], index));
 }
 
-void takt_embed(takt_step *step, takt_vectors out, const takt_matrix *table) {
+void takt_cpu_embed(takt_step *step, takt_vectors out, const takt_matrix *table) {
     const row_job job = {.step = step, .out = out, .table = table};
     takt_for_each_row(step, step->row_count, embed_row, &job);
 }
@@ -85,29 +73,16 @@ void takt_add_positions(takt_step *step, takt_vectors out, const takt_matrix *ta
 static void normalize_row(const void *argument, size_t row, size_t thread) {
     (void)thread;
     const row_job *job = argument;
-    job->step->kernels->rmsnorm(takt_vector(job->out, row), takt_vector(job->in, row), job->weights,
-                                job->in.width, job->step->shape.norm_epsilon);
+    for (size_t start = 0; start < job->in.width; start += job->size)
+        job->step->kernels->rmsnorm(takt_vector(job->out, row) + start,
+                                    takt_vector(job->in, row) + start, job->weights, job->size,
+                                    job->step->shape.norm_epsilon);
 }
 
-void takt_rmsnorm(takt_step *step, takt_vectors out, takt_vectors in, takt_norm norm) {
-    const row_job job = {.step = step, .out = out, .in = in, .weights = norm.weights};
+void takt_cpu_rmsnorm(takt_step *step, takt_vectors out, takt_vectors in, takt_norm norm,
+                      size_t size) {
+    const row_job job = {step, out, in, norm.weights, .size = size};
     takt_for_each_row(step, step->row_count, normalize_row, &job);
-}
-
-static void normalize_heads(const void *argument, size_t row, size_t thread) {
-    (void)thread;
-    const row_job *job = argument;
-    const takt_shape *shape = &job->step->shape;
-    for (size_t start = 0; start < job->out.width; start += shape->head_size) {
-        float *head = takt_vector(job->out, row) + start;
-        job->step->kernels->rmsnorm(head, head, job->weights, shape->head_size,
-                                    shape->norm_epsilon);
-    }
-}
-
-void takt_rmsnorm_heads(takt_step *step, takt_vectors heads, takt_norm norm) {
-    const row_job job = {.step = step, .out = heads, .weights = norm.weights};
-    takt_for_each_row(step, step->row_count, normalize_heads, &job);
 }
 
 static float mean_of(const float *values, size_t count) {
@@ -144,12 +119,12 @@ static void add_row(const void *argument, size_t row, size_t thread) {
     add_values(takt_vector(job->out, row), takt_vector(job->in, row), job->out.width);
 }
 
-void takt_add(takt_step *step, takt_vectors out, takt_vectors in) {
+void takt_cpu_add(takt_step *step, takt_vectors out, takt_vectors in) {
     const row_job job = {step, out, in};
     takt_for_each_row(step, step->row_count, add_row, &job);
 }
 
-void takt_scale(takt_step *step, takt_vectors out, float factor) {
+void takt_cpu_scale(takt_step *step, takt_vectors out, float factor) {
     for (size_t row = 0; row < step->row_count; row++) {
         float *values = takt_vector(out, row);
         for (size_t i = 0; i < out.width; i++)
@@ -165,7 +140,7 @@ static void gate_row(const void *argument, size_t row, size_t thread) {
                              takt_round_up(job->out.width, TAKT_SUM_LANES), job->curve);
 }
 
-void takt_gate(takt_step *step, takt_vectors out, takt_vectors gates, const takt_curve *curve) {
+void takt_cpu_gate(takt_step *step, takt_vectors out, takt_vectors gates, const takt_curve *curve) {
     const row_job job = {step, out, gates, .curve = curve};
     takt_for_each_row(step, step->row_count, gate_row, &job);
 }
@@ -181,7 +156,7 @@ static void split_row(const void *argument, size_t row, size_t thread) {
     }
 }
 
-void takt_split_gates(takt_step *step) {
+void takt_cpu_split_gates(takt_step *step) {
     takt_for_each_row(step, step->row_count, split_row, step);
 }
 
@@ -208,7 +183,29 @@ static void turn_heads(const void *argument, size_t row, size_t thread) {
     }
 }
 
-void takt_rope(takt_step *step, const takt_kv *kv, takt_vectors heads) {
+void takt_cpu_rope(takt_step *step, const takt_kv *kv, takt_vectors heads) {
     const row_job job = {step, heads, step->turns[kv->window > 0]};
     takt_for_each_row(step, step->row_count, turn_heads, &job);
+}
+
+/* ---- Dropping rows ---- */
+
+/* With its padding, which another sequence may have left not finite. */
+static void move_vector(takt_vectors vectors, size_t to, size_t from) {
+    if (to != from && vectors.values)
+        memcpy(takt_vector(vectors, to), takt_vector(vectors, from),
+               vectors.stride * sizeof(float));
+}
+
+void takt_cpu_drop_unread_rows(takt_step *step) {
+    size_t kept = 0;
+    for (size_t row = 0; row < step->row_count; row++) {
+        if (!step->rows[row].wants_logits)
+            continue;
+        move_vector(step->x, kept, row);
+        move_vector(step->normed, kept, row);
+        move_vector(step->q, kept, row);
+        move_vector(step->q_gates, kept++, row);
+    }
+    takt_drop_from_list(step);
 }

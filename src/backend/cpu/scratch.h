@@ -2,7 +2,7 @@
 #ifndef TAKT_BACKEND_CPU_SCRATCH_H
 #define TAKT_BACKEND_CPU_SCRATCH_H
 
-#include "backend/backend.h"
+#include "backend/cpu/operations.h"
 
 size_t takt_matmul_thread_bytes(size_t most_rows);
 size_t takt_attention_thread_bytes(const takt_shape *shape);

@@ -27,6 +27,11 @@ void takt_os_pages_prefer_huge(void *pages, size_t bytes) {
     madvise(pages, bytes, MADV_HUGEPAGE);
 }
 
+void takt_os_pages_forget(const void *pages, size_t bytes) {
+    munlock(pages, bytes);
+    madvise((void *)pages, bytes, MADV_DONTNEED);
+}
+
 static takt_status fail_to_lock(takt_error *error) {
     const int cause = errno;
     struct rlimit limit = {0};

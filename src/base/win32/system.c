@@ -26,6 +26,11 @@ void takt_os_pages_prefer_huge(void *pages, size_t bytes) {
     (void)bytes;
 }
 
+/* Unlocking pages that are not locked takes them out of the working set. */
+void takt_os_pages_forget(const void *pages, size_t bytes) {
+    VirtualUnlock((void *)pages, bytes);
+}
+
 /* Moves the least working set, which is also the most that can be locked, by `bytes`. */
 static bool raise_working_set(size_t bytes, DWORD flags) {
     SIZE_T least = 0;

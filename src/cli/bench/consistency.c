@@ -97,14 +97,16 @@ static takt_status load(cli_job *job, const cli_arguments *arguments, takt_error
     return cli_subject_load(&job->subject, arguments, &demand, error);
 }
 
-/* Loads the model as if the command line ended with one more option. */
-static takt_status load_with(cli_job *job, cli_value value, takt_error *error) {
+/* Loads the model as if the command line ended with more options. */
+static takt_status load_with(cli_job *job, const cli_value *values, size_t count,
+                             takt_error *error) {
     cli_arguments arguments = *job->arguments;
-    arguments.values = takt_arena_alloc(&job->arena, arguments.value_count + 1, sizeof value);
+    arguments.values = takt_arena_alloc(&job->arena, arguments.value_count + count, sizeof *values);
     if (!arguments.values)
         return takt_fail_memory(error, "reading the options");
-    memcpy(arguments.values, job->arguments->values, arguments.value_count * sizeof value);
-    arguments.values[arguments.value_count++] = value;
+    memcpy(arguments.values, job->arguments->values, arguments.value_count * sizeof *values);
+    memcpy(arguments.values + arguments.value_count, values, count * sizeof *values);
+    arguments.value_count += count;
     return load(job, &arguments, error);
 }
 
@@ -112,7 +114,7 @@ static takt_status vary_count(cli_job *job, const cli_option *option, size_t cou
                               takt_error *error) {
     char name[32];
     snprintf(name, sizeof name, "%s %zu", option->name, count);
-    TAKT_TRY(load_with(job, (cli_value){option, .integer = count}, error));
+    TAKT_TRY(load_with(job, &(cli_value){option, .integer = count}, 1, error));
     return measure(job, usual_case(job), "", name, error);
 }
 
@@ -142,14 +144,25 @@ static takt_status vary_kernels(cli_job *job, size_t own, takt_error *error) {
             takt_append_name(missing, sizeof missing, name);
             continue;
         }
-        TAKT_TRY(load_with(job, (cli_value){&cli_isa_option, name}, error));
+        TAKT_TRY(load_with(job, &(cli_value){&cli_isa_option, name}, 1, error));
         TAKT_TRY(measure(job, spec, "isa ", name, error));
     }
     char note[256];
-    snprintf(note, sizeof note, "Not compared: %s%sany GPU, since takt computes only on the CPU.",
-             missing, *missing ? ", which this CPU cannot run, and " : "");
-    bench_runner_add_note(&job->runner, note);
+    snprintf(note, sizeof note, "Not compared: %s, which this CPU cannot run.", missing);
+    if (*missing)
+        bench_runner_add_note(&job->runner, note);
     return TAKT_OK;
+}
+
+static takt_status vary_device(cli_job *job, bool has_gpu, takt_error *error) {
+    if (!has_gpu) {
+        bench_runner_add_note(&job->runner,
+                              "Not compared: any GPU. --device gpu holds one to the CPU.");
+        return TAKT_OK;
+    }
+    const cli_value on_cpu[] = {{&cli_device_option, "cpu"}, {&cli_gpu_memory_option}};
+    TAKT_TRY(load_with(job, on_cpu, TAKT_COUNT(on_cpu), error));
+    return measure(job, usual_case(job), "", "device cpu", error);
 }
 
 static takt_status vary_engine(cli_job *job, takt_error *error) {
@@ -159,15 +172,19 @@ static takt_status vary_engine(cli_job *job, takt_error *error) {
     TAKT_TRY(cli_job_begin(job, "consistency", error));
     const takt_runtime_info *runtime = takt_runtime_get_info(job->subject.session.runtime);
     const size_t threads = runtime->threads;
+    const bool has_gpu = runtime->gpu != NULL;
     const size_t chunk_tokens = job->subject.session.options.chunk_tokens;
     size_t own = 0;
     while (own + 1 < TAKT_COUNT(instruction_sets) &&
            strcmp(instruction_sets[own].name, runtime->isa) != 0)
         own++;
 
-    job->span_count = ASKING_CASES + 3 + TAKT_COUNT(instruction_sets) - 2;
+    job->span_count = ASKING_CASES + (has_gpu ? 2 : 3 + TAKT_COUNT(instruction_sets) - 2);
     TAKT_TRY(vary_asking(job, "", true, error));
     TAKT_TRY(vary_count(job, &cli_chunk_option, chunk_tokens == 7 ? 5 : 7, error));
+    TAKT_TRY(vary_device(job, has_gpu, error));
+    if (has_gpu)
+        return TAKT_OK;
     if (threads > 1)
         TAKT_TRY(vary_count(job, &cli_threads_option, 1, error));
     if (threads < TAKT_MAX_THREADS)
@@ -197,12 +214,13 @@ const cli_command cli_bench_consistency_command = {
     .name = "bench consistency",
     .operands = {"[MODEL]"},
     .summary = "Check that the same prompts get the same answers",
-    .description = "Asks the same prompts alone, again, in a batch, from the cache and with "
-                   "drafts. In process\n"
-                   "it also changes the chunks, the threads and the instruction set; with --url "
-                   "twice, it asks\n"
-                   "both servers. It fails if a text or a bit differs. The default is 8 prompts of "
-                   "24 tokens.\n",
+    .description =
+        "Asks the same prompts alone, again, in a batch, from the cache and with "
+        "drafts. In process\n"
+        "it also changes the chunks, the threads and the instruction set, or a GPU for the CPU; "
+        "with\n"
+        "--url twice, it asks both servers. It fails if a text or a bit differs. The default is 8\n"
+        "prompts of 24 tokens.\n",
     .options =
         (const cli_option *const[]){&cli_workload_option, &cli_input_option, &cli_requests_option,
                                     CLI_BENCH_MANNER_OPTIONS, CLI_BENCH_SERVER_OPTIONS,

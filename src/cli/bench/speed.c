@@ -124,8 +124,10 @@ static void print_json_measure(const bench_speed *measure) {
 
 static void print_json(const speed_job *job) {
     const takt_runtime_info *runtime = takt_runtime_get_info(job->session.runtime);
-    printf("{\"isa\": \"%s\", \"threads\": %u, \"rounds\": %zu, \"measures\": [", runtime->isa,
-           runtime->threads, job->rounds);
+    printf("{\"isa\": \"%s\", \"threads\": %u, \"rounds\": %zu", runtime->isa, runtime->threads,
+           job->rounds);
+    cli_print_gpu_member(job->session.runtime);
+    printf(", \"measures\": [");
     for (size_t i = 0; i < job->count; i++) {
         fputs(i > 0 ? ", " : "", stdout);
         print_json_measure(&job->measures[i]);
@@ -183,8 +185,9 @@ const cli_command cli_bench_speed_command = {
     .summary = "Measure a model's speed against the machine's limits",
     .description =
         "Times prefill, decoding after each prompt, and steps of several streams with empty\n"
-        "contexts. Before each timing it measures how fast the same threads can read memory and\n"
-        "multiply bytes, and gives the figure as a share of those two rates too.\n",
+        "contexts. Before each timing it measures how fast the same threads or GPU can read "
+        "memory\n"
+        "and multiply bytes, and gives the figure as a share of those two rates too.\n",
     .options =
         (const cli_option *const[]){&prompt_option, &decode_option, &rows_option, &rounds_option,
                                     CLI_MODEL_OPTIONS, &cli_json_option, &cli_quiet_option, NULL},

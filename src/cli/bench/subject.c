@@ -33,14 +33,14 @@ takt_status cli_subject_check(const cli_arguments *arguments, takt_error *error)
 static json_t *describe_engine(const cli_session *session, const cli_arguments *arguments) {
     const takt_runtime_info *runtime = takt_runtime_get_info(session->runtime);
     const takt_model_info *model = takt_model_get_info(session->model);
-    return json_pack("{so so sn ss ss ss ss si si si si sf}", "name",
+    return json_pack("{so so sn ss ss ss ss si si si si sf ss*}", "name",
                      json_sprintf("takt %s in process", takt_version()), "model",
                      cli_json_text(arguments->operands[0]), "model_sha256", "architecture",
                      model->architecture, "weights", model->weights, "kv",
                      cli_string(arguments, &cli_kv_option, "f16"), "isa", runtime->isa, "threads",
                      (int)runtime->threads, "streams", (int)model->plan->streams, "context_tokens",
                      (int)model->plan->context_tokens, "kv_tokens", (int)model->plan->kv_tokens,
-                     "planned_mib", cli_mib(model->plan->total_bytes));
+                     "planned_mib", cli_mib(model->plan->total_bytes), "gpu", runtime->gpu);
 }
 
 static takt_status load_model(cli_subject *subject, const cli_arguments *arguments,

@@ -23,7 +23,7 @@ void takt_guess_by_head(takt_model *model, takt_request *const *requests, size_t
         step->rows[i] = takt_row_at(&requests[i]->sequence, takt_draft_end(requests[i]) - 1);
         requests[i]->draft.head_depth++;
     }
-    model->config.architecture->guess(step, &model->weights);
+    takt_run_pass(step, model->config.architecture->guess, &model->weights);
     takt_take_guesses(model, requests);
     takt_step_cost_observe(&model->head_cost, work, (double)(model->runtime->now_ns() - start_ns),
                            (double)step->attention_ns);

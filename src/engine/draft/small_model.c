@@ -58,15 +58,15 @@ static takt_guess pick(takt_model *guesser, const takt_request *request, float *
 void takt_take_guesses(takt_model *guesser, takt_request *const *requests) {
     takt_step *step = &guesser->step;
     takt_request *const *request = requests;
-    for (size_t first = 0; first < step->row_count; first += TAKT_LOGIT_ROWS) {
-        const size_t count = takt_min(TAKT_LOGIT_ROWS, step->row_count - first);
+    for (size_t first = 0; first < step->row_count; first += step->logit_rows) {
+        const size_t count = takt_min(step->logit_rows, step->row_count - first);
         takt_matmul_logits_from(step, first, count, &guesser->weights.head);
         for (size_t i = 0; i < count; i++) {
             while ((*request)->sequence.pages != step->rows[first + i].pages)
                 request++;
             takt_draft *draft = &(*request)->draft;
             draft->guesses[draft->depth].of[TAKT_DRAFTER_MODEL] =
-                pick(guesser, *request, takt_vector(step->logits, i));
+                pick(guesser, *request, takt_logits_of(step, i));
         }
     }
 }
@@ -86,7 +86,7 @@ void takt_guess_by_model(takt_model *model, takt_request *const *requests, size_
         return;
 
     small->step.attention_ns = 0;
-    small->config.architecture->forward(&small->step, &small->weights);
+    takt_run_pass(&small->step, small->config.architecture->forward, &small->weights);
     takt_take_guesses(small, requests);
     takt_step_cost_observe(&small->cost, work, (double)(model->runtime->now_ns() - start_ns),
                            (double)small->step.attention_ns);

@@ -1,5 +1,6 @@
-/* A step's buffers. */
+/* A step's buffers, and what every backend works out on the host. */
 #include "backend/cpu/scratch.h"
+#include "kernels/scalar_math.h"
 
 takt_vectors takt_vectors_take(takt_layout *layout, size_t rows, size_t width) {
     if (width == 0)
@@ -38,14 +39,18 @@ static void lay_out_vectors(takt_step *step, size_t rows, takt_layout *layout) {
         {&step->turns[0], shape->turned_size},
         {&step->turns[1], shape->window ? shape->turned_size : 0},
     };
+    const size_t bytes_before = layout->bytes;
     for (size_t i = 0; i < TAKT_COUNT(buffers); i++)
         *buffers[i].vectors = takt_vectors_take(layout, rows, buffers[i].width);
+    step->vector_bytes = layout->bytes - bytes_before;
+    step->logit_rows = TAKT_LOGIT_ROWS;
     step->logits = takt_vectors_take(layout, TAKT_LOGIT_ROWS, shape->vocabulary);
 }
 
 void takt_step_lay_out(takt_step *step, size_t most_rows, size_t context_tokens, size_t threads,
                        takt_layout *layout) {
     const takt_shape *shape = &step->shape;
+    step->backend = &takt_cpu_backend;
     step->rows = takt_layout_take(layout, most_rows, sizeof(takt_row));
     lay_out_vectors(step, most_rows, layout);
 
@@ -62,23 +67,44 @@ void takt_step_lay_out(takt_step *step, size_t most_rows, size_t context_tokens,
     step->thread_scratch = takt_layout_take(layout, threads, step->thread_scratch_bytes);
 }
 
-/* With its padding, which another sequence may have left not finite. */
-static void move_vector(takt_vectors vectors, size_t to, size_t from) {
-    if (to != from && vectors.values)
-        memcpy(takt_vector(vectors, to), takt_vector(vectors, from),
-               vectors.stride * sizeof(float));
+void takt_find_turns(const takt_rope_angles *rope, size_t position, size_t pairs, float *turns) {
+    for (size_t pair = 0; pair < pairs; pair++) {
+        /* Rounded to a float, as it was when the model was trained. */
+        const float angle = (float)position * rope->frequencies[pair];
+        double sine = 0;
+        double cosine = 0;
+        takt_sincos(angle, &sine, &cosine);
+        turns[pair] = (float)(cosine * rope->gain);
+        turns[pairs + pair] = (float)(sine * rope->gain);
+    }
 }
 
-void takt_drop_unread_rows(takt_step *step) {
-    size_t kept = 0;
-    for (size_t row = 0; row < step->row_count; row++) {
-        if (!step->rows[row].wants_logits)
-            continue;
-        move_vector(step->x, kept, row);
-        move_vector(step->normed, kept, row);
-        move_vector(step->q, kept, row);
-        move_vector(step->q_gates, kept, row);
-        step->rows[kept++] = step->rows[row];
+size_t takt_list_runs(const takt_step *step, takt_run *runs) {
+    size_t count = 0;
+    for (uint32_t index = 0; index < step->row_count; index++) {
+        const takt_row *row = &step->rows[index];
+        if (count == 0 || row[-1].pages != row->pages)
+            runs[count++] = (takt_run){row->state, index, row->position, row->position};
+        takt_run *run = &runs[count - 1];
+        run->end = row->position + 1;
+        if (!row->is_draft)
+            run->drafts_start = run->end;
     }
+    return count;
+}
+
+void takt_drop_from_list(takt_step *step) {
+    size_t kept = 0;
+    for (size_t row = 0; row < step->row_count; row++)
+        if (step->rows[row].wants_logits)
+            step->rows[kept++] = step->rows[row];
     step->row_count = kept;
+}
+
+void takt_matmul_logits_from(takt_step *step, size_t first_row, size_t row_count,
+                             const takt_matrix *head) {
+    size_t rows[TAKT_MOST_GPU_LOGIT_ROWS];
+    for (size_t i = 0; i < row_count; i++)
+        rows[i] = first_row + i;
+    takt_matmul_logits(step, rows, row_count, head);
 }

@@ -1,18 +1,6 @@
-#include "backend/cpu/runs.h"
+#include "backend/cpu/rings.h"
 
-size_t takt_list_runs(const takt_step *step, takt_run *runs) {
-    size_t count = 0;
-    for (uint32_t index = 0; index < step->row_count; index++) {
-        const takt_row *row = &step->rows[index];
-        if (count == 0 || runs[count - 1].state != row->state)
-            runs[count++] = (takt_run){row->state, index, row->position, row->position};
-        takt_run *run = &runs[count - 1];
-        run->end = row->position + 1;
-        if (!row->is_draft)
-            run->drafts_start = run->end;
-    }
-    return count;
-}
+#include "backend/cpu/operations.h"
 
 takt_inputs takt_inputs_of(const takt_step *step, takt_run run, size_t layer, takt_vectors fresh) {
     const takt_state_layout *state = &step->state;
@@ -60,7 +48,7 @@ static float *kept_hidden(const takt_step *step, const takt_row *row, size_t pos
     return ring + position % step->state.hidden_rows * step->shape.width;
 }
 
-void takt_recall_hidden(takt_step *step, takt_vectors out, takt_vectors hidden) {
+void takt_cpu_recall_hidden(takt_step *step, takt_vectors out, takt_vectors hidden) {
     for (size_t index = 0; index < step->row_count; index++) {
         const takt_row *row = &step->rows[index];
         const float *before =
@@ -71,7 +59,7 @@ void takt_recall_hidden(takt_step *step, takt_vectors out, takt_vectors hidden) 
     }
 }
 
-void takt_keep_hidden(takt_step *step, takt_vectors hidden) {
+void takt_cpu_keep_hidden(takt_step *step, takt_vectors hidden) {
     for (size_t index = 0; index < step->row_count; index++) {
         const takt_row *row = &step->rows[index];
         memcpy(kept_hidden(step, row, row->position), takt_vector(hidden, index),

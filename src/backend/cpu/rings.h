@@ -1,20 +1,8 @@
-/* A step's rows by sequence, for the operations that go from one token to the next. */
-#ifndef TAKT_BACKEND_CPU_RUNS_H
-#define TAKT_BACKEND_CPU_RUNS_H
+/* The inputs of a convolution, which reach back from a step's rows into its sequences' states. */
+#ifndef TAKT_BACKEND_CPU_RINGS_H
+#define TAKT_BACKEND_CPU_RINGS_H
 
 #include "backend/backend.h"
-
-/* One sequence's rows. The last three members are positions. */
-typedef struct takt_run {
-    uint8_t *state;
-    uint32_t first_row;
-    uint32_t start;
-    uint32_t drafts_start;
-    uint32_t end;
-} takt_run;
-
-/* Returns their number, which is at most TAKT_MAX_STREAMS. */
-size_t takt_list_runs(const takt_step *step, takt_run *runs);
 
 /* One convolution's inputs in one sequence: the step's own, and before those the state's ring. */
 typedef struct takt_inputs {
