@@ -47,14 +47,14 @@ foreach(shader ${shaders})
                        DEPENDS ${shader} ${included} COMMENT "Compiling the shader ${name}")
     list(APPEND words ${made}/${name}.inc)
     string(APPEND table "static const uint32_t ${name}[] = {\n#include \"${name}.inc\"\n};\n"
-                        "const takt_vk_shader takt_vk_${name}_shader = {${name}, sizeof ${name}};\n")
+                        "const takt_vk_shader takt_vk_${name}_shader = {\"${name}\", ${name}, sizeof ${name}};\n")
 endforeach()
 file(CONFIGURE OUTPUT ${made}/shaders.c CONTENT "${table}")
 add_custom_target(takt_shaders DEPENDS ${words})
 add_dependencies(takt_core takt_shaders)
 
 target_include_directories(takt_core SYSTEM PUBLIC ${made}/include)
-target_compile_definitions(takt_core PUBLIC TAKT_VK ${definitions})
+target_compile_definitions(takt_core PUBLIC ${definitions})
 target_sources(takt_core PRIVATE
     api.c
     device.c

@@ -1,5 +1,7 @@
 #include "backend/vulkan/recorder.h"
 
+#include <stdio.h>
+
 takt_status takt_vk_recorder_open(takt_vk_recorder *recorder, takt_vk_device *device,
                                   takt_error *error) {
     recorder->device = device;
@@ -76,10 +78,12 @@ static VkPipeline pipeline_for(takt_vk_recorder *recorder, takt_vk_job job) {
             memcmp(&known->constants, &wanted.constants, sizeof wanted.constants) == 0)
             return known->handle;
     }
+    char doing[64];
+    snprintf(doing, sizeof doing, "compile the shader %s", job.shader->name);
     if (recorder->pipeline_count == TAKT_VK_MOST_PIPELINES)
         takt_error_set(&recorder->fault, TAKT_ERR_LIMIT, "the model needs more than %d pipelines",
                        TAKT_VK_MOST_PIPELINES);
-    else if (succeeds(recorder, compile(recorder->device, &wanted), "compile a shader"))
+    else if (succeeds(recorder, compile(recorder->device, &wanted), doing))
         recorder->pipelines[recorder->pipeline_count++] = wanted;
     return wanted.handle;
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 typedef struct takt_vk_shader {
+    const char *name;
     const uint32_t *words;
     size_t bytes;
 } takt_vk_shader;
