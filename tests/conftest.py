@@ -8,7 +8,7 @@ from grammars import Probe
 from huggingface_hub import snapshot_download
 from support import BUILD, REAL_MODEL, ROOT
 
-pytest_plugins = ["onnx_models", "served_tasks", "serving", "administration"]
+pytest_plugins = ["onnx_models", "served_tasks", "serving", "administration", "gpus"]
 
 
 @pytest.fixture(scope="session", autouse=True)

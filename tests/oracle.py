@@ -135,12 +135,12 @@ def expected_logits(model, tokens):
         return model(torch.tensor([tokens])).logits[0]
 
 
-def takt_logits(path, tokens, weights="default", kv="f16", guesses=False):
+def takt_logits(path, tokens, weights="default", kv="f16", guesses=False, env=None):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "logits"
         ids = np.array(tokens, np.int32).tobytes()
         mode = ["guesses"] if guesses else []
-        run(BUILD / "tests" / "dump_logits", path, weights, kv, output, *mode, stdin=ids)
+        run(BUILD / "tests" / "dump_logits", path, weights, kv, output, *mode, stdin=ids, env=env)
         return torch.from_numpy(np.fromfile(output, np.float32).reshape(len(tokens) - guesses, -1))
 
 

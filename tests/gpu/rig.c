@@ -189,12 +189,12 @@ const float *rig_read(rig *r, const float *values, size_t count) {
     return (const float *)bytes;
 }
 
-/* NaNs are all alike, and so are zeros and subnormals, which a device may flush. */
+/* NaNs are all alike. So are values so small that a subnormal, which a device may flush, shows. */
 void rig_expect_bits(const float *found, const float *expected, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const bool are_alike = (isnan(found[i]) && isnan(expected[i])) ||
-                               (fabsf(found[i]) < 0x1p-126F && fabsf(expected[i]) < 0x1p-126F);
-        if (!are_alike && takt_float_bits(found[i]) != takt_float_bits(expected[i]))
+        const bool are_tiny = fabsf(found[i]) < 0x1p-96F && fabsf(expected[i]) < 0x1p-96F;
+        const bool are_nans = isnan(found[i]) && isnan(expected[i]);
+        if (!are_tiny && !are_nans && takt_float_bits(found[i]) != takt_float_bits(expected[i]))
             fail_msg("value %zu is %a, not %a", i, found[i], expected[i]);
     }
 }

@@ -1,0 +1,103 @@
+/* Stands in for Vulkan's loader, and passes every call on to the real one, $SHIM_LOADER.
+ *
+ * It notes in $SHIM_LOG what is allocated, recorded, compiled and submitted. While the file
+ * $SHIM_LOST exists the device is lost. Allocation number $SHIM_FULL_AT finds its memory full. With
+ * $SHIM_KIND the device claims to be of that type, and with $SHIM_OLD to have only Vulkan 1.1. */
+#define VK_NO_PROTOTYPES
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <vulkan/vulkan_core.h>
+
+static PFN_vkGetInstanceProcAddr find_real;
+static VkInstance instance;
+
+#define REAL(name) ((PFN_##name)find_real(instance, #name))
+
+static void note(const char *what, unsigned long long amount) {
+    const char *path = getenv("SHIM_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "%s %llu\n", what, amount);
+        fclose(log);
+    }
+}
+
+static long setting(const char *name) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *wanted,
+                         const VkAllocationCallbacks *hooks, VkDeviceMemory *memory) {
+    static long count;
+    if (++count == setting("SHIM_FULL_AT"))
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    note("allocate", wanted->allocationSize);
+    return REAL(vkAllocateMemory)(device, wanted, hooks, memory);
+}
+
+static VkResult map(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+                    VkMemoryMapFlags flags, void **bytes) {
+    note("map", 1);
+    return REAL(vkMapMemory)(device, memory, offset, size, flags, bytes);
+}
+
+static VkResult record(VkCommandBuffer commands, const VkCommandBufferBeginInfo *how) {
+    note("record", 1);
+    return REAL(vkBeginCommandBuffer)(commands, how);
+}
+
+static VkResult compile(VkDevice device, VkPipelineCache cache, uint32_t count,
+                        const VkComputePipelineCreateInfo *wanted,
+                        const VkAllocationCallbacks *hooks, VkPipeline *pipelines) {
+    note("compile", count);
+    return REAL(vkCreateComputePipelines)(device, cache, count, wanted, hooks, pipelines);
+}
+
+static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *work, VkFence fence) {
+    note("submit", (unsigned long long)(uintptr_t)work->pCommandBuffers[0]);
+    return REAL(vkQueueSubmit)(queue, count, work, fence);
+}
+
+static VkResult await(VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all,
+                      uint64_t timeout) {
+    const VkResult result = REAL(vkWaitForFences)(device, count, fences, all, timeout);
+    const char *path = getenv("SHIM_LOST");
+    return path && access(path, F_OK) == 0 ? VK_ERROR_DEVICE_LOST : result;
+}
+
+static void describe(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
+    REAL(vkGetPhysicalDeviceProperties)(device, properties);
+    if (setting("SHIM_KIND"))
+        properties->deviceType = (VkPhysicalDeviceType)setting("SHIM_KIND");
+    if (setting("SHIM_OLD"))
+        properties->apiVersion = VK_API_VERSION_1_1;
+}
+
+__attribute__((visibility("default"))) PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance asked_of,
+                                                                                const char *name);
+
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance asked_of, const char *name) {
+    static const struct {
+        const char *name;
+        PFN_vkVoidFunction function;
+    } ours[] = {
+        {"vkAllocateMemory", (PFN_vkVoidFunction)allocate},
+        {"vkMapMemory", (PFN_vkVoidFunction)map},
+        {"vkBeginCommandBuffer", (PFN_vkVoidFunction)record},
+        {"vkCreateComputePipelines", (PFN_vkVoidFunction)compile},
+        {"vkQueueSubmit", (PFN_vkVoidFunction)submit},
+        {"vkWaitForFences", (PFN_vkVoidFunction)await},
+        {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)describe},
+    };
+    const void *entry = dlsym(dlopen(getenv("SHIM_LOADER"), RTLD_NOW), "vkGetInstanceProcAddr");
+    memcpy((void *)&find_real, (const void *)&entry, sizeof find_real);
+    instance = asked_of;
+    for (size_t i = 0; i < sizeof ours / sizeof ours[0]; i++)
+        if (strcmp(name, ours[i].name) == 0)
+            return ours[i].function;
+    return find_real(instance, name);
+}
