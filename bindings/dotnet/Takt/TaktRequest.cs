@@ -11,22 +11,16 @@ namespace Takt;
 /// </summary>
 public sealed class TaktRequest : IDisposable
 {
-    private readonly NativeHandle handle;
+    private readonly Work work;
     private readonly NewsPump news;
-    private readonly CancellationToken cancellation;
-    private readonly CancellationTokenRegistration registration;
 
     /// <summary>Its lock is the right to read.</summary>
     private readonly EventBuffer buffer = new();
-    private volatile bool isDisposed;
 
     private TaktRequest(NativeHandle handle, NewsPump news, CancellationToken cancellation)
     {
-        this.handle = handle;
+        work = new Work(nameof(TaktRequest), handle, Functions.RequestCancel, cancellation);
         this.news = news;
-        this.cancellation = cancellation;
-        // Weakly, or a token that lasts as long as the program would keep a dropped request open.
-        registration = cancellation.Register(CancelIfAlive, new WeakReference<TaktRequest>(this));
     }
 
     /// <summary>How the request went, once all of it has been read. Until then, null.</summary>
@@ -109,31 +103,13 @@ public sealed class TaktRequest : IDisposable
     }
 
     /// <summary>Ends the request. Its remaining events, and its end, can still be read.</summary>
-    public void Cancel()
-    {
-        try
-        {
-            if (handle.IsClosed)
-                return;
-            using var call = Call.On(handle);
-            call.Run(Functions.RequestCancel);
-        }
-        catch (Exception cause) when (cause is TaktWorkerException or ObjectDisposedException)
-        {
-            // It has ended already.
-        }
-    }
+    public void Cancel() => work.Cancel();
 
     /// <summary>
     /// Cancels the request if it is still running. A read that is waiting, on any thread, throws
     /// <see cref="ObjectDisposedException"/>.
     /// </summary>
-    public void Dispose()
-    {
-        isDisposed = true;
-        Cancel();
-        Free();
-    }
+    public void Dispose() => work.Dispose();
 
     /// <summary>The time that it has waited already counts against its deadline.</summary>
     internal static unsafe TaktRequest Submit(
@@ -172,12 +148,6 @@ public sealed class TaktRequest : IDisposable
         }
     }
 
-    private static void CancelIfAlive(object? reference)
-    {
-        if (((WeakReference<TaktRequest>)reference!).TryGetTarget(out TaktRequest? request))
-            request.Cancel();
-    }
-
     private RequestEvent? NextOrNull(TimeSpan timeout, TaktStatus tolerated)
     {
         uint timeoutMs = Members.Milliseconds(timeout, nameof(timeout));
@@ -205,7 +175,7 @@ public sealed class TaktRequest : IDisposable
     /// <summary>Brings the library's next event into the buffer.</summary>
     private unsafe bool Advance(uint timeoutMs, TaktStatus tolerated)
     {
-        using var call = Call.On(handle);
+        using var call = Call.On(work.Handle);
         call.Pass(timeoutMs);
         IntPtr* next = call.PassNew<IntPtr>();
         bool hasEvent = call.Check(Functions.RequestNext, tolerated);
@@ -214,24 +184,9 @@ public sealed class TaktRequest : IDisposable
         if (hasEvent)
             buffer.Fill(call, *next);
         if (buffer.IsAtEnd)
-            Free();
+            work.Free();
         return hasEvent;
     }
 
-    private void ThrowIfStopped()
-    {
-        if (isDisposed)
-            throw new ObjectDisposedException(nameof(TaktRequest));
-        if (cancellation.IsCancellationRequested && !buffer.IsAtEnd)
-        {
-            Free();
-            throw new OperationCanceledException(cancellation);
-        }
-    }
-
-    private void Free()
-    {
-        registration.Dispose();
-        handle.Dispose();
-    }
+    private void ThrowIfStopped() => work.ThrowIfStopped(buffer.IsAtEnd);
 }

@@ -10,23 +10,17 @@ namespace Takt;
 /// </summary>
 public sealed class TaktTranscription : IDisposable
 {
-    private readonly NativeHandle handle;
-    private readonly CancellationToken cancellation;
-    private readonly CancellationTokenRegistration registration;
+    private readonly Work work;
 
     /// <summary>The right to read.</summary>
     private readonly object gate = new();
     private bool isAtEnd;
-    private volatile bool isDisposed;
 
     private TaktTranscription(NativeHandle handle, CancellationToken cancellation)
     {
-        this.handle = handle;
-        this.cancellation = cancellation;
+        work = new Work(
+            nameof(TaktTranscription), handle, Functions.TranscriptionCancel, cancellation);
         ReadInfo();
-        // Weakly, or a token that lasts as long as the program would keep a dropped one open.
-        var reference = new WeakReference<TaktTranscription>(this);
-        registration = cancellation.Register(CancelIfAlive, reference);
     }
 
     /// <summary>Such as "en". Null until it is known.</summary>
@@ -81,31 +75,13 @@ public sealed class TaktTranscription : IDisposable
         await Threads.Run(ReadToEnd, CancellationToken.None).ConfigureAwait(false);
 
     /// <summary>Ends the work. Reading then throws <see cref="TaktCancelledException"/>.</summary>
-    public void Cancel()
-    {
-        try
-        {
-            if (handle.IsClosed)
-                return;
-            using var call = Call.On(handle);
-            call.Run(Functions.TranscriptionCancel);
-        }
-        catch (Exception cause) when (cause is TaktWorkerException or ObjectDisposedException)
-        {
-            // It has ended already.
-        }
-    }
+    public void Cancel() => work.Cancel();
 
     /// <summary>
     /// Ends the work if it is still going on. A read that is waiting, on any thread, throws
     /// <see cref="ObjectDisposedException"/>.
     /// </summary>
-    public void Dispose()
-    {
-        isDisposed = true;
-        Cancel();
-        Free();
-    }
+    public void Dispose() => work.Dispose();
 
     internal static unsafe TaktTranscription Start(
         Resource model,
@@ -128,15 +104,9 @@ public sealed class TaktTranscription : IDisposable
         return new TaktTranscription(handle, cancellation);
     }
 
-    private static void CancelIfAlive(object? reference)
-    {
-        if (((WeakReference<TaktTranscription>)reference!).TryGetTarget(out var transcription))
-            transcription.Cancel();
-    }
-
     private unsafe Segment? Advance(uint timeoutMs)
     {
-        using var call = Call.On(handle);
+        using var call = Call.On(work.Handle);
         call.Pass(timeoutMs);
         IntPtr* next = call.PassNew<IntPtr>();
         call.Check(Functions.TranscriptionNext);
@@ -144,33 +114,18 @@ public sealed class TaktTranscription : IDisposable
         if (*next != IntPtr.Zero)
             return new Segment(*call.View<takt_segment>(*next), call);
         isAtEnd = true;
-        Free();
+        work.Free();
         return null;
     }
 
     private unsafe void ReadInfo()
     {
-        using var call = Call.On(handle);
+        using var call = Call.On(work.Handle);
         var info = call.View<takt_transcription_info>(call.Run(Functions.TranscriptionGetInfo));
         Language = call.ReadOptionalString(info->language);
         Duration = Members.Seconds(info->seconds);
         Done = Members.Seconds(info->done_seconds);
     }
 
-    private void ThrowIfStopped()
-    {
-        if (isDisposed)
-            throw new ObjectDisposedException(nameof(TaktTranscription));
-        if (cancellation.IsCancellationRequested && !isAtEnd)
-        {
-            Free();
-            throw new OperationCanceledException(cancellation);
-        }
-    }
-
-    private void Free()
-    {
-        registration.Dispose();
-        handle.Dispose();
-    }
+    private void ThrowIfStopped() => work.ThrowIfStopped(isAtEnd);
 }
