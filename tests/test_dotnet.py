@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import abi
+import losable_gpu
 import numpy as np
 import psutil
 import pytest
@@ -198,6 +199,14 @@ def test_behaviour(command, platform, mode, group):
     assert done.stderr.splitlines() == [f"passed {name}" for name in check_names(group)]
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("mode", MODES)
+def test_gpus(command, platform, mode, tmp_path):
+    environment = losable_gpu.environment(tmp_path)
+    done = run("timeout", 120, *command(platform, mode, "Gpus"), env=environment)
+    assert re.findall(r"^passed (\w+)", done.stderr, re.MULTILINE) == check_names("Gpus")
+
+
 @pytest.fixture(scope="module")
 def real_answer(real_model):
     options = ("--max-tokens", 16, "--temperature", 0.8, "--seed", 1, "--hash")
@@ -370,6 +379,7 @@ def test_windows_gives_the_bits_of_linux(windows_dotnet, windows_folder, models,
 ENUM_PREFIXES = {
     "TaktStatus": "TAKT_ERR_",
     "CpuPriority": "TAKT_CPU_",
+    "GpuKind": "TAKT_GPU_",
     "KvType": "TAKT_KV_",
     "CacheUse": "TAKT_CACHE_",
     "TokenizeFlags": "TAKT_TOKENIZE_",

@@ -21,7 +21,7 @@ FRAME = struct.Struct("<IIQ")
 BLOCK_BYTES = 9 * 16
 
 
-def start(version=f"{VERSION}/2", heartbeat_ms="60000"):
+def start(version=f"{VERSION}/3", heartbeat_ms="60000"):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([BUILD / "takt-worker", version, heartbeat_ms], **pipes)
 
@@ -95,7 +95,7 @@ def test_the_worker_leaves_when_its_input_ends_in_mid_frame():
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [({"version": f"{VERSION}/1"}, f"{VERSION}/2"), ({"heartbeat_ms": "0"}, "heartbeat")],
+    [({"version": f"{VERSION}/2"}, f"{VERSION}/3"), ({"heartbeat_ms": "0"}, "heartbeat")],
 )
 def test_a_host_that_does_not_match_is_refused(arguments, cause):
     with start(**arguments) as worker:

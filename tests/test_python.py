@@ -13,6 +13,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import abi
+import losable_gpu
 import numpy as np
 import psutil
 import pytest
@@ -20,7 +21,7 @@ import sounds
 from huggingface_hub import snapshot_download
 from media_models import picture_bytes, write_picture_model
 from onnx_models import find_library
-from support import ROOT, run, shared_file, takt_json
+from support import BUILD, ROOT, run, shared_file, takt_json
 from toy_model import TOKENIZER, token_of, write_toy_model
 
 # A sanitized library cannot be loaded into an ordinary Python.
@@ -75,6 +76,7 @@ def test_structs_and_constants_are_those_of_the_header(takt):
         ("TAKT_ERR_", takt.Status),
         ("TAKT_FINISH_", takt.Finish),
         ("TAKT_RUNG_", takt.Rung),
+        ("TAKT_GPU_", takt.GpuKind),
     ]:
         theirs = [
             line for line in committed if line.startswith(prefix) and "FINISH_NONE" not in line
@@ -91,6 +93,12 @@ def test_an_answer_has_the_programs_bits(takt, model, toy_folder):
         assert (answer.text, list(answer.tokens)) == (expected["text"], expected["tokens"])
         assert f"{answer.result.logits_hash:016x}" == expected["logits_hash"]
         assert answer.result.finish is takt.Finish.MAX_TOKENS
+
+
+def test_a_gpu_is_listed_and_gives_the_cpus_tokens_until_it_is_lost(toy_folder, tmp_path):
+    package = {"PYTHONPATH": ROOT / "bindings/python", "TAKT_LIBRARY": BUILD / "libtakt.so"}
+    environment = losable_gpu.environment(tmp_path) | package
+    run(sys.executable, ROOT / "tests/python_on_gpu.py", toy_folder, env=environment)
 
 
 def test_findings_are_the_doctors(takt, model, toy_folder, tmp_path):

@@ -68,6 +68,7 @@ static void run_runtime_get_info(takt_call *call) {
     takt_wire_attach(call, info, sizeof *info);
     attach_string(call, info->isa);
     attach_string(call, info->cache_folder);
+    attach_string(call, info->gpu);
 }
 
 static void run_runtime_wait(takt_call *call) {
@@ -80,6 +81,21 @@ static void run_runtime_wake(takt_call *call) {
 
 static void run_runtime_stalled_ms(takt_call *call) {
     RESULT.number = takt_runtime_stalled_ms(POINTER(0));
+}
+
+static void run_gpu_info_init(takt_call *call) {
+    takt_gpu_info_init(POINTER(0), SIZE(1));
+}
+
+static void run_gpu_describe(takt_call *call) {
+    takt_gpu_info *info = POINTER(1);
+    RESULT.number = takt_gpu_describe(NUMBER(0), info, POINTER(2));
+    if (RESULT.number == TAKT_OK)
+        attach_string(call, info->lacks);
+}
+
+static void run_runtime_device_status(takt_call *call) {
+    RESULT.number = takt_runtime_device_status(POINTER(0), POINTER(1));
 }
 
 static void run_model_options_init(takt_call *call) {
@@ -416,6 +432,9 @@ static const struct {
     {"takt_runtime_wait", run_runtime_wait},
     {"takt_runtime_wake", run_runtime_wake},
     {"takt_runtime_stalled_ms", run_runtime_stalled_ms},
+    {"takt_gpu_info_init", run_gpu_info_init},
+    {"takt_gpu_describe", run_gpu_describe},
+    {"takt_runtime_device_status", run_runtime_device_status},
     {"takt_model_options_init", run_model_options_init},
     {"takt_plan_init", run_plan_init},
     {"takt_model_plan", run_model_plan},

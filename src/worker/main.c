@@ -32,6 +32,8 @@ static void serve(void) {
         takt_system_unlock(TAKT_INPUT_LOCK);
 
         takt_functions_run(&call);
+        /* Before the reply, so that whoever hears of the loss makes its next call elsewhere. */
+        takt_heartbeat_quit_if_gpu_is_lost();
         atomic_fetch_add(&idle_threads, 1);
         takt_wire_reply(&call);
     }
@@ -74,6 +76,7 @@ int main(int argc, char **argv) {
         takt_worker_quit("the system refused a thread");
     for (;;) {
         takt_system_sleep(heartbeat_ms);
+        takt_heartbeat_quit_if_gpu_is_lost();
         takt_heartbeat_send();
     }
 }

@@ -13,7 +13,7 @@
 #include "base/common.h"
 
 /* The number after the release changes whenever the frames do. */
-#define TAKT_WIRE_VERSION TAKT_VERSION "/2"
+#define TAKT_WIRE_VERSION TAKT_VERSION "/3"
 
 enum {
     TAKT_WIRE_ALIGNMENT = 8,
@@ -31,7 +31,9 @@ typedef enum takt_frame_kind {
     /* A takt_progress_report, for the call whose id was given as `progress_user`. */
     TAKT_FRAME_PROGRESS = 4,
     /* A uint64_t: takt_runtime_stalled_ms(), or 0 while there is no runtime. */
-    TAKT_FRAME_HEARTBEAT = 5
+    TAKT_FRAME_HEARTBEAT = 5,
+    /* Empty. The worker is about to end, because its GPU has been lost. */
+    TAKT_FRAME_GPU_LOST = 6
 } takt_frame_kind;
 
 typedef struct takt_frame {

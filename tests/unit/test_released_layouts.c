@@ -23,9 +23,18 @@ static void structs_have_only_grown_since_their_first_release(void **state) {
     EXPECT_GROWTH(takt_event, result, 40, is_reasoning, 48);
 }
 
+static void the_members_for_gpus_lie_beyond_the_earlier_sizes(void **state) {
+    (void)state;
+    EXPECT_GROWTH(takt_runtime_options, lock_memory, 56, device, 64);
+    EXPECT_GROWTH(takt_runtime_info, cache_folder, 24, gpu, 32);
+    EXPECT_GROWTH(takt_model_options, kept_states, 112, device, 120);
+    EXPECT_GROWTH(takt_plan, states, 128, gpu_bytes, 136);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(structs_have_only_grown_since_their_first_release),
+        cmocka_unit_test(the_members_for_gpus_lie_beyond_the_earlier_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -51,6 +51,25 @@ public enum TaktStatus
 
     /// <summary>The self-check failed.</summary>
     Check = 15,
+
+    /// <summary>There is no usable GPU, or it has been lost.</summary>
+    Device = 16,
+}
+
+/// <summary>The device "gpu" is the first of these kinds that the machine has.</summary>
+public enum GpuKind
+{
+    /// <summary>It has memory of its own.</summary>
+    Discrete = 0,
+
+    /// <summary>It shares the CPU's memory.</summary>
+    Integrated = 1,
+
+    /// <summary>A virtual machine's, or of no other kind.</summary>
+    Virtual = 2,
+
+    /// <summary>A driver that runs on the CPU. It is used only if it is named.</summary>
+    Software = 3,
 }
 
 /// <summary>How the system weighs takt's threads against others that want the same core.</summary>

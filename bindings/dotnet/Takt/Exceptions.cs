@@ -1,6 +1,8 @@
 namespace Takt;
 
-/// <summary>A failure of takt's. The runtime and its models can still be used after it.</summary>
+/// <summary>
+/// A failure of takt's. Unless a GPU was lost, the runtime and its models can still be used.
+/// </summary>
 public class TaktException : Exception
 {
     internal TaktException(TaktStatus status, string message, Exception? cause = null)
@@ -26,6 +28,7 @@ public class TaktException : Exception
         TaktStatus.System => new TaktSystemException(message),
         TaktStatus.Deadline => new TaktDeadlineException(message),
         TaktStatus.Check => new TaktCheckException(message),
+        TaktStatus.Device => new TaktDeviceException(message),
         _ => new TaktException(status, message),
     };
 }
@@ -128,6 +131,15 @@ public sealed class TaktCheckException : TaktException
 
     /// <summary>From <see cref="TaktModel.Check"/>, what it had found. Otherwise null.</summary>
     public Checkup? Checkup { get; internal set; }
+}
+
+/// <summary>
+/// There is no usable GPU, or it has been lost. After a loss, an isolated runtime replaces its
+/// worker and goes on. Any other must be replaced by a new runtime.
+/// </summary>
+public sealed class TaktDeviceException : TaktException
+{
+    internal TaktDeviceException(string message) : base(TaktStatus.Device, message) { }
 }
 
 /// <summary>

@@ -2,7 +2,7 @@ using Takt.Native;
 
 namespace Takt;
 
-/// <summary>The most that a runtime's threads can do on this machine, at this moment.</summary>
+/// <summary>The most that a runtime's threads, or a model's GPU, can do at this moment.</summary>
 public sealed class MachineRates
 {
     internal MachineRates(in takt_rates native)

@@ -2,7 +2,9 @@ using Takt.Native;
 
 namespace Takt;
 
-/// <summary>Where a model's bytes go. The parts add up to <see cref="TotalBytes"/>.</summary>
+/// <summary>
+/// Where a model's bytes go. The parts add up to <see cref="TotalBytes"/>; the GPU's are apart.
+/// </summary>
 public sealed class MemoryPlan
 {
     internal MemoryPlan(in takt_plan native)
@@ -24,6 +26,10 @@ public sealed class MemoryPlan
         StateBytes = (long)native.state_bytes;
         MediaBytes = (long)native.media_bytes;
         States = (long)native.states;
+        GpuBytes = (long)native.gpu_bytes;
+        GpuWeightBytes = (long)native.gpu_weight_bytes;
+        GpuKvBytes = (long)native.gpu_kv_bytes;
+        GpuScratchBytes = (long)native.gpu_scratch_bytes;
     }
 
     /// <summary>The longest prompt plus answer.</summary>
@@ -76,4 +82,20 @@ public sealed class MemoryPlan
 
     /// <summary>What <see cref="StateBytes"/> holds: each stream's, and the kept ones.</summary>
     public long States { get; }
+
+    /// <summary>
+    /// On a GPU, the sum of its three parts, a draft model's included. <see cref="WeightBytes"/> is
+    /// then only those on their way there, and <see cref="KvBytes"/> and <see cref="StateBytes"/>
+    /// are 0.
+    /// </summary>
+    public long GpuBytes { get; }
+
+    /// <summary>The packed weights on the GPU.</summary>
+    public long GpuWeightBytes { get; }
+
+    /// <summary>The keys, values and states on the GPU.</summary>
+    public long GpuKvBytes { get; }
+
+    /// <summary>Activations and logits on the GPU.</summary>
+    public long GpuScratchBytes { get; }
 }

@@ -98,6 +98,12 @@ public sealed class ModelOptions
     /// </summary>
     public int? KeptStates { get; set; }
 
+    /// <summary>
+    /// "cpu" keeps this model off the runtime's GPU, as one that takes pictures or speech must be.
+    /// The default is the runtime's device.
+    /// </summary>
+    public string? Device { get; set; }
+
     internal ModelOptions Snapshot()
     {
         var copy = (ModelOptions)MemberwiseClone();
@@ -128,5 +134,6 @@ public sealed class ModelOptions
         Members.Set(ref native->format_bytes, FormatBytes);
         Members.Set(ref native->media_bytes, MediaBytes);
         Members.Set(ref native->kept_states, KeptStates);
+        call.SetString(ref native->device, Device);
     }
 }

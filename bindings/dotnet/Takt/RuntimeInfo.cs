@@ -11,6 +11,8 @@ public sealed unsafe class RuntimeInfo
         Threads = (int)native.threads;
         MemoryBytes = (long)native.memory_bytes;
         CacheFolder = call.ReadString(native.cache_folder);
+        Gpu = call.ReadOptionalString(native.gpu);
+        GpuMemoryBytes = (long)native.gpu_memory_bytes;
         LibraryVersion = version;
     }
 
@@ -25,6 +27,12 @@ public sealed unsafe class RuntimeInfo
 
     /// <summary>Where packed models are kept, or "" if nowhere.</summary>
     public string CacheFolder { get; }
+
+    /// <summary>The name of the GPU that models run on, or null.</summary>
+    public string? Gpu { get; }
+
+    /// <summary>The budget for that GPU's memory.</summary>
+    public long GpuMemoryBytes { get; }
 
     /// <summary>The version of the native library that is running.</summary>
     public Version LibraryVersion { get; }

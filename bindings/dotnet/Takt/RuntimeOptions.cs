@@ -39,6 +39,18 @@ public sealed class RuntimeOptions
     public bool LockMemory { get; set; }
 
     /// <summary>
+    /// Where models run: "cpu", the default, "gpu", or "gpu:" and a GPU's number or part of its
+    /// name. A software driver is used only if it is named.
+    /// </summary>
+    public string? Device { get; set; }
+
+    /// <summary>
+    /// The most of the GPU's memory that takt may take, apart from <see cref="MemoryBytes"/>. The
+    /// default, and the most that counts, is all that is free now.
+    /// </summary>
+    public long? GpuMemoryBytes { get; set; }
+
+    /// <summary>
     /// Run the library in a child process that is restarted if it dies, so that no native crash can
     /// reach this one.
     /// </summary>
@@ -93,6 +105,8 @@ public sealed class RuntimeOptions
         native->cpu_priority = CpuPriority;
         Members.Set(ref native->step_ms, StepTime);
         native->lock_memory = LockMemory.ToByte();
+        call.SetString(ref native->device, Device);
+        Members.Set(ref native->gpu_memory_bytes, GpuMemoryBytes);
     }
 
     private static void RequireTimeout(TimeSpan time, string name)

@@ -17,6 +17,7 @@ public sealed unsafe class TaktRuntime : IDisposable
 
     /// <summary>Starts the threads, here or in a worker process.</summary>
     /// <exception cref="TaktInstallationException">The native files cannot be used.</exception>
+    /// <exception cref="TaktDeviceException">The GPU that is asked for cannot be used.</exception>
     public TaktRuntime(RuntimeOptions? options = null) =>
         host = new Host((options ?? new RuntimeOptions()).Snapshot(), out share);
 
@@ -133,6 +134,14 @@ public sealed unsafe class TaktRuntime : IDisposable
         call.Check(Functions.RuntimeCheck);
     }
 
+    /// <summary>For a watchdog: returns unless the runtime's GPU has been lost.</summary>
+    /// <exception cref="TaktDeviceException">It has been.</exception>
+    public void CheckDevice()
+    {
+        using Call call = BeginCall(out _);
+        call.Check(Functions.RuntimeDeviceStatus);
+    }
+
     /// <summary>
     /// For a watchdog: how long the engine has had work without finishing a step. Zero while it is
     /// idle.
@@ -150,6 +159,17 @@ public sealed unsafe class TaktRuntime : IDisposable
         while (WordsFor((uint)names.Count, Functions.IsaName) is { Length: > 0 } name)
             names.Add(name);
         return names;
+    }
+
+    /// <summary>This machine's GPUs, in the order of their numbers. There may be none.</summary>
+    /// <remarks>It loads the system's drivers, whose memory is in no plan.</remarks>
+    public IReadOnlyList<GpuInfo> GetGpus()
+    {
+        using Call keepsHostOpen = BeginCall(out Session session);
+        List<GpuInfo> gpus = [];
+        while (GpuInfo.Read(session.Engine, gpus.Count) is { } gpu)
+            gpus.Add(gpu);
+        return gpus;
     }
 
     /// <summary>Loads ONNX Runtime as an encoder would, and gives its version.</summary>

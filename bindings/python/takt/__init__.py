@@ -9,6 +9,7 @@ Options and results have the names that takt.h gives and documents.
 from ._calls import isa_names, version
 from ._encoder import Encoder, EncoderInfo, EncoderOptions, onnxruntime_version
 from ._errors import Error, Status
+from ._gpu import GpuInfo, GpuKind, gpus
 from ._model import Model
 from ._options import ChatOptions, Message, ModelOptions, RequestOptions, RuntimeOptions
 from ._picture import Picture, PictureInfo
@@ -29,6 +30,8 @@ __all__ = [
     "Error",
     "Event",
     "Finish",
+    "GpuInfo",
+    "GpuKind",
     "Job",
     "JobOptions",
     "Message",
@@ -57,6 +60,7 @@ __all__ = [
     "TranscriptionInfo",
     "TranscriptionOptions",
     "Verdict",
+    "gpus",
     "isa_names",
     "onnxruntime_version",
     "version",

@@ -17,10 +17,11 @@ class Status(IntEnum):
     SYSTEM = 13
     DEADLINE = 14
     CHECK = 15
+    DEVICE = 16
 
 
 class Error(Exception):
-    """The library refused or failed a call. Everything that was open is still usable."""
+    """The library refused or failed a call. Unless a GPU was lost, everything is still usable."""
 
     def __init__(self, status: Status, message: str) -> None:
         super().__init__(status, message)

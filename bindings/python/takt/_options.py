@@ -43,6 +43,8 @@ class RuntimeOptions(TypedDict, total=False):
     cpu_priority: Literal["inherited", "idle", "low", "high"]
     step_ms: int
     lock_memory: bool
+    device: str
+    gpu_memory_bytes: int
 
 
 class ModelOptions(TypedDict, total=False):
@@ -65,6 +67,7 @@ class ModelOptions(TypedDict, total=False):
     format_bytes: int
     media_bytes: int
     kept_states: int
+    device: Literal["cpu"]
 
 
 class ChatOptions(TypedDict, total=False):

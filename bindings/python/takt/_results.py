@@ -24,6 +24,8 @@ class RuntimeInfo:
     threads: int
     memory_bytes: int
     cache_folder: str = ""
+    gpu: str | None = None
+    gpu_memory_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Plan:
     state_bytes: int = 0
     media_bytes: int = 0
     states: int = 0
+    gpu_bytes: int = 0
+    gpu_weight_bytes: int = 0
+    gpu_kv_bytes: int = 0
+    gpu_scratch_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -140,7 +146,7 @@ class Answer:
 _Value = TypeVar("_Value", bound="DataclassInstance")
 
 
-def copied(kind: type[_Value], struct: Structure, **given: object) -> _Value:
+def copied(kind: type[_Value], struct: Structure, /, **given: object) -> _Value:
     """From the struct's members of the same names, but for those that are given."""
     members = {field.name: getattr(struct, field.name) for field in fields(kind)} | given
     return kind(**{name: _plain(value) for name, value in members.items()})

@@ -26,6 +26,11 @@ class Runtime(Handle):
         with self._use() as runtime:
             call("runtime_check", runtime)
 
+    def check_device(self) -> None:
+        """Fails with the status `DEVICE` once the GPU is lost. Only a new runtime can use it."""
+        with self._use() as runtime:
+            call("runtime_device_status", runtime)
+
     def stalled_ms(self) -> int:
         """For a watchdog: how long the engine has had work without finishing a step."""
         with self._use() as runtime:

@@ -43,6 +43,8 @@ class RuntimeOptions(Structure):
         ("cpu_priority", c_int),
         ("step_ms", c_uint32),
         ("lock_memory", c_bool),
+        ("device", c_char_p),
+        ("gpu_memory_bytes", c_uint64),
     )
 
 
@@ -52,6 +54,21 @@ class RuntimeInfo(Structure):
         ("threads", c_uint32),
         ("memory_bytes", c_uint64),
         ("cache_folder", c_char_p),
+        ("gpu", c_char_p),
+        ("gpu_memory_bytes", c_uint64),
+    )
+
+
+class GpuInfo(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("kind", c_int),
+        ("name", c_char * 256),
+        ("driver", c_char * 256),
+        ("memory_bytes", c_uint64),
+        ("free_bytes", c_uint64),
+        ("lacks", c_char_p),
+        ("uses_matrices", c_bool),
     )
 
 
@@ -79,6 +96,7 @@ class ModelOptions(Structure):
         ("format_bytes", c_uint64),
         ("media_bytes", c_uint64),
         ("kept_states", c_uint32),
+        ("device", c_char_p),
     )
 
 
@@ -102,6 +120,10 @@ class Plan(Structure):
         ("state_bytes", c_uint64),
         ("media_bytes", c_uint64),
         ("states", c_uint64),
+        ("gpu_bytes", c_uint64),
+        ("gpu_weight_bytes", c_uint64),
+        ("gpu_kv_bytes", c_uint64),
+        ("gpu_scratch_bytes", c_uint64),
     )
 
 

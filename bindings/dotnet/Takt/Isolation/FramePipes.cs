@@ -45,7 +45,7 @@ internal sealed unsafe class FramePipes(Stream toWorker, Stream fromWorker)
         Fill(readBuffer, sizeof(Frame));
         fixed (byte* start = readBuffer)
             frame = *(Frame*)start;
-        bool isKnown = frame.Kind is >= FrameKind.Hello and <= FrameKind.Heartbeat;
+        bool isKnown = frame.Kind is >= FrameKind.Hello and <= FrameKind.GpuLost;
         if (!isKnown || frame.Size > Wire.MaxFrameBytes)
             throw new InvalidDataException();
 

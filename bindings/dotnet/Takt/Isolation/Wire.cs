@@ -7,7 +7,7 @@ internal static class Wire
 {
     public const int MaxFrameBytes = 1 << 30;
 
-    public static string Version => $"{Native.NativeFiles.Version}/2";
+    public static string Version => $"{Native.NativeFiles.Version}/3";
 }
 
 internal enum FrameKind : uint
@@ -17,6 +17,7 @@ internal enum FrameKind : uint
     Reply = 3,
     Progress = 4,
     Heartbeat = 5,
+    GpuLost = 6,
 }
 
 internal struct Frame

@@ -19,6 +19,7 @@ internal sealed unsafe class WorkerEngine : Engine
     private readonly Dictionary<long, Mailbox> pending = [];
 
     private IntPtr progressFunction;
+    private volatile bool hasLostGpu;
     private volatile string? killedBecause;
     private volatile string? failure;
 
@@ -39,6 +40,8 @@ internal sealed unsafe class WorkerEngine : Engine
     public Task<string> Ended => ended.Task;
 
     public override bool IsAlive => failure == null;
+
+    public override bool HasLostGpu => hasLostGpu;
 
     public override IntPtr ProgressFunction => progressFunction;
 
@@ -147,6 +150,8 @@ internal sealed unsafe class WorkerEngine : Engine
             watchdog.Feed();
             if (frame.Kind == FrameKind.Heartbeat && frame.Size == sizeof(long))
                 watchdog.HearHeartbeat(BitConverter.ToInt64(payload, 0));
+            if (frame.Kind == FrameKind.GpuLost)
+                hasLostGpu = true;
             lock (pending)
             {
                 if (pending.TryGetValue(frame.CallId, out Mailbox? mailbox))

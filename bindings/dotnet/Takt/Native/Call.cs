@@ -199,7 +199,7 @@ internal sealed unsafe class Call : IDisposable
     public bool Check(Function function, TaktStatus tolerated)
     {
         takt_error* error = PassNew<takt_error>();
-        var status = (TaktStatus)Run(function).Number;
+        TaktStatus status = RunForStatus(function);
         if (status == TaktStatus.Ok || status == tolerated)
             return status == TaktStatus.Ok;
 
@@ -250,6 +250,19 @@ internal sealed unsafe class Call : IDisposable
             handle.DangerousRelease();
         heldHandles.Clear();
         spare = this;
+    }
+
+    private TaktStatus RunForStatus(Function function)
+    {
+        try
+        {
+            return (TaktStatus)Run(function).Number;
+        }
+        catch (TaktWorkerException death) when (Engine.HasLostGpu)
+        {
+            // The same class as in this process.
+            throw new TaktDeviceException(death.Message);
+        }
     }
 
     private ref Value NextArgument()

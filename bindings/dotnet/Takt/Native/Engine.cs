@@ -5,6 +5,9 @@ internal abstract unsafe class Engine : IDisposable
 {
     public virtual bool IsAlive => true;
 
+    /// <summary>Whether that is why a worker has ended.</summary>
+    public virtual bool HasLostGpu => false;
+
     /// <summary>A <c>takt_progress_fn</c> whose user is the id of a call with a listener.</summary>
     public abstract IntPtr ProgressFunction { get; }
 

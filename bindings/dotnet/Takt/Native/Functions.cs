@@ -56,6 +56,21 @@ internal static partial class Functions
         nameof(takt_runtime_stalled_ms), a => takt_runtime_stalled_ms(a[0]));
 
     [LibraryImport(Library)]
+    private static partial void takt_gpu_info_init(IntPtr info, nuint structSize);
+    public static readonly Function GpuInfoInit = new(
+        nameof(takt_gpu_info_init), a => takt_gpu_info_init(a[0], a[1]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_gpu_describe(uint index, IntPtr info, IntPtr error);
+    public static readonly Function GpuDescribe = new(
+        nameof(takt_gpu_describe), a => takt_gpu_describe(a[0], a[1], a[2]));
+
+    [LibraryImport(Library)]
+    private static partial uint takt_runtime_device_status(IntPtr runtime, IntPtr error);
+    public static readonly Function RuntimeDeviceStatus = new(
+        nameof(takt_runtime_device_status), a => takt_runtime_device_status(a[0], a[1]));
+
+    [LibraryImport(Library)]
     private static partial void takt_model_options_init(IntPtr options, nuint structSize);
     public static readonly Function ModelOptionsInit = new(
         nameof(takt_model_options_init), a => takt_model_options_init(a[0], a[1]));

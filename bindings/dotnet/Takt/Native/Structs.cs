@@ -27,6 +27,8 @@ internal struct takt_runtime_options
     public CpuPriority cpu_priority;
     public uint step_ms;
     public byte lock_memory;
+    public IntPtr device;
+    public ulong gpu_memory_bytes;
 }
 
 internal struct takt_runtime_info
@@ -35,6 +37,20 @@ internal struct takt_runtime_info
     public uint threads;
     public ulong memory_bytes;
     public IntPtr cache_folder;
+    public IntPtr gpu;
+    public ulong gpu_memory_bytes;
+}
+
+internal unsafe struct takt_gpu_info
+{
+    public uint struct_size;
+    public GpuKind kind;
+    public fixed byte name[256];
+    public fixed byte driver[256];
+    public ulong memory_bytes;
+    public ulong free_bytes;
+    public IntPtr lacks;
+    public byte uses_matrices;
 }
 
 internal struct takt_model_options
@@ -61,6 +77,7 @@ internal struct takt_model_options
     public ulong format_bytes;
     public ulong media_bytes;
     public uint kept_states;
+    public IntPtr device;
 }
 
 internal struct takt_plan
@@ -83,6 +100,10 @@ internal struct takt_plan
     public ulong state_bytes;
     public ulong media_bytes;
     public ulong states;
+    public ulong gpu_bytes;
+    public ulong gpu_weight_bytes;
+    public ulong gpu_kv_bytes;
+    public ulong gpu_scratch_bytes;
 }
 
 internal struct takt_model_info
