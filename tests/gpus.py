@@ -75,6 +75,11 @@ class Shim:
             "SHIM_LOST": str(self.lost),
         }
 
+    @property
+    def unvalidated_env(self):
+        """For a child whose stdout must carry nothing else."""
+        return self.env | {"VK_INSTANCE_LAYERS": ""}
+
     def take_calls(self):
         """The amounts of each kind of call since the last time, with mapped memory apart."""
         text = re.sub(r"allocate (\d+)\nmap 1", r"map \1", self.log.read_text())

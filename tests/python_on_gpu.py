@@ -41,7 +41,7 @@ def check_tokens_and_loss(path):
     assert on_gpu.generate("Pump", **options).tokens == expected
     runtime.check_device()
 
-    Path(os.environ["LOSE_GPU"]).touch()
+    Path(os.environ["SHIM_LOST"]).touch()
     assert status_of(on_gpu.generate, "Fan", **options) is takt.Status.DEVICE
     assert status_of(runtime.check_device) is takt.Status.DEVICE
     assert on_cpu.generate("Pump", **options).tokens == expected

@@ -11,7 +11,6 @@ import zipfile
 from pathlib import Path
 
 import abi
-import losable_gpu
 import numpy as np
 import psutil
 import pytest
@@ -201,8 +200,8 @@ def test_behaviour(command, platform, mode, group):
 
 @pytest.mark.parametrize("platform", PLATFORMS)
 @pytest.mark.parametrize("mode", MODES)
-def test_gpus(command, platform, mode, tmp_path):
-    environment = losable_gpu.environment(tmp_path)
+def test_gpus(command, platform, mode, shim):
+    environment = shim.unvalidated_env
     done = run("timeout", 120, *command(platform, mode, "Gpus"), env=environment)
     assert re.findall(r"^passed (\w+)", done.stderr, re.MULTILINE) == check_names("Gpus")
 

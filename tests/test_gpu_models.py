@@ -8,7 +8,6 @@ from hybrid_models import make_draft_head, save_with_draft_head
 from oracle import make_model, mean_kl, random_tokens, save_model, takt_logits
 from support import BUILD, TAKT, run, takt_json
 
-MIB = 1 << 20
 PROMPT = "Bearing 7 runs hot; the pump 7 runs hot; bearing 7 runs"
 SAMPLED = ("--ignore-eos", "--max-tokens", 10, "--temperature", 0.9, "--seed", 5)
 # Steps of up to 16 rows need no cooperative matrices, which a software driver is slow to compile.
@@ -17,7 +16,7 @@ SHORT_STEPS = ("--chunk", 16)
 
 @pytest.fixture(scope="module")
 def with_draft_head(tmp_path_factory):
-    model = make_model("qwen35-shared-keys")
+    model = make_model("qwen35")
     return save_with_draft_head(model, make_draft_head(model), tmp_path_factory.mktemp("qwen35"))
 
 
@@ -47,6 +46,7 @@ def save_kind(kind, folder):
         ("qwen2", ()),
         ("wide", ("--weights", "q4_k_m")),
         ("bitnet", ()),
+        ("qwen35-shared-keys", ()),
         ("lfm2", ()),
         ("gemma3-scaled", ("--kv", "q8")),
     ],

@@ -11,6 +11,7 @@ from serving import CHAT, COMPLETIONS, Server, error_of, events_of, said, wait_u
 from support import takt_json
 from toy_model import token_of
 
+ROUNDING_BYTES = 4 << 16  # What the plan allows a driver for rounding up four buffers.
 SMALL = ("--chunk", 16, "--streams", 4, "--context", 512)
 ASK = {"max_tokens": 6, "ignore_eos": True, "seed": 3}
 # The first four are picked from the GPU's shortlist, and the rest need every logit.
@@ -63,7 +64,7 @@ def test_requests_only_replay_what_the_load_has_run(shim, hybrid):
         assert server.metrics()["takt_gpu_memory_bytes"] == plan["gpu_bytes"]
         expect_no_complaint(server.log_path.read_text())
 
-    assert 0.9 * plan["gpu_bytes"] <= sum(at_load["allocate"]) <= plan["gpu_bytes"]
+    assert plan["gpu_bytes"] - ROUNDING_BYTES <= sum(at_load["allocate"]) <= plan["gpu_bytes"]
     assert len(set(at_load["submit"])) == len(at_load["record"])
     assert serving.keys() == {"submit"}
     assert set(serving["submit"]) <= set(at_load["submit"])

@@ -13,7 +13,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import abi
-import losable_gpu
 import numpy as np
 import psutil
 import pytest
@@ -95,9 +94,9 @@ def test_an_answer_has_the_programs_bits(takt, model, toy_folder):
         assert answer.result.finish is takt.Finish.MAX_TOKENS
 
 
-def test_a_gpu_is_listed_and_gives_the_cpus_tokens_until_it_is_lost(toy_folder, tmp_path):
+def test_a_gpu_is_listed_and_gives_the_cpus_tokens_until_it_is_lost(toy_folder, shim):
     package = {"PYTHONPATH": ROOT / "bindings/python", "TAKT_LIBRARY": BUILD / "libtakt.so"}
-    environment = losable_gpu.environment(tmp_path) | package
+    environment = shim.unvalidated_env | package
     run(sys.executable, ROOT / "tests/python_on_gpu.py", toy_folder, env=environment)
 
 

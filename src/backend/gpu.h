@@ -70,8 +70,9 @@ typedef struct takt_gpu_driver {
 extern const takt_gpu_driver takt_vulkan;
 
 #define takt_fail_lost(error, gpu)                                                                 \
-    takt_fail(error, TAKT_ERR_DEVICE,                                                              \
-              "the GPU (%s) was lost: its driver reset it or failed. Start takt again",            \
-              (gpu)->info.name)
+    takt_fail(                                                                                     \
+        error, TAKT_ERR_DEVICE,                                                                    \
+        "the GPU (%s) was lost: its driver reset it or failed, and only a restart mends that",     \
+        (gpu)->info.name)
 
 #endif

@@ -27,7 +27,7 @@ file(COPY ${folders} DESTINATION ${made}/include FILES_MATCHING PATTERN *.h)
 
 file(GLOB shaders CONFIGURE_DEPENDS shaders/*.comp)
 file(GLOB included CONFIGURE_DEPENDS shaders/*.glsl parameters.h)
-set(compile ${glslc} --target-env=vulkan1.2 -O -Werror -mfmt=num)
+set(compile ${glslc} --target-env=vulkan1.2 -O -Werror -mfmt=num -I ${PROJECT_SOURCE_DIR}/src)
 
 # Cooperative matrices came to Vulkan in 2023, and older tools leave them out.
 set(matrix_shader ${CMAKE_CURRENT_SOURCE_DIR}/shaders/matrix_product.comp)

@@ -2,7 +2,7 @@ using System.Collections.Concurrent;
 
 namespace Checks;
 
-/// <summary>These need the environment that losable_gpu.py makes.</summary>
+/// <summary>These need the environment of the shim in gpus.py.</summary>
 public static class Gpus
 {
     private const string Software = "gpu:llvmpipe";
@@ -73,5 +73,5 @@ public static class Gpus
     }
 
     private static void LoseTheGpu() =>
-        File.WriteAllText(Environment.GetEnvironmentVariable("LOSE_GPU")!, "");
+        File.WriteAllText(Environment.GetEnvironmentVariable("SHIM_LOST")!, "");
 }

@@ -3,7 +3,7 @@
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 
-#include "../parameters.h"
+#include "backend/vulkan/parameters.h"
 
 // The members of takt_vk_constants, in order.
 layout(constant_id = 0) const bool FUSES = true;
