@@ -1,7 +1,7 @@
 /* Stands in for Vulkan's loader, and passes every call on to the real one, $SHIM_LOADER.
  *
- * It notes in $SHIM_LOG what is allocated, recorded, compiled and submitted. While the file
- * $SHIM_LOST exists the device is lost. Allocation number $SHIM_FULL_AT finds its memory full. With
+ * It notes in $SHIM_LOG what is allocated, recorded, compiled and submitted. Making the file
+ * $SHIM_LOST loses the device once. Allocation number $SHIM_FULL_AT finds its memory full. With
  * $SHIM_KIND the device claims to be of that type, and with $SHIM_OLD to have only Vulkan 1.1. */
 #define VK_NO_PROTOTYPES
 #include <dlfcn.h>
@@ -11,10 +11,14 @@
 #include <unistd.h>
 #include <vulkan/vulkan_core.h>
 
-static PFN_vkGetInstanceProcAddr find_real;
-static VkInstance instance;
+static PFN_vkVoidFunction find_real(const char *name) {
+    const void *address = dlsym(dlopen(getenv("SHIM_LOADER"), RTLD_NOW), name);
+    PFN_vkVoidFunction function;
+    memcpy((void *)&function, (const void *)&address, sizeof function);
+    return function;
+}
 
-#define REAL(name) ((PFN_##name)find_real(instance, #name))
+#define REAL(name) ((PFN_##name)find_real(#name))
 
 static void note(const char *what, unsigned long long amount) {
     const char *path = getenv("SHIM_LOG");
@@ -66,7 +70,7 @@ static VkResult await(VkDevice device, uint32_t count, const VkFence *fences, Vk
                       uint64_t timeout) {
     const VkResult result = REAL(vkWaitForFences)(device, count, fences, all, timeout);
     const char *path = getenv("SHIM_LOST");
-    return path && access(path, F_OK) == 0 ? VK_ERROR_DEVICE_LOST : result;
+    return path && unlink(path) == 0 ? VK_ERROR_DEVICE_LOST : result;
 }
 
 static void describe(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
@@ -77,10 +81,10 @@ static void describe(VkPhysicalDevice device, VkPhysicalDeviceProperties *proper
         properties->apiVersion = VK_API_VERSION_1_1;
 }
 
-__attribute__((visibility("default"))) PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance asked_of,
+__attribute__((visibility("default"))) PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance,
                                                                                 const char *name);
 
-PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance asked_of, const char *name) {
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) {
     static const struct {
         const char *name;
         PFN_vkVoidFunction function;
@@ -93,11 +97,8 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance asked_of, const char *name) 
         {"vkWaitForFences", (PFN_vkVoidFunction)await},
         {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)describe},
     };
-    const void *entry = dlsym(dlopen(getenv("SHIM_LOADER"), RTLD_NOW), "vkGetInstanceProcAddr");
-    memcpy((void *)&find_real, (const void *)&entry, sizeof find_real);
-    instance = asked_of;
     for (size_t i = 0; i < sizeof ours / sizeof ours[0]; i++)
         if (strcmp(name, ours[i].name) == 0)
             return ours[i].function;
-    return find_real(instance, name);
+    return REAL(vkGetInstanceProcAddr)(instance, name);
 }
