@@ -6,6 +6,7 @@
 #   make windows      cross-builds build/windows/takt.exe and takt.dll; make arm64 does likewise
 #   make package      writes the .deb, tarball, zip and .nupkg files to DIST
 #   make test-ports   tests those: Arm64 under QEMU, Windows under Wine, .NET, pip, and deploy/
+#   make bench-gpu    measures a GPU on a 27B model; GPU_FLAGS= passes arguments to bench/gpu.py
 #   make install      into PREFIX, under DESTDIR
 #   make lint, make format, make clean
 #
@@ -33,7 +34,7 @@ CROSS_CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DTAKT_
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' 2>/dev/null | sort)
 
-.PHONY: all run test arm64 windows package test-ports install lint lint-ports format clean
+.PHONY: all run test arm64 windows package test-ports bench-gpu install lint lint-ports format clean
 .PHONY: vulkan-tools test-tools lint-tools
 .NOTPARALLEL:
 
@@ -71,6 +72,10 @@ test-ports: test-tools package
 	$(COMPILE)
 	TAKT_BUILD=$(BUILD) TAKT_PORTS=1 TAKT_DIST=$(DIST) TAKT_NUPKG=$$(ls $(DIST)/*.nupkg) \
 		.venv/bin/python -m pytest $(PORT_TESTS) tests/test_python.py::test_pip_installs_it_from_a_clone
+
+bench-gpu: test-tools
+	$(COMPILE) --target products time_step
+	.venv/bin/python bench/gpu.py --build $(BUILD) $(GPU_FLAGS)
 
 install:
 	@scripts/install-packages build

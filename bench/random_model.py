@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes an F16 GGUF file with random weights, in the exact shape of a real model.
+"""Writes an F16 or Q4_0 GGUF file with random weights, in the exact shape of a real model.
 
 It generates noise, so it serves for speed and memory and never for quality.
 """
@@ -17,10 +17,12 @@ from numpy.typing import NDArray
 
 SPREAD = 0.02
 # Qwen3.5's DeltaNets, which are all its layers but every fourth.
-DELTA_HEADS = 16
+DELTA_KEY_HEADS = 16
 DELTA_HEAD_SIZE = 128
 DELTA_TAPS = 4
 ATTENTION_PERIOD = 4
+Q4_COLUMNS = 32
+Q4_BLOCK = np.dtype([("scale", np.float16), ("codes", np.uint64, 2)])
 
 
 @dataclass(frozen=True)
@@ -34,27 +36,31 @@ class Shape:
     head_size: int
     vocabulary: int
     context: int
+    delta_value_heads: int = 16
+    has_own_head: bool = False
 
 
-# All of them use the embedding as their output head.
 SHAPES = {
     "smollm2-135m": Shape("llama", 30, 576, 1536, 9, 3, 64, 49152, 8192),
     "qwen3-0.6b": Shape("qwen3", 28, 1024, 3072, 16, 8, 128, 151936, 40960),
     "qwen3.5-0.8b": Shape("qwen35", 24, 1024, 3584, 8, 2, 256, 248320, 262144),
+    "qwen3.5-27b": Shape("qwen35", 64, 5120, 17408, 24, 4, 256, 248320, 262144, 48, True),
     "bitnet-2b": Shape("bitnet-b1.58", 30, 2560, 6912, 20, 5, 128, 128256, 4096),
 }
 
 
 def delta_net_sizes(shape: Shape) -> dict[str, tuple[int, ...]]:
-    heads_width = DELTA_HEADS * DELTA_HEAD_SIZE
+    heads = shape.delta_value_heads
+    heads_width = heads * DELTA_HEAD_SIZE
+    inputs_width = 2 * DELTA_KEY_HEADS * DELTA_HEAD_SIZE + heads_width
     return {
-        "attn_qkv": (3 * heads_width, shape.width),
+        "attn_qkv": (inputs_width, shape.width),
         "attn_gate": (heads_width, shape.width),
-        "ssm_beta": (DELTA_HEADS, shape.width),
-        "ssm_alpha": (DELTA_HEADS, shape.width),
-        "ssm_conv1d": (3 * heads_width, DELTA_TAPS),
-        "ssm_a": (DELTA_HEADS,),
-        "ssm_dt": (DELTA_HEADS,),
+        "ssm_beta": (heads, shape.width),
+        "ssm_alpha": (heads, shape.width),
+        "ssm_conv1d": (inputs_width, DELTA_TAPS),
+        "ssm_a": (heads,),
+        "ssm_dt": (heads,),
         "ssm_norm": (DELTA_HEAD_SIZE,),
         "ssm_out": (shape.width, heads_width),
     }
@@ -88,6 +94,8 @@ def layer_sizes(shape: Shape, index: int) -> dict[str, tuple[int, ...]]:
 def tensor_sizes(shape: Shape) -> Iterator[tuple[str, tuple[int, ...]]]:
     endings = {"ssm_a": "", "ssm_dt": ".bias"}
     yield "token_embd.weight", (shape.vocabulary, shape.width)
+    if shape.has_own_head:
+        yield "output.weight", (shape.vocabulary, shape.width)
     yield "output_norm.weight", (shape.width,)
     for index in range(shape.layers):
         for name, size in layer_sizes(shape, index).items():
@@ -110,6 +118,14 @@ def random_values(
     return np.asarray(random.standard_normal(size, np.float32) * SPREAD, np.float16)
 
 
+def random_q4(random: np.random.Generator, size: tuple[int, ...]) -> NDArray[np.uint8]:
+    """Scales of either sign, as a quantiser writes them, keep the weights' mean at zero."""
+    blocks = np.empty(math.prod(size) // Q4_COLUMNS, Q4_BLOCK)
+    blocks["scale"] = random.choice([-SPREAD / 4, SPREAD / 4], len(blocks))
+    blocks["codes"] = random.integers(0, 1 << 64, (len(blocks), 2), np.uint64)
+    return blocks.view(np.uint8)
+
+
 def words() -> Iterator[str]:
     for length in itertools.count(1):
         for letters in itertools.product(string.ascii_lowercase, repeat=length):
@@ -129,18 +145,17 @@ def add_tokenizer(writer: gguf.GGUFWriter, size: int) -> None:
     writer.add_eos_token_id(2)
 
 
-def add_delta_nets(writer: gguf.GGUFWriter) -> None:
+def add_delta_nets(writer: gguf.GGUFWriter, value_heads: int) -> None:
     writer.add_ssm_conv_kernel(DELTA_TAPS)
     writer.add_ssm_state_size(DELTA_HEAD_SIZE)
-    writer.add_ssm_group_count(DELTA_HEADS)
-    writer.add_ssm_time_step_rank(DELTA_HEADS)
-    writer.add_ssm_inner_size(DELTA_HEADS * DELTA_HEAD_SIZE)
+    writer.add_ssm_group_count(DELTA_KEY_HEADS)
+    writer.add_ssm_time_step_rank(value_heads)
+    writer.add_ssm_inner_size(value_heads * DELTA_HEAD_SIZE)
     writer.add_full_attention_interval(ATTENTION_PERIOD)
     writer.add_rope_dimension_sections([11, 11, 10, 0])
 
 
 def add_configuration(writer: gguf.GGUFWriter, shape: Shape) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(shape.layers)
     writer.add_context_length(shape.context)
     writer.add_embedding_length(shape.width)
@@ -150,15 +165,20 @@ def add_configuration(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_key_length(shape.head_size)
     writer.add_value_length(shape.head_size)
     if shape.architecture == "qwen35":
-        add_delta_nets(writer)
+        add_delta_nets(writer, shape.delta_value_heads)
     writer.add_rope_dimension_count(shape.head_size // (4 if shape.architecture == "qwen35" else 1))
     writer.add_rope_freq_base(5e5)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_vocab_size(shape.vocabulary)
 
 
-def write_model(shape: Shape, path: str, strings: Mapping[str, str] | None = None) -> None:
+def write_model(
+    shape: Shape, path: str, strings: Mapping[str, str] | None = None, four_bits: bool = False
+) -> None:
     writer = gguf.GGUFWriter(path, shape.architecture)
+    writer.add_file_type(
+        gguf.LlamaFileType.MOSTLY_Q4_0 if four_bits else gguf.LlamaFileType.MOSTLY_F16
+    )
     add_configuration(writer, shape)
     add_tokenizer(writer, shape.vocabulary)
     for key, text in (strings or {}).items():
@@ -166,15 +186,24 @@ def write_model(shape: Shape, path: str, strings: Mapping[str, str] | None = Non
 
     # Tensors are declared first and then streamed, so that only one is in memory at a time.
     for name, size in tensor_sizes(shape):
-        kind = np.dtype(np.float32 if is_wide(name, size) else np.float16)
-        writer.add_tensor_info(name, size, kind, math.prod(size) * kind.itemsize)
+        if four_bits and not is_wide(name, size):
+            stored = (size[0], size[1] // Q4_COLUMNS * Q4_BLOCK.itemsize)
+            writer.add_tensor_info(
+                name, stored, np.dtype(np.uint8), math.prod(stored), gguf.GGMLQuantizationType.Q4_0
+            )
+        else:
+            kind = np.dtype(np.float32 if is_wide(name, size) else np.float16)
+            writer.add_tensor_info(name, size, kind, math.prod(size) * kind.itemsize)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     random = np.random.default_rng(0)
     for name, size in tensor_sizes(shape):
         ternary = shape.architecture == "bitnet-b1.58" and name.startswith("blk.")
-        writer.write_tensor_data(random_values(random, name, size, ternary))
+        if four_bits and not is_wide(name, size):
+            writer.write_tensor_data(random_q4(random, size))
+        else:
+            writer.write_tensor_data(random_values(random, name, size, ternary))
     writer.close()
 
 
@@ -182,8 +211,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shape", choices=SHAPES)
     parser.add_argument("output")
+    parser.add_argument(
+        "--q4", action="store_true", help="write Q4_0, for a model too large for F16"
+    )
     arguments = parser.parse_args()
-    write_model(SHAPES[arguments.shape], arguments.output)
+    write_model(SHAPES[arguments.shape], arguments.output, four_bits=arguments.q4)
 
 
 if __name__ == "__main__":

@@ -214,7 +214,15 @@ takt_status takt_runtime_start_thread(const takt_runtime *runtime, takt_thread *
     return order.status;
 }
 
-/* Before any model is planned, so that the plan knows what the driver's libraries have taken. */
+/* A driver's libraries may stay loaded after an earlier runtime, so the most ever seen counts. */
+static size_t driver_bytes(size_t resident_before) {
+    static atomic_size_t most_growth;
+    const size_t growth = takt_max(takt_os_resident_bytes(), resident_before) - resident_before;
+    if (growth > most_growth)
+        most_growth = growth;
+    return DRIVER_BYTES + takt_round_up(most_growth, 16 * TAKT_MIB);
+}
+
 static takt_status open_device(takt_runtime *runtime, const takt_runtime_options *options,
                                takt_error *error) {
     const char *device = options->device ? options->device : "cpu";
@@ -230,8 +238,7 @@ static takt_status open_device(takt_runtime *runtime, const takt_runtime_options
 
     const size_t bytes_before = takt_os_resident_bytes();
     TAKT_TRY(takt_vulkan.open(is_named ? device + 4 : "", &runtime->gpu, error));
-    const size_t grown_bytes = takt_max(takt_os_resident_bytes(), bytes_before) - bytes_before;
-    runtime->own_bytes += DRIVER_BYTES + takt_round_up(grown_bytes, 16 * TAKT_MIB);
+    runtime->own_bytes += driver_bytes(bytes_before);
 
     const takt_gpu_info *gpu = &runtime->gpu->info;
     runtime->info.gpu = gpu->name;

@@ -11,6 +11,7 @@
 #define THREAD     gl_LocalInvocationIndex
 
 const uint HEAD_QUADS = 8 * HEAD_BLOCKS;
+const uint READS = 8; // That a thread starts before it waits for any.
 
 shared uint queries[BATCH][IS_Q8 ? HEAD_QUADS : HEAD_SIZE]; // Codes, or the bits of floats.
 shared float query_scales[BATCH][HEAD_BLOCKS];
@@ -19,11 +20,10 @@ shared float lane_largest[BATCH][LANES];
 shared float lane_totals[BATCH][LANES];
 shared vec2 merged_values[BATCH][HEAD_PAIRS];
 shared vec2 merged_extras[2][BATCH]; // Largest and total, for even spans and for odd ones.
-
-gpu_row row;
+shared gpu_address span_heads[SPAN_TOKENS / PAGE_TOKENS];
 
 gpu_address head_at(uint position) {
-    return head_of(p.kv, row, position, FIRST_HEAD / p.group);
+    return span_heads[position % SPAN_TOKENS / PAGE_TOKENS];
 }
 
 // ---- Queries ----
@@ -54,10 +54,16 @@ void gather_query(uint query, uint quad) {
 // ---- Scores. A thread has two neighbouring positions, whose keys share their words. ----
 
 void add_f16_scores(inout vec2 sums[BATCH], gpu_address tile, uint pair) {
-    for (uint i = 0; i < HEAD_SIZE; i++) {
-        const vec2 keys = halves_of(Words(tile).at[8 * i + pair]);
-        [[unroll]] for (uint query = 0; query < BATCH; query++)
-            sums[query] = multiply_add(keys, uintBitsToFloat(queries[query][i]), sums[query]);
+    for (uint first = 0; first < HEAD_SIZE; first += READS) {
+        uint words[READS];
+        [[unroll]] for (uint i = 0; i < READS; i++)
+            words[i] = Words(tile).at[8 * (first + i) + pair];
+        [[unroll]] for (uint i = 0; i < READS; i++) {
+            [[unroll]] for (uint query = 0; query < BATCH; query++) {
+                const float factor = uintBitsToFloat(queries[query][first + i]);
+                sums[query] = multiply_add(halves_of(words[i]), factor, sums[query]);
+            }
+        }
     }
 }
 
@@ -143,12 +149,16 @@ vec2 value_pair(Words tile, uint column, uint pair) {
 
 result mix_values(uvec2 seen, uint query, uint pair) {
     vec2 sums = vec2(0);
-    for (uint position = seen.x; position < seen.y;) {
-        Words tile = Words(values_of(p.kv, head_at(position), 0, 2 * pair));
-        const uint end = min(seen.y, (position / PAGE_TOKENS + 1) * PAGE_TOKENS);
-        for (; position < end; position++)
-            sums = multiply_add(value_pair(tile, position % PAGE_TOKENS, pair),
-                                scores[query][position % SPAN_TOKENS], sums);
+    for (uint first = seen.x / READS * READS; first < seen.y; first += READS) {
+        Words tile = Words(values_of(p.kv, head_at(first), first, 2 * pair));
+        vec2 values[READS];
+        [[unroll]] for (uint i = 0; i < READS; i++)
+            values[i] = value_pair(tile, i, pair);
+        // Slots that the row does not see may hold anything.
+        [[unroll]] for (uint i = 0; i < READS; i++) {
+            const vec2 more = multiply_add(values[i], scores[query][first % SPAN_TOKENS + i], sums);
+            sums = first + i >= seen.x && first + i < seen.y ? more : sums;
+        }
     }
     return result(sums, largest_score(query), fold(lane_totals[query]));
 }
@@ -175,7 +185,7 @@ void keep_result(result next, uint span, uvec2 spans, uint query, uint pair) {
 void main() {
     if (ROW >= Rows(p.rows).count)
         return;
-    row = Rows(p.rows).at[ROW];
+    const gpu_row row = Rows(p.rows).at[ROW];
     const uvec2 sight = sight_of(row);
     const uvec2 spans = spans_of(sight);
     if (spans.x + gl_WorkGroupID.z >= spans.y)
@@ -186,6 +196,10 @@ void main() {
     for (uint span = spans.x + gl_WorkGroupID.z; span < spans.y; span += gl_NumWorkGroups.z) {
         const uvec2 seen = clamp(sight, span * SPAN_TOKENS, (span + 1) * SPAN_TOKENS);
         const uint position = span * SPAN_TOKENS + 2 * THREAD;
+        const uint page_start = span * SPAN_TOKENS + THREAD * PAGE_TOKENS;
+        barrier();
+        if (page_start < seen.y)
+            span_heads[THREAD] = head_of(p.kv, row, page_start, FIRST_HEAD / p.group);
         barrier();
         if (position + 1 >= seen.x && position < seen.y)
             score_pair(position);
