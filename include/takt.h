@@ -470,7 +470,8 @@ TAKT_API void takt_checkup_init(takt_checkup *checkup, size_t struct_size);
 
 /* Checks the kernels; that the weights in memory are as they were packed, and not blank as after a
  * half-finished copy; and that the engine gives the reference kernels' answer to a few fixed
- * tokens. A fault gives TAKT_ERR_CHECK. `checkup` may be NULL, and is filled in either way.
+ * tokens, or on a GPU the CPU's. A fault gives TAKT_ERR_CHECK. `checkup` may be NULL, and is filled
+ * in either way.
  *
  * It stays within the plan, adds nothing to any cache of prompts or replies, and holds up no other
  * model. The answer is a request like any other, and needs a place: TAKT_ERR_BUSY if none is free.

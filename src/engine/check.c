@@ -95,7 +95,9 @@ static takt_status verify(takt_model *model, takt_known_answer found, bool *ran_
 
     TAKT_TRY(takt_probe_reference(model, &known, error));
     *ran_reference = true;
-    TAKT_TRY(compare(found, known, "a run of the reference kernels", error));
+    TAKT_TRY(compare(found, known,
+                     model->step.gpu ? "a run on the CPU" : "a run of the reference kernels",
+                     error));
     /* If it cannot be written, the next load's check is only slower. */
     if (has_path)
         takt_known_answer_write(path.text, answer_key(model), known, NULL);

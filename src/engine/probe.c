@@ -119,7 +119,9 @@ static takt_known_answer run_reference(const takt_model *model, const takt_seque
     backend.table.multiply = multiply_in_slices;
     takt_step step = model->step;
     step.backend = &backend.table;
-    step.kernels = takt_isa_of(model->runtime->kernels)->reference;
+    /* Any kernels are a second opinion on a GPU, and its models may be too large to wait for. */
+    if (!model->step.gpu)
+        step.kernels = takt_isa_of(model->runtime->kernels)->reference;
     step.pool = NULL;
     if (sequence->state)
         takt_state_copy(&step, sequence->state->bytes, NULL);

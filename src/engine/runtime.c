@@ -288,6 +288,8 @@ typedef struct start_job {
 
 static void *run_start_job(void *argument) {
     start_job *job = argument;
+    /* A software driver's threads start here too, and do not set their own. */
+    takt_float_modes_reset();
     job->status = start_here(job->runtime, job->options, job->error);
     return NULL;
 }
