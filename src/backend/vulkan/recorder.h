@@ -48,7 +48,7 @@ takt_status takt_vk_recorder_open(takt_vk_recorder *recorder, takt_vk_device *de
                                   takt_error *error);
 void takt_vk_recorder_close(takt_vk_recorder *recorder);
 
-takt_vk_constants takt_vk_constants_of(const takt_vk_recorder *recorder, takt_form_id form);
+takt_vk_constants takt_vk_constants_of(const takt_vk_recorder *recorder, takt_form_id id);
 
 typedef struct takt_vk_job {
     const takt_vk_shader *shader;
