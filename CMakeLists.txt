@@ -37,6 +37,8 @@ if(TAKT_WERROR)
 endif()
 if(TAKT_SANITIZE)
     add_compile_options(-fsanitize=${TAKT_SANITIZE} -fno-sanitize-recover=all -g1)
+    # -O3 unrolls the instrumented code, which then takes several times as long to compile.
+    add_compile_options($<$<CONFIG:Release>:-O2>)
     add_link_options(-fsanitize=${TAKT_SANITIZE})
 endif()
 if(TAKT_FUZZ)
