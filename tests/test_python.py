@@ -350,7 +350,9 @@ def test_pip_installs_it_from_a_clone(real_model, tmp_path):
     ignored = shutil.ignore_patterns("build", ".*", "__pycache__")
     clone = shutil.copytree(ROOT, tmp_path / "clone", ignore=ignored)
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    run(tmp_path / "venv/bin/pip", "install", "--quiet", clone)
+    # Every other test has the optimised kernels, which take minutes to compile.
+    quick = {"CMAKE_ARGS": "-DCMAKE_C_FLAGS_RELEASE=-Og"}
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", clone, env=quick)
     shutil.rmtree(clone)
     question = "What is the capital of France?"
     done = run(tmp_path / "venv/bin/python", ROOT / "examples/answer.py", real_model, question)
