@@ -2,7 +2,7 @@
 #
 #   make              builds build/takt and build/libtakt.so
 #   make run          also downloads a model and streams an answer; MODEL= and PROMPT= choose
-#   make test         tests this machine's build; PYTEST= passes arguments to pytest
+#   make test         tests this machine's build; CTEST= and PYTEST= pass arguments on
 #   make windows      cross-builds build/windows/takt.exe and takt.dll; make arm64 does likewise
 #   make package      writes the .deb, tarball, zip and .nupkg files to DIST
 #   make test-ports   tests those: Arm64 under QEMU, Windows under Wine, .NET, pip, and deploy/
@@ -47,8 +47,8 @@ run: all
 
 test: test-tools
 	$(COMPILE)
-	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
-	TAKT_BUILD=$(BUILD) .venv/bin/python -m pytest $(PYTEST)
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) $(CTEST)
+	TAKT_BUILD=$(BUILD) .venv/bin/python -m pytest -n $(JOBS) --maxprocesses 4 $(PYTEST)
 
 arm64:
 	@scripts/install-packages build ports

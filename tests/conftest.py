@@ -1,4 +1,6 @@
 import contextlib
+import fcntl
+import gc
 import importlib
 import os
 import signal
@@ -10,6 +12,35 @@ from support import BUILD, REAL_MODEL, ROOT
 
 pytest_plugins = ["onnx_models", "served_tasks", "serving", "administration"]
 
+# Torch's threads spin while they wait for each other. On busy cores, two take several times as
+# long as one.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The oracles' imports make a great many lasting objects, which Python need not sweep."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_unconfigure():
+    """Torch's extensions report at exit whatever is still frozen, as leaks."""
+    gc.unfreeze()
+
+
+def runs_alone(node):
+    return node.get_closest_marker("alone") is not None
+
+
+def pytest_collection_modifyitems(items):
+    """Modules that run alone come first, when they have no others to wait for."""
+    items.sort(key=runs_alone, reverse=True)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def packed_cache(tmp_path_factory):
@@ -20,20 +51,30 @@ def packed_cache(tmp_path_factory):
         yield folder
 
 
+def signal_background(number):
+    """To the work that .ci/run does beside the tests."""
+    for group in os.environ.get("TAKT_BACKGROUND_GROUPS", "").split():
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(int(group), number)
+
+
 @pytest.fixture(scope="module", autouse=True)
-def quiet_machine(request):
-    """The benchmark's tests compare two clocks, so .ci/run's background work stops for them."""
-    compares_clocks = request.module.__name__.startswith("test_bench_")
-    groups = os.environ.get("TAKT_BACKGROUND_GROUPS", "").split() if compares_clocks else []
-
-    def send(number):
-        for group in groups:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(int(group), number)
-
-    send(signal.SIGSTOP)
-    yield
-    send(signal.SIGCONT)
+def turn_on_the_machine(request, tmp_path_factory):
+    """Modules share the machine, except one that is marked `alone`."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+    is_alone = runs_alone(request.node)
+    with (folder / "machine.lock").open("w") as machine:
+        # Whoever waits holds the queue, so that sharers cannot pass it for ever.
+        with (folder / "queue.lock").open("w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(machine, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        if is_alone:
+            signal_background(signal.SIGSTOP)
+        yield
+        if is_alone:
+            signal_background(signal.SIGCONT)
 
 
 @pytest.fixture(scope="session")

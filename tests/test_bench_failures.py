@@ -12,6 +12,8 @@ from mock_runs import Mock, Trial, perform, perform_together, rows_of
 from serving import wait_until
 from support import TAKT, refusal, takt, takt_json
 
+pytestmark = pytest.mark.alone
+
 KEY = "sesame-0451"
 SHORT = ("--requests", 2, "--max-tokens", 2)
 

@@ -7,7 +7,7 @@ from mock_figures import check, check_distribution
 from mock_runs import Mock, Trial, perform_together, rows_of
 from support import takt_json
 
-pytestmark = pytest.mark.full_speed
+pytestmark = [pytest.mark.alone, pytest.mark.full_speed]
 
 SCATTERED = {"queue_ms": 20, "prefill_ms": 60, "step_ms": 20, "scatter": 0.7}
 STALL_MS = 700

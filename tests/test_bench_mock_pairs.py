@@ -9,6 +9,8 @@ from mock_figures import check
 from mock_runs import Mock, Trial, perform_together, write_workload
 from support import takt, takt_json
 
+pytestmark = pytest.mark.alone
+
 PROMPTS = ["One", "Two", "Three", "Four"]
 ANSWERS = dict.fromkeys(PROMPTS, "all is well")
 

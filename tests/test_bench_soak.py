@@ -6,7 +6,7 @@ import pytest
 from mock_figures import check
 from mock_runs import Trial, perform_together, rows_of
 
-pytestmark = pytest.mark.full_speed
+pytestmark = [pytest.mark.alone, pytest.mark.full_speed]
 
 SECONDS = 6
 LEAK_MIB_PER_SECOND = 2
