@@ -16,11 +16,11 @@ def outcome(model, prompt, *options):
     return result["logits_hash"], result["tokens"]
 
 
-def assert_one_outcome(fixed, threads_and_chunks):
-    for reference, isas in isas_here().items():
-        expected = outcome(*fixed, "--isa", reference)
-        for isa, (threads, chunk) in itertools.product(isas or [reference], threads_and_chunks):
-            assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected
+def assert_one_outcome(reference, fixed, threads_and_chunks):
+    expected = outcome(*fixed, "--isa", reference)
+    isas = isas_here()[reference] or [reference]
+    for isa, (threads, chunk) in itertools.product(isas, threads_and_chunks):
+        assert outcome(*fixed, "--isa", isa, "--threads", threads, "--chunk", chunk) == expected
 
 
 @pytest.fixture(scope="module")
@@ -42,10 +42,11 @@ def models(tmp_path_factory):
         pytest.param("wide", "q4_k_m", "q8", marks=pytest.mark.full_speed),
     ],
 )
-def test_kernels_threads_and_chunks_change_no_bits(models, kind, weights, kv):
+@pytest.mark.parametrize("reference", isas_here())
+def test_kernels_threads_and_chunks_change_no_bits(models, reference, kind, weights, kv):
     fixed = (models[kind], PROMPT, "--max-tokens", 12, "--weights", weights, "--kv", kv)
     settings = zip(itertools.cycle([1, 2, 3, 7]), [1, 2, 5, 16, 33, 64, 100, 1024], strict=False)
-    assert_one_outcome(fixed, list(settings))
+    assert_one_outcome(reference, fixed, list(settings))
 
 
 def test_the_hash_covers_the_logits(models):
@@ -56,10 +57,11 @@ def test_the_hash_covers_the_logits(models):
 
 @pytest.mark.full_speed
 @pytest.mark.parametrize(("weights", "kv"), [("q8_0", "f16"), ("q4_0", "q8")])
-def test_real_weights_have_one_hash(real_model, weights, kv):
+@pytest.mark.parametrize("reference", isas_here())
+def test_real_weights_have_one_hash(real_model, reference, weights, kv):
     prompt = "The conveyor stopped at 06:40 because"
     fixed = (real_model, prompt, "--raw", "--max-tokens", 4, "--weights", weights, "--kv", kv)
-    assert_one_outcome(fixed, [(1, 64), (2, 1), (3, 5)])
+    assert_one_outcome(reference, fixed, [(1, 64), (2, 1), (3, 5)])
 
 
 @pytest.mark.full_speed
