@@ -155,6 +155,7 @@ typedef struct takt_runtime_info {
     const char *cache_folder; /* "" if there is none. */
     const char *gpu;          /* Its name, or NULL. */
     uint64_t gpu_memory_bytes;
+    uint64_t runtime_bytes; /* Its own share of `memory_bytes`, as in every plan. */
 } takt_runtime_info;
 
 /* What the options came to. Valid as long as the runtime. */

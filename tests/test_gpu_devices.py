@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from gpus import GPU, expect_no_complaint
+from gpus import GPU
 from huggingface_hub import snapshot_download
-from support import refusal, takt, takt_json
+from support import refusal, takt_json
 
 MIB = 1 << 20
 INTEGRATED = "1"
@@ -109,8 +109,23 @@ def test_with_no_cache_the_host_needs_room_for_the_weights(driver, real_model):
     assert "with no packed cache the host must keep the GPU's 137 MiB" in message
 
 
-def test_a_speech_model_is_refused(driver):
+def test_speech_is_refused_but_a_server_keeps_it_on_the_cpu(driver, toy_folder):
     whisper = snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
-    done = takt("plan", whisper, *GPU, env=driver.env, status=1)
-    expect_no_complaint(done.stdout)
-    assert "takes speech, and such models run only on the CPU" in done.stderr
+    message = refusal("plan", whisper, *GPU, env=driver.env)
+    assert "takes speech, and such models run only on the CPU" in message
+
+    served = ("plan", toy_folder, "--serve", "--speech", whisper)
+    on_gpu, on_cpu = takt_json(*served, *GPU, env=driver.env), takt_json(*served)
+    assert on_gpu["further_model_bytes"] == on_cpu["further_model_bytes"]
+    assert on_gpu["host_bytes"] == pytest.approx(on_cpu["host_bytes"], abs=MIB)
+
+
+def test_a_gpu_that_nothing_would_run_on_is_wrong_usage(driver, tmp_path):
+    task = tmp_path / "task.json"
+    task.write_text(
+        '{"version": 1, "labels": ["leak"], "rules": [{"keywords": ["oil"], "label": "leak"}]}'
+    )
+    for command in ("serve", "--task", task), ("classify", task, "-"):
+        assert "only a language model runs on a GPU" in refusal(
+            *command, *GPU, env=driver.env, status=2
+        )

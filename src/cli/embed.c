@@ -89,11 +89,13 @@ static takt_status load_encoder(embedding *e, uint32_t *dimensions, takt_error *
     static const cli_option *const unfit[] = {&cli_weights_option,      &cli_kv_option,
                                               &cli_isa_option,          &cli_chunk_option,
                                               &cli_media_memory_option, &cli_kept_states_option,
-                                              &cli_rows_streams_option, &cli_device_option};
+                                              &cli_rows_streams_option};
     const char *path = e->session.path.text;
     for (size_t i = 0; i < TAKT_COUNT(unfit); i++)
         if (cli_given(e->arguments, unfit[i]))
             return cli_fail_usage(error, "--%s does not apply to an ONNX model", unfit[i]->name);
+    if (cli_names_gpu(e->arguments))
+        return cli_fail_usage(error, "an ONNX model reaches a GPU by --provider, not by --device");
     TAKT_TRY(cli_encoder_load(e->session.runtime, path, e->arguments,
                               cli_count(e->arguments, &cli_context_option, 0), &e->encoder, error));
     const takt_encoder_info *info = takt_encoder_get_info(e->encoder);

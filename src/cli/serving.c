@@ -15,9 +15,6 @@ enum {
     DEFAULT_UPLOAD_BYTES = 25 * 1024 * 1024, /* As OpenAI has it. */
     PHRASE_BYTES = 2 * 1024 * 1024,
     MAX_POOL_TOKENS = INT32_MAX,
-    /* What a runtime keeps for itself, which only the plan of a language model tells. */
-    RUNTIME_BYTES = 3 * 1024 * 1024,
-    RUNTIME_THREAD_BYTES = 64 * 1024,
 };
 
 const cli_option cli_streams_option = {
@@ -112,7 +109,7 @@ static void read_caches(takt_model_options *options, const cli_arguments *argume
 takt_status cli_serving_size_caches(cli_session *session, const cli_arguments *arguments,
                                     takt_error *error) {
     read_caches(&session->options, arguments);
-    if (session->options.shrink_kv && !cli_pool_has_budget(session, arguments))
+    if (session->options.shrink_kv && !cli_pool_has_budget(arguments))
         return cli_serving_size_open_pool(session, error);
     return TAKT_OK;
 }
@@ -172,6 +169,8 @@ static takt_status refuse_model_options(const cli_serving *serving, takt_error *
     for (size_t i = 0; i < TAKT_COUNT(options); i++)
         if (cli_given(arguments, options[i]))
             return cli_fail_usage(error, "--%s needs a language model", options[i]->name);
+    if (cli_names_gpu(arguments))
+        return cli_fail_usage(error, "only a language model runs on a GPU, and there is none");
     const cli_option *const for_text[] = {&cli_context_option,     &cli_kv_tokens_option,
                                           &cli_reply_cache_option, &cli_kept_states_option,
                                           &cli_draft_option,       &cli_prefix_cache_option};
@@ -184,12 +183,15 @@ static takt_status refuse_model_options(const cli_serving *serving, takt_error *
 
 /* A model that cannot be planned is refused later, when it is loaded. */
 static bool takes_media(const cli_serving *serving) {
+    takt_model_options on_cpu;
+    takt_model_options_init(&on_cpu, sizeof on_cpu);
+    on_cpu.device = "cpu";
     for (size_t i = 0; i < serving->server.model_count; i++) {
         const char *path = serving->sources[i].path.text;
         takt_plan plan;
         takt_plan_init(&plan, sizeof plan);
         if (takt_path_is_folder(path))
-            takt_model_plan(serving->session.runtime, path, NULL, &plan, NULL);
+            takt_model_plan(serving->session.runtime, path, &on_cpu, &plan, NULL);
         if (plan.media_bytes > 0)
             return true;
     }
@@ -238,8 +240,7 @@ takt_status cli_serving_open(cli_serving *serving, takt_error *error) {
 static takt_plan plan_without_model(const cli_session *session) {
     takt_plan plan;
     takt_plan_init(&plan, sizeof plan);
-    const size_t threads = takt_runtime_get_info(session->runtime)->threads;
-    plan.runtime_bytes = RUNTIME_BYTES + threads * RUNTIME_THREAD_BYTES;
+    plan.runtime_bytes = takt_runtime_get_info(session->runtime)->runtime_bytes;
     plan.host_bytes = session->program_bytes;
     plan.total_bytes = plan.runtime_bytes + plan.host_bytes;
     return plan;

@@ -136,7 +136,7 @@ static takt_model_options speech_options(const cli_serving *serving, const serve
     takt_model_options options;
     takt_model_options_init(&options, sizeof options);
     options.streams = SPEECH_STREAMS;
-    options.device = serving->sources[0].is_speech ? NULL : "cpu";
+    options.device = "cpu";
     if (serving->sources[0].is_speech) {
         options.streams =
             cli_count(&serving->config.arguments, &cli_streams_option, SPEECH_STREAMS);
@@ -177,7 +177,7 @@ static takt_status session_for(const cli_serving *serving, size_t slot, const se
     options->shrink_kv &= source->may_shrink;
 
     /* Only the main model's pool takes all that a budget has left. */
-    const bool fills_budget = slot == 0 && cli_pool_has_budget(session, arguments);
+    const bool fills_budget = slot == 0 && cli_pool_has_budget(arguments);
     if (options->kv_tokens == 0 && !fills_budget)
         TAKT_TRY(cli_serving_size_open_pool(session, error));
     const bool is_hybrid = cli_is_hybrid(session);

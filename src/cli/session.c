@@ -96,9 +96,13 @@ size_t cli_spare_bytes(const cli_arguments *arguments) {
     return budget - takt_min(budget, host_bytes(arguments, 0));
 }
 
-bool cli_pool_has_budget(const cli_session *session, const cli_arguments *arguments) {
-    const bool has_gpu = takt_runtime_get_info(session->runtime)->gpu != NULL;
-    return cli_given(arguments, has_gpu ? &cli_gpu_memory_option : &cli_memory_option);
+bool cli_names_gpu(const cli_arguments *arguments) {
+    return strcmp(cli_string(arguments, &cli_device_option, "cpu"), "cpu") != 0;
+}
+
+bool cli_pool_has_budget(const cli_arguments *arguments) {
+    return cli_given(arguments,
+                     cli_names_gpu(arguments) ? &cli_gpu_memory_option : &cli_memory_option);
 }
 
 takt_status cli_read_document(const cli_arguments *arguments, const char *path, cli_buffer *text,

@@ -49,8 +49,10 @@ typedef struct cli_session {
 /* "off", "auto" or a number. */
 takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error *error);
 
+bool cli_names_gpu(const cli_arguments *arguments);
+
 /* Whether the command line has a budget for the memory that the pool of KV pages is in. */
-bool cli_pool_has_budget(const cli_session *session, const cli_arguments *arguments);
+bool cli_pool_has_budget(const cli_arguments *arguments);
 
 /* Prints the name of the runtime's GPU as a member of a JSON object, if it has one. */
 void cli_print_gpu_member(const takt_runtime *runtime);

@@ -4,6 +4,9 @@
 
 #include "engine/picture.h"
 
+/* A step ends even if the clock stands still. */
+enum { MOST_STEP_SLICES = 1024 };
+
 static size_t tile_tokens(const takt_model *model) {
     return takt_tower_outputs(&model->config.tower);
 }
@@ -73,7 +76,7 @@ void takt_encoding_run(takt_model *model) {
         now_ns = model->runtime->now_ns();
         encoding->slices++;
         encoding->longest_ns = takt_max(encoding->longest_ns, now_ns - before_ns);
-    } while (!takt_tower_is_done(&encoding->tower) && encoding->slices < TAKT_MAX_CHUNK_TOKENS &&
+    } while (!takt_tower_is_done(&encoding->tower) && encoding->slices < MOST_STEP_SLICES &&
              now_ns + takt_max(encoding->longest_ns, (uint64_t)encoding->longest_slice_ns) <=
                  encoding->until_ns);
     encoding->spent_ns = now_ns - start_ns;

@@ -153,7 +153,7 @@ static takt_plan plan_alone(const takt_blueprint *blueprint, choices chosen, siz
                             description->source.arena.held_bytes;
     plan->request_bytes = requests.bytes + takt_text_scratch_bytes(chosen.context_tokens);
     plan->format_bytes = blueprint->options.format_bytes;
-    plan->runtime_bytes = blueprint->runtime->own_bytes;
+    plan->runtime_bytes = blueprint->runtime->info.runtime_bytes;
     plan->host_bytes = blueprint->runtime->host_bytes;
     if (blueprint->gpu)
         takt_gpu_plan(&model);

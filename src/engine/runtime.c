@@ -238,7 +238,7 @@ static takt_status open_device(takt_runtime *runtime, const takt_runtime_options
 
     const size_t bytes_before = takt_os_resident_bytes();
     TAKT_TRY(takt_vulkan.open(is_named ? device + 4 : "", &runtime->gpu, error));
-    runtime->own_bytes += driver_bytes(bytes_before);
+    runtime->info.runtime_bytes += driver_bytes(bytes_before);
 
     const takt_gpu_info *gpu = &runtime->gpu->info;
     runtime->info.gpu = gpu->name;
@@ -267,11 +267,11 @@ static takt_status start_here(takt_runtime *runtime, const takt_runtime_options 
     runtime->info = (takt_runtime_info){runtime->kernels->name, (uint32_t)threads, memory};
     runtime->info.cache_folder = runtime->cache_folder.text;
     runtime->host_bytes = takt_min(options->host_bytes, SIZE_MAX / 4);
-    runtime->own_bytes = CODE_BYTES + threads * STACK_BYTES;
+    runtime->info.runtime_bytes = CODE_BYTES + threads * STACK_BYTES;
     TAKT_TRY(open_device(runtime, options, error));
     /* A budget too small even for this is refused by the plan, which can say what is needed. */
     runtime->budget.limit_bytes =
-        memory - takt_min(memory, runtime->host_bytes + runtime->own_bytes);
+        memory - takt_min(memory, runtime->host_bytes + runtime->info.runtime_bytes);
 
     TAKT_TRY(takt_pool_create(threads, &runtime->arena, &runtime->pool, error));
     TAKT_TRY(takt_thread_start(&runtime->engine, run_engine, runtime, error));

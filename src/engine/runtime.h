@@ -15,8 +15,7 @@ typedef struct takt_alarm {
 struct takt_runtime {
     takt_runtime_info info;
     size_t host_bytes;
-    size_t own_bytes;   /* Code, stacks, this struct and a GPU's driver. */
-    takt_budget budget; /* What those two leave for models. */
+    takt_budget budget; /* What the host and the runtime itself leave for models. */
     takt_budget own_budget;
     takt_arena arena;
     atomic_size_t references;

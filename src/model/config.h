@@ -18,7 +18,8 @@ typedef struct takt_architecture {
     const char *activation; /* As config.json names it. */
     /* GGUF files reorder each head's Q and K rows, to make the pairs that RoPE turns adjacent. */
     bool gguf_pairs_adjacent;
-    bool has_qkv_bias; /* Always. Any matrix may have one. */
+    bool gguf_counts_kv_heads_by_layer; /* With 0 for a convolution. */
+    bool has_qkv_bias;                  /* Always. Any matrix may have one. */
     bool has_head_norms;
     bool has_after_norms;
     bool norms_lack_one; /* In safetensors. */

@@ -56,7 +56,7 @@ static takt_status read_sizes(const takt_keys *keys) {
     for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
         const takt_gguf_value *value = takt_key_find(keys, size_keys[i].key);
         size_t *size = (size_t *)((char *)config + size_keys[i].offset);
-        if (i == KV_HEADS_KEY && config->architecture == &takt_lfm2 && value &&
+        if (i == KV_HEADS_KEY && config->architecture->gguf_counts_kv_heads_by_layer && value &&
             value->type == TAKT_GGUF_ARRAY)
             TAKT_TRY(read_kv_heads_by_layer(keys));
         else
@@ -250,7 +250,7 @@ static void write_sizes(const takt_config *config, takt_gguf_writer *writer) {
     for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
         const size_t *size = (const size_t *)((const char *)config + size_keys[i].offset);
         const bool counts_draft_head = i == LAYERS_KEY && shape->has_draft_head;
-        if (i == KV_HEADS_KEY && config->architecture == &takt_lfm2)
+        if (i == KV_HEADS_KEY && config->architecture->gguf_counts_kv_heads_by_layer)
             write_kv_heads_by_layer(config, writer);
         else
             takt_put_size(config, writer, size_keys[i].key, *size + counts_draft_head);

@@ -95,6 +95,7 @@ const takt_architecture takt_lfm2 = {
     .name = "lfm2",
     .model_type = "lfm2",
     .activation = "silu",
+    .gguf_counts_kv_heads_by_layer = true,
     .has_head_norms = true,
     .naming = &naming,
     .forward = forward,

@@ -13,6 +13,7 @@ public sealed unsafe class RuntimeInfo
         CacheFolder = call.ReadString(native.cache_folder);
         Gpu = call.ReadOptionalString(native.gpu);
         GpuMemoryBytes = (long)native.gpu_memory_bytes;
+        RuntimeBytes = (long)native.runtime_bytes;
         LibraryVersion = version;
     }
 
@@ -33,6 +34,9 @@ public sealed unsafe class RuntimeInfo
 
     /// <summary>The budget for that GPU's memory.</summary>
     public long GpuMemoryBytes { get; }
+
+    /// <summary>The runtime's own share of the memory budget, as in every plan.</summary>
+    public long RuntimeBytes { get; }
 
     /// <summary>The version of the native library that is running.</summary>
     public Version LibraryVersion { get; }

@@ -26,6 +26,7 @@ class RuntimeInfo:
     cache_folder: str = ""
     gpu: str | None = None
     gpu_memory_bytes: int = 0
+    runtime_bytes: int = 0
 
 
 @dataclass(frozen=True)

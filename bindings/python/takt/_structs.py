@@ -56,6 +56,7 @@ class RuntimeInfo(Structure):
         ("cache_folder", c_char_p),
         ("gpu", c_char_p),
         ("gpu_memory_bytes", c_uint64),
+        ("runtime_bytes", c_uint64),
     )
 
 

@@ -14,7 +14,7 @@ if(headers)
 endif()
 if(NOT TAKT_VULKAN OR NOT glslc OR NOT known MATCHES VK_VERSION_1_3)
     if(TAKT_VULKAN)
-        message(WARNING "takt will run on the CPU only: a GPU needs glslc and the headers of Vulkan 1.3")
+        message(WARNING "takt will run on the CPU only: a GPU needs glslc and Vulkan 1.3's headers")
     endif()
     target_sources(takt_core PRIVATE absent.c)
     return()
@@ -31,8 +31,10 @@ set(compile ${glslc} --target-env=vulkan1.2 -O -Werror -mfmt=num -I ${PROJECT_SO
 
 # Cooperative matrices came to Vulkan in 2023, and older tools leave them out.
 set(matrix_shader ${CMAKE_CURRENT_SOURCE_DIR}/shaders/matrix_product.comp)
-file(WRITE ${made}/trial.comp "#version 460\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}\n")
-execute_process(COMMAND ${compile} ${made}/trial.comp -o - RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+file(WRITE ${made}/trial.comp
+     "#version 460\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}\n")
+execute_process(COMMAND ${compile} ${made}/trial.comp -o -
+                RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
 if(refused OR NOT known MATCHES VK_KHR_cooperative_matrix)
     message(STATUS "This glslc or these Vulkan headers are too old for cooperative matrices")
     list(REMOVE_ITEM shaders ${matrix_shader})
@@ -43,11 +45,14 @@ endif()
 set(table "#include \"backend/vulkan/shaders.h\"\n")
 foreach(shader ${shaders})
     get_filename_component(name ${shader} NAME_WE)
-    add_custom_command(OUTPUT ${made}/${name}.inc COMMAND ${compile} ${shader} -o ${made}/${name}.inc
+    add_custom_command(OUTPUT ${made}/${name}.inc
+                       COMMAND ${compile} ${shader} -o ${made}/${name}.inc
                        DEPENDS ${shader} ${included} COMMENT "Compiling the shader ${name}")
     list(APPEND words ${made}/${name}.inc)
-    string(APPEND table "static const uint32_t ${name}[] = {\n#include \"${name}.inc\"\n};\n"
-                        "const takt_vk_shader takt_vk_${name}_shader = {\"${name}\", ${name}, sizeof ${name}};\n")
+    string(APPEND table
+           "static const uint32_t ${name}[] = {\n#include \"${name}.inc\"\n};\n"
+           "const takt_vk_shader takt_vk_${name}_shader =\n"
+           "    {\"${name}\", ${name}, sizeof ${name}};\n")
 endforeach()
 file(CONFIGURE OUTPUT ${made}/shaders.c CONTENT "${table}")
 add_custom_target(takt_shaders DEPENDS ${words})

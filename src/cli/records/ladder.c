@@ -168,6 +168,9 @@ static takt_status load_model(opening *o, takt_error *error) {
 static takt_status add_model(opening *o, takt_error *error) {
     const takt_task_info *info = takt_task_get_info(o->ladder->task);
     takt_error *fault = &o->model_fault;
+    if (cli_names_gpu(o->arguments) && !(info->rungs & MODEL_BIT))
+        return cli_fail_usage(error, "only a language model runs on a GPU, and %s asks none",
+                              o->path);
     if (!*o->model_name.text && !(info->rungs & MODEL_BIT))
         return TAKT_OK;
     if (!(info->rungs & MODEL_BIT))

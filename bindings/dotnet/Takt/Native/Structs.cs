@@ -39,6 +39,7 @@ internal struct takt_runtime_info
     public IntPtr cache_folder;
     public IntPtr gpu;
     public ulong gpu_memory_bytes;
+    public ulong runtime_bytes;
 }
 
 internal unsafe struct takt_gpu_info

@@ -25,7 +25,7 @@ const uint LANES = 16; // Of a float sum, and the rows of a tile.
 const uint PAGE_TOKENS = 64;
 const gpu_address NOWHERE = gpu_address(0);
 
-#define MEMORY(alignment) layout(buffer_reference, std430, buffer_reference_align = alignment) buffer
+#define MEMORY(aligned) layout(buffer_reference, std430, buffer_reference_align = aligned) buffer
 MEMORY(4) Words { uint at[]; };
 MEMORY(8) Pairs { uvec2 at[]; };
 MEMORY(16) Quads { uvec4 at[]; };

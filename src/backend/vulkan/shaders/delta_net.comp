@@ -46,8 +46,9 @@ void prepare_query_and_key(uint position) {
         vectors[i / HEAD_SIZE][i % HEAD_SIZE] = convolved(input_head, i % HEAD_SIZE, position);
     }
     barrier();
-    if (THREAD < 2 * LANES)
-        lanes[THREAD / LANES][THREAD % LANES] = lane_of_dot(THREAD / LANES, THREAD / LANES, THREAD % LANES);
+    const uint which = THREAD / LANES;
+    if (which < 2)
+        lanes[which][THREAD % LANES] = lane_of_dot(which, which, THREAD % LANES);
     barrier();
     if (THREAD < 2) {
         precise float squares = fold(lanes[THREAD]) + 1e-6;

@@ -11,8 +11,9 @@ void read_coded(gpu_address tile, uint lane, uint block, Floats values) {
     const weight_block weights = read_block(tile, block, lane / 4);
     const uint own = lane % 4;
     [[unroll]] for (uint quad = 0; quad < 8; quad++) {
+        const int subscale = weights.subscales[quad / 4][own];
         for (uint i = 0; i < 4; i++) {
-            const int level = signed_byte(weights.levels[quad][own], i) * weights.subscales[quad / 4][own];
+            const int level = signed_byte(weights.levels[quad][own], i) * subscale;
             precise float value = weights.scales[own] * float(level);
             if (!SCALES_ROWS)
                 value += weights.minimums[own] * float(weights.shares[own]);

@@ -6,6 +6,7 @@ const uint LEVELS_TABLE = 3;
 const uint LEVELS_SIGN = 4;
 
 const uint GROUP_BLOCKS = GROUP_COLUMNS / 32;
+const uint GROUPS_OFFSET = SCALES_ROWS ? 64 : 0;
 const uint SUBSCALES_OFFSET = HAS_MINIMUM ? 64 : 32;
 const uint CODES_OFFSET = SCALES_ROWS ? 0 : SUBSCALES_OFFSET + 32 * SUBSCALE_BITS;
 const uint BLOCK_BYTES = 64 * BITS;
@@ -91,8 +92,9 @@ vec4 read_halves(gpu_address start, uint quarter) {
 // Of the tile's rows from 4 * quarter on.
 weight_block read_block(gpu_address tile, uint block, uint quarter) {
     const uint within = block % GROUP_BLOCKS;
-    const gpu_address group = past(tile, (SCALES_ROWS ? 64 : 0) + block / GROUP_BLOCKS * GROUP_BYTES);
-    const uvec4 planes[8] = read_planes(past(group, CODES_OFFSET + within * BLOCK_BYTES), BITS, quarter);
+    const gpu_address group = past(tile, GROUPS_OFFSET + block / GROUP_BLOCKS * GROUP_BYTES);
+    const gpu_address codes = past(group, CODES_OFFSET + within * BLOCK_BYTES);
+    const uvec4 planes[8] = read_planes(codes, BITS, quarter);
 
     weight_block weights;
     [[unroll]] for (uint quad = 0; quad < 8; quad++)
@@ -104,7 +106,8 @@ weight_block read_block(gpu_address tile, uint block, uint quarter) {
     if (SUBSCALE_BITS == 0)
         return weights;
 
-    const uvec4 subscales[8] = read_planes(past(group, SUBSCALES_OFFSET), SUBSCALE_BITS / 2, quarter);
+    const uvec4 subscales[8] =
+        read_planes(past(group, SUBSCALES_OFFSET), SUBSCALE_BITS / 2, quarter);
     if (SUBSCALE_BITS == 8) {
         weights.subscales[0] = subscale_of(subscales, 2 * within);
         weights.subscales[1] = subscale_of(subscales, 2 * within + 1);

@@ -96,7 +96,8 @@ wide add(wide a, wide b) {
 
 wide multiply(wide a, wide b) {
     const uvec2 low = multiply_words(a.bits.x, b.bits.x);
-    const uvec2 across = add_bits(multiply_words(a.bits.x, b.bits.y), multiply_words(a.bits.y, b.bits.x));
+    const uvec2 across =
+        add_bits(multiply_words(a.bits.x, b.bits.y), multiply_words(a.bits.y, b.bits.x));
     const uvec2 middle = past(across, low.y);
     uvec2 high = past(multiply_words(a.bits.y, b.bits.y), middle.y);
     high.x |= uint((low.x | middle.x) != 0);

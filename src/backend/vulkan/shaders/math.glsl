@@ -22,7 +22,8 @@ float fused_from_parts(float a, float b, float c) {
     precise float a_low = a - a_high;
     precise float b_low = b - b_high;
     precise float product = a * b;
-    precise float lost = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+    precise float lost =
+        a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
 
     const vec2 large = exact_sum(c, product);
     const vec2 small = exact_sum(large.y, lost);

@@ -56,7 +56,7 @@ void unpack_block(uint block, uint quarter) {
     }
 }
 
-// ---- A patch: M of the tile's rows from `corner.x` on, by N of the workgroup's from `corner.y` ----
+// ---- A patch: M of the tile's rows from `corner.x` on, by N of the step's from `corner.y` ----
 
 uvec2 corner_of(uint index) {
     return uvec2(index % (LANES / M) * M, index / (LANES / M) * N);
@@ -105,8 +105,10 @@ void main() {
     const uint output_count = min(BATCH, Rows(p.rows).count - FIRST_ROW) * LANES;
     const uint blocks = p.columns / GROUP_COLUMNS * GROUP_BLOCKS;
     const uint thread = gl_LocalInvocationIndex;
-    for (uint i = thread; i < BATCH * LANES; i += gl_WorkGroupSize.x)
-        outputs[i] = i < output_count ? floatBitsToInt(first_sum(FIRST_ROW + i / LANES, i % LANES)) : 0;
+    for (uint i = thread; i < BATCH * LANES; i += gl_WorkGroupSize.x) {
+        const float sum = i < output_count ? first_sum(FIRST_ROW + i / LANES, i % LANES) : 0;
+        outputs[i] = floatBitsToInt(sum);
+    }
     barrier();
 
     Sums sums[PATCHES];
@@ -120,8 +122,9 @@ void main() {
 
     for (uint block = 0; block < blocks; block++) {
         if (block % ROUND_BLOCKS == 0) {
+            const uint quarters = 4 * min(ROUND_BLOCKS, blocks - block);
             barrier();
-            for (uint i = thread; i < 4 * min(ROUND_BLOCKS, blocks - block); i += gl_WorkGroupSize.x)
+            for (uint i = thread; i < quarters; i += gl_WorkGroupSize.x)
                 unpack_block(block + i / 4, i % 4);
             barrier();
         }

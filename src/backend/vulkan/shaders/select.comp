@@ -25,10 +25,14 @@ shared candidate found[SHARES];
 shared uint found_count;
 shared float bar;
 
+bool ranks_above(candidate a, candidate b) {
+    return a.logit > b.logit || (a.logit == b.logit && a.token < b.token);
+}
+
 uint rank_among(uint count, candidate own) {
     uint rank = 0;
     for (uint i = 0; i < count; i++)
-        rank += uint(found[i].logit > own.logit || (found[i].logit == own.logit && found[i].token < own.token));
+        rank += uint(ranks_above(found[i], own));
     return rank;
 }
 
