@@ -40,7 +40,7 @@ endfunction()
 
 # Laid out as in the repository, so that the links between the pages work.
 function(takt_install_documents)
-    install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
+    install(FILES LICENSE README.md README.zh.md DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
     install(DIRECTORY docs deploy DESTINATION ${CMAKE_INSTALL_DOCDIR} ${ARGN})
     install(FILES examples/answer.c examples/classify.c examples/transcribe.c
                   examples/CMakeLists.txt
