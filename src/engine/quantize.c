@@ -15,7 +15,7 @@ static takt_status export_within_budget(takt_runtime *runtime, const takt_bluepr
     takt_budget budget = {tokenizer + takt_export_scratch_bytes(description)};
     const size_t bytes = budget.limit_bytes + description->source.arena.held_bytes;
     if (!takt_budget_reserve(&runtime->budget, bytes)) {
-        const size_t needed = bytes + runtime->own_bytes + runtime->host_bytes;
+        const size_t needed = bytes + runtime->info.runtime_bytes + runtime->host_bytes;
         return takt_fail(error, TAKT_ERR_BUDGET,
                          "quantising needs %zu bytes (%zu MiB), more than the budget has free",
                          needed, takt_mib(needed));
