@@ -14,13 +14,4 @@ typedef struct takt_hearing {
     void *user;
 } takt_hearing;
 
-/* takt_request_submit(), with options that are trusted and give `tokens`. The request borrows what
- * `hearing` points to, and so must end with the function below. */
-takt_status takt_request_submit_hearing(takt_model *model, const takt_request_options *options,
-                                        takt_hearing hearing, takt_request **out,
-                                        takt_error *error);
-
-/* takt_request_free(), which returns only when the engine has let go of the request. */
-void takt_request_free_and_wait(takt_request *request);
-
 #endif

@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "engine/gpu.h"
-#include "engine/readout.h"
+#include "engine/submit.h"
 
 /* Enough for attention to weigh several keys, and for the engine to share rows among threads. */
 enum { PROBE_TOKENS = 4 };
@@ -40,7 +40,7 @@ takt_status takt_probe_engine(takt_model *model, takt_known_answer *answer, takt
     options.draft_depth = 0;
 
     takt_request *request = NULL;
-    TAKT_TRY(takt_request_submit_uncached(model, &options, &request, error));
+    TAKT_TRY(takt_request_submit_uncached(model, &options, NULL, &request, error));
     const takt_status status = read_answer(request, answer, error);
     takt_request_free(request);
     return status;

@@ -107,6 +107,9 @@ struct takt_request {
     };
 };
 
+/* takt_request_free(), which returns only when the engine has let go of the request. */
+void takt_request_free_and_wait(takt_request *request);
+
 /* See readout.h. */
 static inline bool takt_is_readout(const takt_request *request) {
     return request->options.pooling != TAKT_POOLING_NONE || request->candidate_count > 0;

@@ -1,4 +1,6 @@
 /* Tokenizes a request's prompt, and lets it in or refuses it. */
+#include "engine/submit.h"
+
 #include "engine/gpu.h"
 #include "engine/holdings.h"
 #include "engine/line.h"
@@ -6,8 +8,16 @@
 #include "engine/pacing.h"
 #include "engine/picture.h"
 #include "engine/prompt.h"
-#include "engine/readout.h"
 #include "engine/request_options.h"
+
+/* What only our own callers can ask for. */
+typedef struct extras {
+    takt_candidates candidates;
+    bool is_uncached;
+    takt_hearing hearing;
+} extras;
+
+/* ---- A place ---- */
 
 static bool would_start_at_once(const takt_model *model, int32_t priority) {
     size_t ahead = 0;
@@ -81,12 +91,13 @@ static void prepare_readout(takt_request *request, takt_candidates candidates) {
 
 /* The prompt is the model's. */
 static void fill_place(takt_request *request, const takt_request_options *options, size_t count,
-                       takt_candidates candidates, uint64_t submitted_ns) {
+                       extras extra, uint64_t submitted_ns) {
     takt_model *model = request->model;
     keep_options(request, options);
-    request->candidate_count = candidates.count;
+    request->hearing = extra.hearing;
+    request->candidate_count = extra.candidates.count;
     if (takt_is_readout(request))
-        prepare_readout(request, candidates);
+        prepare_readout(request, extra.candidates);
     request->prompt_count = count;
     request->arrival = model->arrivals++;
     request->submitted_ns = submitted_ns;
@@ -95,6 +106,7 @@ static void fill_place(takt_request *request, const takt_request_options *option
 
     takt_sequence *sequence = &request->sequence;
     sequence->scope = options->cache_scope;
+    sequence->is_uncached = extra.is_uncached;
     sequence->token_count = count;
     memcpy(sequence->tokens, model->prompt, count * sizeof(takt_token));
 
@@ -112,6 +124,8 @@ static void fill_place(takt_request *request, const takt_request_options *option
         .standing = options->priority,
     };
 }
+
+/* ---- Admission ---- */
 
 static bool reuse_reply(takt_request *request, uint64_t now_ns) {
     takt_model *model = request->model;
@@ -199,16 +213,11 @@ static takt_status admit(takt_request *request, takt_error *error) {
     return TAKT_OK;
 }
 
-/* What only our own callers can ask for. */
-typedef struct extras {
-    takt_candidates candidates;
-    bool is_uncached;
-    takt_hearing hearing;
-} extras;
+/* ---- The whole ---- */
 
-static takt_status enter_request(takt_model *model, const takt_request_options *options,
-                                 extras extra, uint64_t submitted_ns, takt_request **out,
-                                 takt_error *error) {
+/* Under the model's submit mutex. */
+static takt_status enter(takt_model *model, const takt_request_options *options, extras extra,
+                         uint64_t submitted_ns, takt_request **out, takt_error *error) {
     if (takt_gpu_is_lost(model))
         return takt_fail_lost(error, model->runtime->gpu);
     size_t count = 0;
@@ -223,9 +232,7 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
     takt_status status = find_place(model, options->priority, &request, error);
     if (status == TAKT_OK) {
         request->format = format;
-        request->sequence.is_uncached = extra.is_uncached;
-        request->hearing = extra.hearing;
-        fill_place(request, options, count, extra.candidates, submitted_ns);
+        fill_place(request, options, count, extra, submitted_ns);
         status = admit(request, error);
         for (size_t i = 0; i < options->picture_count && status != TAKT_OK; i++)
             takt_picture_let_go(request->pictures[i]);
@@ -241,6 +248,45 @@ static takt_status enter_request(takt_model *model, const takt_request_options *
     return status;
 }
 
+/* The options have been checked. */
+static takt_status submit(takt_model *model, const takt_request_options *options, extras extra,
+                          takt_request **out, takt_error *error) {
+    /* A deadline counts the wait for other callers' prompts. */
+    const uint64_t submitted_ns = model->runtime->now_ns();
+    takt_mutex_lock(&model->submit_mutex);
+    const takt_status status = enter(model, options, extra, submitted_ns, out, error);
+    takt_mutex_unlock(&model->submit_mutex);
+    return status;
+}
+
+takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
+                                takt_request **out, takt_error *error) {
+    TAKT_REQUIRE(out, error);
+    *out = NULL;
+    TAKT_REQUIRE(model, error);
+    TAKT_REQUIRE(options, error);
+    takt_request_options known;
+    takt_chat chat;
+    TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
+    return submit(model, &known, (extras){0}, out, error);
+}
+
+takt_status takt_request_submit_among(takt_model *model, const takt_request_options *options,
+                                      takt_candidates candidates, takt_request **out,
+                                      takt_error *error) {
+    takt_request_options known;
+    takt_chat chat;
+    TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
+    return submit(model, &known, (extras){.candidates = candidates}, out, error);
+}
+
+takt_status takt_request_submit_uncached(takt_model *model, const takt_request_options *options,
+                                         const takt_hearing *hearing, takt_request **out,
+                                         takt_error *error) {
+    const extras extra = {.is_uncached = true, .hearing = hearing ? *hearing : (takt_hearing){0}};
+    return submit(model, options, extra, out, error);
+}
+
 takt_status takt_model_prepare_format(takt_model *model, takt_format format, takt_text source,
                                       takt_error *error) {
     TAKT_REQUIRE(model, error);
@@ -254,45 +300,4 @@ takt_status takt_model_prepare_format(takt_model *model, takt_format format, tak
     takt_format_let_go(compiled);
     takt_mutex_unlock(&model->submit_mutex);
     return status;
-}
-
-static takt_status submit(takt_model *model, const takt_request_options *options, extras extra,
-                          uint64_t submitted_ns, takt_request **out, takt_error *error) {
-    takt_mutex_lock(&model->submit_mutex);
-    const takt_status status = enter_request(model, options, extra, submitted_ns, out, error);
-    takt_mutex_unlock(&model->submit_mutex);
-    return status;
-}
-
-takt_status takt_request_submit_among(takt_model *model, const takt_request_options *options,
-                                      takt_candidates candidates, takt_request **out,
-                                      takt_error *error) {
-    const uint64_t submitted_ns = model->runtime->now_ns();
-    takt_request_options known;
-    takt_chat chat;
-    TAKT_TRY(takt_request_options_read(model, options, &known, &chat, error));
-    return submit(model, &known, (extras){candidates}, submitted_ns, out, error);
-}
-
-takt_status takt_request_submit_uncached(takt_model *model, const takt_request_options *options,
-                                         takt_request **out, takt_error *error) {
-    const extras extra = {.is_uncached = true};
-    return submit(model, options, extra, model->runtime->now_ns(), out, error);
-}
-
-/* Its keys and values depend on the recording, so no other request may find them. */
-takt_status takt_request_submit_hearing(takt_model *model, const takt_request_options *options,
-                                        takt_hearing hearing, takt_request **out,
-                                        takt_error *error) {
-    const extras extra = {.is_uncached = true, .hearing = hearing};
-    return submit(model, options, extra, model->runtime->now_ns(), out, error);
-}
-
-takt_status takt_request_submit(takt_model *model, const takt_request_options *options,
-                                takt_request **out, takt_error *error) {
-    TAKT_REQUIRE(out, error);
-    *out = NULL;
-    TAKT_REQUIRE(model, error);
-    TAKT_REQUIRE(options, error);
-    return takt_request_submit_among(model, options, (takt_candidates){0}, out, error);
 }

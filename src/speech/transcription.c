@@ -3,9 +3,9 @@
 #include "speech/transcription.h"
 
 #include "engine/answer_text.h"
-#include "engine/hearing.h"
 #include "engine/model.h"
 #include "engine/options.h"
+#include "engine/submit.h"
 
 /* A window is tried again, this much warmer each time, up to a temperature of 1. */
 #define WARMING 0.2F
@@ -55,10 +55,11 @@ static takt_status ask(takt_transcription *t, takt_error *error) {
     t->event_count = 0;
     t->stage = TAKT_SPEECH_LISTENING;
 
+    /* Its keys and values depend on the recording, so no other request may find them. */
     const takt_hearing hearing = {t->window.spectrogram, takt_steer, &t->steering};
     takt_mutex_lock(&t->mutex);
     const takt_status status =
-        takt_request_submit_hearing(t->model, &options, hearing, &t->request, error);
+        takt_request_submit_uncached(t->model, &options, &hearing, &t->request, error);
     takt_mutex_unlock(&t->mutex);
     return status;
 }
@@ -68,8 +69,7 @@ void takt_transcription_hang_up(takt_transcription *transcription) {
     takt_request *request = transcription->request;
     transcription->request = NULL;
     takt_mutex_unlock(&transcription->mutex);
-    if (request)
-        takt_request_free_and_wait(request);
+    takt_request_free_and_wait(request);
 }
 
 static void judge(takt_transcription *t) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/options.h"
+#include "engine/submit.h"
 #include "kernels/scalar_math.h"
 #include "tasks/ladder.h"
 #include "tasks/question.h"

@@ -1,5 +1,7 @@
 #include "tasks/question.h"
 
+#include "engine/submit.h"
+
 /* More than any chat template puts around a message, or before the first. */
 enum { MESSAGE_TOKENS = 32, PREAMBLE_TOKENS = 1024 };
 
