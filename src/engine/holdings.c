@@ -9,24 +9,33 @@ enum {
 };
 
 typedef struct reuse {
-    size_t paged_count; /* The tokens whose pages are cached. */
-    size_t count;
+    size_t paged_count;    /* The tokens whose pages are cached. */
+    takt_page_match pages; /* Of those, the ones that it can go on from. */
     takt_state *state;
 } reuse;
+
+/* A token whose logits are still wanted has to be computed. */
+static size_t reusable_tokens(const takt_request *request) {
+    if (!request->options.reuse_prefix && !request->shared.has_started)
+        return 0;
+    return request->shared.published_position - 1;
+}
 
 static reuse find_reuse(const takt_request *request) {
     const takt_model *model = request->model;
     const takt_sequence *sequence = &request->sequence;
-    const size_t matched = takt_pages_match(&model->pages, sequence, takt_reusable_tokens(request));
-    const size_t paged_count = takt_surely_same_tokens(sequence->tokens, matched);
+    const takt_page_match matched =
+        takt_pages_match(&model->pages, sequence, reusable_tokens(request));
+    const size_t paged_count = takt_surely_same_tokens(sequence->tokens, matched.token_count);
     if (model->states.count == 0)
-        return (reuse){paged_count, paged_count};
+        return (reuse){paged_count, takt_page_match_cut(matched, paged_count)};
     takt_state *state = takt_states_find(&model->states, sequence, paged_count);
-    return (reuse){paged_count, state ? state->name.token_count : 0, state};
+    const size_t count = state ? state->name.token_count : 0;
+    return (reuse){paged_count, takt_page_match_cut(matched, count), state};
 }
 
 size_t takt_cached_tokens(const takt_request *request) {
-    return find_reuse(request).count;
+    return find_reuse(request).pages.token_count;
 }
 
 /* ---- Marks: where a prompt's state is worth keeping ---- */
@@ -59,7 +68,7 @@ static void set_marks(takt_request *request, reuse found) {
     if (model->states.count <= model->plan.streams || request->sequence.is_uncached || !wants_marks)
         return;
     const size_t end = end_mark(request);
-    size_t last = found.count;
+    size_t last = found.pages.token_count;
     if (found.paged_count >= last + LEAST_SAVED_TOKENS && found.paged_count < end &&
         !request->options.pin)
         marks[0] = last = found.paged_count;
@@ -142,7 +151,7 @@ bool takt_holdings_take(takt_request *request) {
         return false;
     const reuse found = find_reuse(request);
     takt_page_copy *copy = &model->copies[model->copy_count];
-    if (!takt_pages_start(&model->pages, &request->sequence, found.count, copy))
+    if (!takt_pages_start(&model->pages, &request->sequence, found.pages, copy))
         return false;
     model->copy_count += copy->from != copy->to;
     if (needs_state)

@@ -115,33 +115,24 @@ static takt_page *find_twin(const takt_page *page) {
     return twin.token_count == page->token_count ? twin.page : NULL;
 }
 
-typedef struct match {
-    size_t whole_count;
-    size_t idle_count; /* Of the whole pages. */
-    takt_page *last_whole;
-    likeness part;
-} match;
-
-static match find_match(const takt_page_pool *pool, const takt_sequence *sequence, size_t most) {
-    match found = {0};
-    for (const takt_page *parent = &pool->root;; parent = found.last_whole) {
-        const size_t start = found.whole_count * TAKT_PAGE_TOKENS;
-        found.part =
-            likest_child(parent, sequence->scope, sequence->tokens + start, most - start, NULL);
-        if (found.part.token_count < TAKT_PAGE_TOKENS)
-            return found;
-        found.last_whole = found.part.page;
-        found.whole_count++;
-        found.idle_count += found.last_whole->holders == 0;
+takt_page_match takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequence,
+                                 size_t most) {
+    takt_page_match found = {0};
+    while (found.token_count % TAKT_PAGE_TOKENS == 0) {
+        const likeness next =
+            likest_child(found.last ? found.last : &pool->root, sequence->scope,
+                         sequence->tokens + found.token_count, most - found.token_count, NULL);
+        if (!next.page)
+            break;
+        found = (takt_page_match){next.page, found.token_count + next.token_count};
     }
+    return found;
 }
 
-static size_t matched_tokens(match found) {
-    return found.whole_count * TAKT_PAGE_TOKENS + found.part.token_count;
-}
-
-size_t takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequence, size_t most) {
-    return matched_tokens(find_match(pool, sequence, most));
+takt_page_match takt_page_match_cut(takt_page_match found, size_t token_count) {
+    for (size_t i = takt_pages_for(token_count); i < takt_pages_for(found.token_count); i++)
+        found.last = found.last->parent;
+    return (takt_page_match){token_count > 0 ? found.last : NULL, token_count};
 }
 
 /* ---- Sequences ---- */
@@ -157,23 +148,32 @@ static uint32_t continue_page(takt_page_pool *pool, likeness part, takt_page_cop
     return copy->to;
 }
 
-bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, size_t most_reused,
+static size_t count_idle(takt_page_match whole) {
+    size_t count = 0;
+    for (const takt_page *page = whole.last; page && page->parent; page = page->parent)
+        count += page->holders == 0;
+    return count;
+}
+
+bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, takt_page_match found,
                       takt_page_copy *copy) {
     *copy = (takt_page_copy){0};
-    const match found = find_match(pool, sequence, most_reused);
+    const size_t whole_count = found.token_count / TAKT_PAGE_TOKENS;
+    const takt_page_match whole = takt_page_match_cut(found, whole_count * TAKT_PAGE_TOKENS);
     const size_t needed = takt_pages_for(sequence->token_count);
-    if (needed - found.whole_count > available_pages(pool) - found.idle_count)
+    if (needed - whole_count > available_pages(pool) - count_idle(whole))
         return false;
 
-    takt_page *whole = found.last_whole;
-    for (size_t i = found.whole_count; i-- > 0; whole = whole->parent)
-        sequence->pages[i] = hold(pool, whole);
-    sequence->page_count = found.whole_count;
-    if (found.part.page)
-        sequence->pages[sequence->page_count++] = continue_page(pool, found.part, copy);
+    takt_page *page = whole.last;
+    for (size_t i = whole_count; i-- > 0; page = page->parent)
+        sequence->pages[i] = hold(pool, page);
+    sequence->page_count = whole_count;
+    const likeness part = {found.last, found.token_count - whole.token_count};
+    if (part.token_count > 0)
+        sequence->pages[sequence->page_count++] = continue_page(pool, part, copy);
     while (sequence->page_count < needed)
         sequence->pages[sequence->page_count++] = take_page(pool);
-    sequence->computed_count = matched_tokens(found);
+    sequence->computed_count = found.token_count;
     return true;
 }
 

@@ -76,8 +76,17 @@ static inline bool takt_page_is_settled(const takt_page *page, uint64_t key) {
 void takt_page_pool_lay_out(takt_page_pool *pool, size_t page_count, takt_layout *layout);
 void takt_page_pool_open(takt_page_pool *pool, bool is_resident);
 
-/* How many of a sequence's first `most` tokens are cached. */
-size_t takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequence, size_t most);
+/* The cached start of a sequence. It is good until the pool next changes. */
+typedef struct takt_page_match {
+    takt_page *last; /* The page with its last token, or NULL if it has none. */
+    size_t token_count;
+} takt_page_match;
+
+/* Among the sequence's first `most` tokens. */
+takt_page_match takt_pages_match(const takt_page_pool *pool, const takt_sequence *sequence,
+                                 size_t most);
+/* Its first so many tokens. */
+takt_page_match takt_page_match_cut(takt_page_match found, size_t token_count);
 
 /* To be made before the next step writes to any page. None if the two are equal. */
 typedef struct takt_page_copy {
@@ -85,9 +94,9 @@ typedef struct takt_page_copy {
     uint32_t to;
 } takt_page_copy;
 
-/* Gives a sequence with no pages those for all its tokens, of which up to `most_reused` may be
- * computed already. False, with nothing changed, if there are too few. */
-bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, size_t most_reused,
+/* Gives a sequence with no pages those for all its tokens, with those that were found
+ * already computed. False, with nothing changed, if there are too few. */
+bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, takt_page_match found,
                       takt_page_copy *copy);
 
 /* Adds any pages that so many tokens need. False if there are too few. */

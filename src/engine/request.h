@@ -141,11 +141,4 @@ static inline bool takt_step_reaches_end(const takt_request *request) {
     return takt_step_end(request) == request->sequence.token_count;
 }
 
-/* A token whose logits are still wanted has to be computed. */
-static inline size_t takt_reusable_tokens(const takt_request *request) {
-    if (!request->options.reuse_prefix && !request->shared.has_started)
-        return 0;
-    return request->shared.published_position - 1;
-}
-
 #endif
