@@ -2,8 +2,10 @@ target_sources(takt_core PRIVATE
     answer.c
     answer_text.c
     blueprint.c
+    buffers.c
     check.c
     encoding.c
+    forecast.c
     format_cache.c
     format_cursor.c
     generate.c
@@ -25,6 +27,7 @@ target_sources(takt_core PRIVATE
     prefix_states.c
     probe.c
     prompt.c
+    publish.c
     quantize.c
     rates.c
     readout.c

@@ -1,6 +1,7 @@
 /* Loading and unloading. */
 #include "engine/model.h"
 
+#include "engine/buffers.h"
 #include "engine/gpu.h"
 #include "engine/model_cache.h"
 #include "engine/options.h"

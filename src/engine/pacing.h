@@ -1,4 +1,4 @@
-/* How long steps may take, and so how long a request will wait. Under the runtime's mutex. */
+/* How long a step may take, and how many rows fit in that. Under the runtime's mutex. */
 #ifndef TAKT_ENGINE_PACING_H
 #define TAKT_ENGINE_PACING_H
 
@@ -31,15 +31,5 @@ takt_work takt_work_add_backlog(takt_work work, takt_backlog backlog, size_t row
 /* The most of a backlog that can join `work` within the limit. */
 size_t takt_rows_within(const takt_model *model, takt_work work, takt_backlog backlog,
                         double limit_ns);
-
-/* Until a new request would have its first rows computed. */
-double takt_forecast_start_ns(const takt_model *model, int32_t priority, size_t page_count,
-                              uint64_t now_ns);
-
-/* Until a request that is about to join the line would have its first token. */
-double takt_forecast_first_token_ns(const takt_request *request, uint64_t now_ns);
-
-/* Until one of the running requests ends. */
-double takt_forecast_end_ns(const takt_model *model);
 
 #endif

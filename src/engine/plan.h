@@ -17,9 +17,4 @@ size_t takt_plan_model_bytes(const takt_plan *plan);
 /* The room for rendering and tokenizing one prompt. */
 size_t takt_text_scratch_bytes(size_t context_tokens);
 
-/* The model's buffers, in two parts. Its `config` and the sizes in its `plan` are set. */
-void takt_lay_out_scratch(takt_model *model, const takt_blueprint *blueprint, takt_kv_type kv_type,
-                          takt_layout *layout);
-void takt_lay_out_requests(takt_model *model, const takt_blueprint *blueprint, takt_layout *layout);
-
 #endif

@@ -4,16 +4,16 @@
 
 #include "engine/model.h"
 
-/* Under the runtime's mutex: hands out streams and pages, and rows. False if there are none. */
+/* scheduler.c, under the runtime's mutex: hands out streams, pages and rows. False if none. */
 bool takt_schedule_step(takt_model *model);
 
-/* Without the mutex: drafts, and lists the rows. */
+/* step.c, without the mutex: drafts, and lists the rows. */
 void takt_prepare_step(takt_model *model);
 
 /* Then the forward pass, and each request's use of its logits. */
 void takt_run_step(takt_model *model);
 
-/* Under the mutex again: shows the readers and the caches what is new. */
+/* publish.c, under the mutex again: shows the readers and the caches what is new. */
 void takt_publish_step(takt_model *model);
 
 #endif

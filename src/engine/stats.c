@@ -1,6 +1,6 @@
+#include "engine/forecast.h"
 #include "engine/holdings.h"
 #include "engine/options.h"
-#include "engine/pacing.h"
 
 void takt_stats_init(takt_stats *stats, size_t struct_size) {
     const takt_stats empty = {0};

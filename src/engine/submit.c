@@ -1,11 +1,11 @@
 /* Tokenizes a request's prompt, and lets it in or refuses it. */
 #include "engine/submit.h"
 
+#include "engine/forecast.h"
 #include "engine/gpu.h"
 #include "engine/holdings.h"
 #include "engine/line.h"
 #include "engine/options.h"
-#include "engine/pacing.h"
 #include "engine/picture.h"
 #include "engine/prompt.h"
 #include "engine/request_options.h"
