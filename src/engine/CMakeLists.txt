@@ -13,12 +13,15 @@ target_sources(takt_core PRIVATE
     holdings.c
     line.c
     logits.c
+    loop.c
     model.c
     model_cache.c
+    news.c
     options.c
     pacing.c
     page_pool.c
     picture.c
+    placement.c
     plan.c
     prefix_file.c
     prefix_list.c

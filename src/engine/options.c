@@ -2,10 +2,6 @@
 
 #include "base/limits.h"
 
-const char *takt_version(void) {
-    return TAKT_VERSION;
-}
-
 void takt_struct_write(void *theirs, size_t their_size, const void *ours, size_t our_size) {
     const uint32_t recorded = (uint32_t)their_size;
     if (!theirs || their_size < sizeof recorded)

@@ -48,6 +48,16 @@ struct takt_runtime {
 
 void takt_runtime_retain(takt_runtime *runtime);
 
+/* ---- loop.c ---- */
+
+takt_status takt_runtime_start_engine(takt_runtime *runtime, takt_error *error);
+/* Returns once the engine thread has ended. Does nothing if there is none. */
+void takt_runtime_stop_engine(takt_runtime *runtime);
+
+void takt_runtime_add_model(takt_runtime *runtime, takt_model *model);
+/* Returns once the engine thread has let go of the model. */
+void takt_runtime_remove_model(takt_runtime *runtime, takt_model *model);
+
 /* Under the mutex: plans the next step, and returns its model, or NULL if there is no work. The
  * models with the most urgent requests take turns. */
 takt_model *takt_runtime_schedule(takt_runtime *runtime);
@@ -55,21 +65,25 @@ takt_model *takt_runtime_schedule(takt_runtime *runtime);
 /* Under the mutex: tells the engine that there is work. */
 void takt_runtime_rouse(takt_runtime *runtime);
 
+/* ---- news.c ---- */
+
 /* Under the mutex: ends every takt_runtime_wait(). */
 void takt_runtime_announce(takt_runtime *runtime);
 
 /* Sets, moves or with TAKT_NEVER removes an alarm. */
 void takt_runtime_set_alarm(takt_runtime *runtime, takt_alarm *alarm, uint64_t at_ns);
 
-/* Gives the calling thread, and those that it starts, the runtime's CPUs and priority. */
-takt_status takt_runtime_place_thread(const takt_runtime *runtime, takt_error *error);
+/* ---- placement.c ---- */
 
-/* Starts a thread that has them, and the default floating-point modes. */
+typedef takt_status takt_placed_fn(void *argument, takt_error *error);
+
+/* Makes the call on a thread with the runtime's CPUs and priority and the default floating-point
+ * modes, and waits for it. Any thread that the call starts has those too. */
+takt_status takt_runtime_call_placed(const takt_runtime *runtime, takt_placed_fn *call,
+                                     void *argument, takt_error *error);
+
+/* Starts such a thread. */
 takt_status takt_runtime_start_thread(const takt_runtime *runtime, takt_thread *thread,
                                       void *(*run)(void *), void *argument, takt_error *error);
-
-void takt_runtime_add_model(takt_runtime *runtime, takt_model *model);
-/* Returns once the engine thread has let go of the model. */
-void takt_runtime_remove_model(takt_runtime *runtime, takt_model *model);
 
 #endif

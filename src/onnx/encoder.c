@@ -109,40 +109,22 @@ static takt_status load_folder(takt_encoder *encoder, const takt_onnx_folder *fo
     return TAKT_OK;
 }
 
-static takt_status load_here(takt_encoder *encoder, const char *path,
-                             const takt_encoder_options *options, takt_error *error) {
-    TAKT_TRY(takt_runtime_place_thread(encoder->runtime, error));
-    takt_onnx_folder folder;
-    takt_status status = takt_onnx_folder_open(&folder, path, encoder->arena.budget, error);
-    if (status == TAKT_OK)
-        status = load_folder(encoder, &folder, options, error);
-    takt_onnx_folder_close(&folder);
-    return status;
-}
-
 typedef struct load_job {
     takt_encoder *encoder;
     const char *path;
     const takt_encoder_options *options;
-    takt_error *error;
-    takt_status status;
 } load_job;
 
-static void *run_load_job(void *argument) {
-    load_job *job = argument;
-    takt_float_modes_reset();
-    job->status = load_here(job->encoder, job->path, job->options, job->error);
-    return NULL;
-}
-
-/* On a thread with the runtime's CPUs and priority, which ONNX Runtime's threads inherit. */
-static takt_status load(takt_encoder *encoder, const char *path,
-                        const takt_encoder_options *options, takt_error *error) {
-    load_job job = {encoder, path, options, error};
-    takt_thread loader;
-    TAKT_TRY(takt_thread_start(&loader, run_load_job, &job, error));
-    takt_thread_join(loader);
-    return job.status;
+/* On a placed thread, which ONNX Runtime's threads take after. */
+static takt_status load(void *argument, takt_error *error) {
+    const load_job *job = argument;
+    takt_onnx_folder folder;
+    takt_status status =
+        takt_onnx_folder_open(&folder, job->path, job->encoder->arena.budget, error);
+    if (status == TAKT_OK)
+        status = load_folder(job->encoder, &folder, job->options, error);
+    takt_onnx_folder_close(&folder);
+    return status;
 }
 
 takt_status takt_encoder_load(takt_runtime *runtime, const char *path,
@@ -168,7 +150,8 @@ takt_status takt_encoder_load(takt_runtime *runtime, const char *path,
     takt_runtime_retain(runtime);
     takt_mutex_init(&encoder->mutex);
 
-    const takt_status status = load(encoder, path, &known, error);
+    load_job job = {encoder, path, &known};
+    const takt_status status = takt_runtime_call_placed(runtime, load, &job, error);
     if (status == TAKT_OK)
         *out = encoder;
     else

@@ -54,12 +54,7 @@ static int begin(void **state) {
     (void)state;
     static takt_architecture timed;
     runtime = start_runtime(1, 0);
-    takt_mutex_lock(&runtime->mutex);
-    runtime->stopping = true;
-    takt_runtime_rouse(runtime);
-    takt_mutex_unlock(&runtime->mutex);
-    takt_thread_join(runtime->engine);
-    runtime->has_engine = false;
+    takt_runtime_stop_engine(runtime);
 
     seeing = load(folder, &timed);
     runtime->now_ns = read_clock_after_slices;

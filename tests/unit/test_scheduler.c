@@ -260,9 +260,7 @@ static size_t steps_beside_another_model(int32_t priority, uint32_t ageing_ms) {
     options.ageing_ms = ageing_ms;
     takt_model *busy = begin_simulation(options, 0);
     takt_runtime *runtime = busy->runtime;
-    takt_mutex_lock(&runtime->mutex);
-    runtime->stopping = true;
-    takt_mutex_unlock(&runtime->mutex);
+    takt_runtime_stop_engine(runtime);
     takt_runtime_add_model(runtime, busy);
     takt_model *other = NULL;
     assert_int_equal(takt_model_load(runtime, tiny_model_path, &options, &other, NULL), TAKT_OK);
