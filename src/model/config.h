@@ -18,8 +18,7 @@ typedef struct takt_architecture {
     const char *activation; /* As config.json names it. */
     /* GGUF files reorder each head's Q and K rows, to make the pairs that RoPE turns adjacent. */
     bool gguf_pairs_adjacent;
-    bool gguf_counts_kv_heads_by_layer; /* With 0 for a convolution. */
-    bool has_qkv_bias;                  /* Always. Any matrix may have one. */
+    bool has_qkv_bias; /* Always. Any matrix may have one. */
     bool has_head_norms;
     bool has_after_norms;
     bool norms_lack_one; /* In safetensors. */
@@ -41,6 +40,9 @@ typedef struct takt_architecture {
                              takt_error *error);
     takt_status (*read_gguf)(const struct takt_keys *keys);
     void (*write_gguf)(const struct takt_config *config, takt_gguf_writer *writer);
+    /* NULL unless its GGUF files have more than one number for the KV heads. */
+    takt_status (*read_gguf_kv_heads)(const struct takt_keys *keys);
+    void (*write_gguf_kv_heads)(const struct takt_config *config, takt_gguf_writer *writer);
 } takt_architecture;
 
 takt_status takt_architecture_find(const char *name, const takt_source *source,

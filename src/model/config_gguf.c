@@ -2,42 +2,6 @@
 #include "kernels/weight_types.h"
 #include "model/architectures.h"
 
-/* The sizes under the architecture's prefix, and where each goes in a takt_config. */
-static const struct {
-    const char *key;
-    size_t offset;
-} size_keys[] = {
-    {"block_count", offsetof(takt_config, shape.layers)},
-    {"context_length", offsetof(takt_config, trained_context)},
-    {"embedding_length", offsetof(takt_config, shape.width)},
-    {"feed_forward_length", offsetof(takt_config, shape.ffn_width)},
-    {"attention.head_count", offsetof(takt_config, shape.heads)},
-    {"attention.head_count_kv", offsetof(takt_config, shape.kv_heads)},
-    {"attention.key_length", offsetof(takt_config, shape.head_size)},
-};
-
-enum { LAYERS_KEY = 0, KV_HEADS_KEY = 5 };
-
-static takt_status get_float(const takt_gguf *gguf, const char *name, float *number,
-                             takt_error *error) {
-    double value = *number;
-    TAKT_TRY(takt_gguf_get_real(gguf, name, &value, error));
-    *number = (float)value;
-    return TAKT_OK;
-}
-
-/* An array in which 0 marks a layer that has a convolution in place of attention. */
-static takt_status read_kv_heads_by_layer(const takt_keys *keys) {
-    takt_shape *shape = &keys->config->shape;
-    uint32_t counts[TAKT_MAX_LAYERS] = {0};
-    TAKT_TRY(takt_key_by_layer(keys, size_keys[KV_HEADS_KEY].key, shape->layers, counts));
-    for (size_t layer = 0; layer < takt_min(shape->layers, TAKT_MAX_LAYERS); layer++) {
-        shape->mixers[layer] = counts[layer] ? TAKT_MIXER_ATTENTION : TAKT_MIXER_CONVOLUTION;
-        shape->kv_heads = takt_max(shape->kv_heads, counts[layer]);
-    }
-    return TAKT_OK;
-}
-
 static takt_status read_head_size(const takt_keys *keys, const char *name, size_t *size,
                                   bool may_differ) {
     const size_t head_size = keys->config->shape.head_size;
@@ -53,16 +17,17 @@ static takt_status read_head_size(const takt_keys *keys, const char *name, size_
 
 static takt_status read_sizes(const takt_keys *keys) {
     takt_config *config = keys->config;
-    for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
-        const takt_gguf_value *value = takt_key_find(keys, size_keys[i].key);
-        size_t *size = (size_t *)((char *)config + size_keys[i].offset);
-        if (i == KV_HEADS_KEY && config->architecture->gguf_counts_kv_heads_by_layer && value &&
-            value->type == TAKT_GGUF_ARRAY)
-            TAKT_TRY(read_kv_heads_by_layer(keys));
-        else
-            TAKT_TRY(takt_key_size(keys, size_keys[i].key, size));
-    }
     takt_shape *shape = &config->shape;
+    TAKT_TRY(takt_key_size(keys, "block_count", &shape->layers));
+    TAKT_TRY(takt_key_size(keys, "context_length", &config->trained_context));
+    TAKT_TRY(takt_key_size(keys, "embedding_length", &shape->width));
+    TAKT_TRY(takt_key_size(keys, "feed_forward_length", &shape->ffn_width));
+    TAKT_TRY(takt_key_size(keys, "attention.head_count", &shape->heads));
+    if (config->architecture->read_gguf_kv_heads)
+        TAKT_TRY(config->architecture->read_gguf_kv_heads(keys));
+    else
+        TAKT_TRY(takt_key_size(keys, TAKT_KV_HEADS_KEY, &shape->kv_heads));
+    TAKT_TRY(takt_key_size(keys, "attention.key_length", &shape->head_size));
     if (shape->kv_heads == 0)
         shape->kv_heads = shape->heads;
     if (shape->head_size == 0 && shape->heads > 0)
@@ -152,10 +117,11 @@ static takt_status read_sampling(const takt_gguf *gguf, takt_sampling_defaults *
     int64_t top_k = 0;
     TAKT_TRY(takt_gguf_get_integer(gguf, "general.sampling.top_k", &top_k, error));
     sampling->top_k = top_k > 0 && top_k < TAKT_MAX_VOCABULARY ? (uint32_t)top_k : 0;
-    TAKT_TRY(get_float(gguf, "general.sampling.temp", &sampling->temperature, error));
-    TAKT_TRY(get_float(gguf, "general.sampling.top_p", &sampling->top_p, error));
-    TAKT_TRY(get_float(gguf, "general.sampling.min_p", &sampling->min_p, error));
-    return get_float(gguf, "general.sampling.penalty_repeat", &sampling->repetition_penalty, error);
+    TAKT_TRY(takt_get_float(gguf, "general.sampling.temp", &sampling->temperature, error));
+    TAKT_TRY(takt_get_float(gguf, "general.sampling.top_p", &sampling->top_p, error));
+    TAKT_TRY(takt_get_float(gguf, "general.sampling.min_p", &sampling->min_p, error));
+    return takt_get_float(gguf, "general.sampling.penalty_repeat", &sampling->repetition_penalty,
+                          error);
 }
 
 /* Earlier reproductions of BitNet share its name but use SiLU, and no key gives the activation.
@@ -234,27 +200,18 @@ static void write_sampling(const takt_sampling_defaults *sampling, takt_gguf_wri
         takt_gguf_put_f32(writer, "general.sampling.penalty_repeat", sampling->repetition_penalty);
 }
 
-static void write_kv_heads_by_layer(const takt_config *config, takt_gguf_writer *writer) {
-    const takt_shape *shape = &config->shape;
-    takt_gguf_put_array(writer, takt_key_of(config, size_keys[KV_HEADS_KEY].key).text,
-                        TAKT_GGUF_I32, shape->layers);
-    for (size_t layer = 0; layer < shape->layers; layer++) {
-        const bool attends = shape->mixers[layer] == TAKT_MIXER_ATTENTION;
-        const int32_t count = attends ? (int32_t)shape->kv_heads : 0;
-        takt_gguf_put_bytes(writer, &count, sizeof count);
-    }
-}
-
 static void write_sizes(const takt_config *config, takt_gguf_writer *writer) {
     const takt_shape *shape = &config->shape;
-    for (size_t i = 0; i < TAKT_COUNT(size_keys); i++) {
-        const size_t *size = (const size_t *)((const char *)config + size_keys[i].offset);
-        const bool counts_draft_head = i == LAYERS_KEY && shape->has_draft_head;
-        if (i == KV_HEADS_KEY && config->architecture->gguf_counts_kv_heads_by_layer)
-            write_kv_heads_by_layer(config, writer);
-        else
-            takt_put_size(config, writer, size_keys[i].key, *size + counts_draft_head);
-    }
+    takt_put_size(config, writer, "block_count", shape->layers + shape->has_draft_head);
+    takt_put_size(config, writer, "context_length", config->trained_context);
+    takt_put_size(config, writer, "embedding_length", shape->width);
+    takt_put_size(config, writer, "feed_forward_length", shape->ffn_width);
+    takt_put_size(config, writer, "attention.head_count", shape->heads);
+    if (config->architecture->write_gguf_kv_heads)
+        config->architecture->write_gguf_kv_heads(config, writer);
+    else
+        takt_put_size(config, writer, TAKT_KV_HEADS_KEY, shape->kv_heads);
+    takt_put_size(config, writer, "attention.key_length", shape->head_size);
     takt_put_size(config, writer, "attention.value_length", shape->head_size);
     takt_put_size(config, writer, "rope.dimension_count", shape->turned_size);
     takt_put_size(config, writer, "vocab_size", shape->vocabulary);

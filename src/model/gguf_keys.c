@@ -20,12 +20,17 @@ takt_status takt_key_size(const takt_keys *keys, const char *name, size_t *size)
     return TAKT_OK;
 }
 
-takt_status takt_key_float(const takt_keys *keys, const char *name, float *number) {
+takt_status takt_get_float(const takt_gguf *gguf, const char *key, float *number,
+                           takt_error *error) {
     double value = *number;
-    TAKT_TRY(takt_gguf_get_real(&keys->source->gguf, takt_key_of(keys->config, name).text, &value,
-                                keys->error));
+    TAKT_TRY(takt_gguf_get_real(gguf, key, &value, error));
     *number = (float)value;
     return TAKT_OK;
+}
+
+takt_status takt_key_float(const takt_keys *keys, const char *name, float *number) {
+    return takt_get_float(&keys->source->gguf, takt_key_of(keys->config, name).text, number,
+                          keys->error);
 }
 
 takt_status takt_key_string(const takt_keys *keys, const char *name, takt_text *text) {

@@ -4,6 +4,8 @@
 
 #include "model/config.h"
 
+#define TAKT_KV_HEADS_KEY "attention.head_count_kv"
+
 typedef struct takt_key {
     char text[TAKT_MAX_NAME_BYTES];
 } takt_key;
@@ -20,6 +22,10 @@ const takt_gguf_value *takt_key_find(const takt_keys *keys, const char *name);
 takt_status takt_key_size(const takt_keys *keys, const char *name, size_t *size);
 takt_status takt_key_float(const takt_keys *keys, const char *name, float *number);
 takt_status takt_key_string(const takt_keys *keys, const char *name, takt_text *text);
+
+/* By its whole key, with no prefix. */
+takt_status takt_get_float(const takt_gguf *gguf, const char *key, float *number,
+                           takt_error *error);
 
 /* An array with a number or a boolean for each of `count` layers. */
 takt_status takt_key_by_layer(const takt_keys *keys, const char *name, size_t count,

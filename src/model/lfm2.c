@@ -75,6 +75,32 @@ static void write_gguf(const takt_config *config, takt_gguf_writer *writer) {
     takt_put_size(config, writer, "shortconv.l_cache", config->shape.taps);
 }
 
+/* GGUF counts them for each layer, and 0 is how it tells a convolution. */
+static takt_status read_kv_heads(const takt_keys *keys) {
+    takt_shape *shape = &keys->config->shape;
+    const takt_gguf_value *value = takt_key_find(keys, TAKT_KV_HEADS_KEY);
+    if (!value || value->type != TAKT_GGUF_ARRAY)
+        return takt_key_size(keys, TAKT_KV_HEADS_KEY, &shape->kv_heads);
+    uint32_t counts[TAKT_MAX_LAYERS] = {0};
+    TAKT_TRY(takt_key_by_layer(keys, TAKT_KV_HEADS_KEY, shape->layers, counts));
+    for (size_t layer = 0; layer < takt_min(shape->layers, TAKT_MAX_LAYERS); layer++) {
+        shape->mixers[layer] = counts[layer] ? TAKT_MIXER_ATTENTION : TAKT_MIXER_CONVOLUTION;
+        shape->kv_heads = takt_max(shape->kv_heads, counts[layer]);
+    }
+    return TAKT_OK;
+}
+
+static void write_kv_heads(const takt_config *config, takt_gguf_writer *writer) {
+    const takt_shape *shape = &config->shape;
+    takt_gguf_put_array(writer, takt_key_of(config, TAKT_KV_HEADS_KEY).text, TAKT_GGUF_I32,
+                        shape->layers);
+    for (size_t layer = 0; layer < shape->layers; layer++) {
+        const bool attends = shape->mixers[layer] == TAKT_MIXER_ATTENTION;
+        const int32_t count = attends ? (int32_t)shape->kv_heads : 0;
+        takt_gguf_put_bytes(writer, &count, sizeof count);
+    }
+}
+
 static const takt_naming naming = {
     .gguf = {[TAKT_ROLE_FINAL_NORM] = "token_embd_norm"},
     .safetensors =
@@ -95,11 +121,12 @@ const takt_architecture takt_lfm2 = {
     .name = "lfm2",
     .model_type = "lfm2",
     .activation = "silu",
-    .gguf_counts_kv_heads_by_layer = true,
     .has_head_norms = true,
     .naming = &naming,
     .forward = forward,
     .read_json = read_json,
     .read_gguf = read_gguf,
     .write_gguf = write_gguf,
+    .read_gguf_kv_heads = read_kv_heads,
+    .write_gguf_kv_heads = write_kv_heads,
 };
