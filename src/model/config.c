@@ -182,5 +182,6 @@ uint64_t takt_config_hash(const takt_config *config, uint64_t seed) {
     uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), seed);
     hash = XXH3_64bits_withSeed(numbers, sizeof numbers, hash);
     hash = XXH3_64bits_withSeed(ropes[0].frequencies, shape->turned_size / 2 * sizeof(float), hash);
-    return config->architecture->read_json || config->tower.kind ? hash_others(config, hash) : hash;
+    const bool has_others = !takt_has_llama_config(config->architecture) || config->tower.kind;
+    return has_others ? hash_others(config, hash) : hash;
 }

@@ -45,6 +45,11 @@ typedef struct takt_architecture {
     void (*write_gguf_kv_heads)(const struct takt_config *config, takt_gguf_writer *writer);
 } takt_architecture;
 
+/* Whether Llama's configuration is all that it has. */
+static inline bool takt_has_llama_config(const takt_architecture *architecture) {
+    return !architecture->read_json;
+}
+
 takt_status takt_architecture_find(const char *name, const takt_source *source,
                                    const takt_architecture **architecture, takt_error *error);
 

@@ -24,8 +24,7 @@ static void set_llama3_factors(takt_settings *rope, takt_config *config) {
     config->has_rope_factors = true;
 }
 
-static takt_status read_yarn(takt_settings *rope, const char *folder, takt_config *config,
-                             takt_error *error) {
+static takt_status read_yarn(takt_settings *rope, takt_config *config, takt_error *error) {
     static const char *const tunings[] = {"attention_factor", "mscale", "mscale_all_dim"};
     bool is_usual = takt_float_setting(rope, "beta_fast", 32) == 32 &&
                     takt_float_setting(rope, "beta_slow", 1) == 1 &&
@@ -33,8 +32,7 @@ static takt_status read_yarn(takt_settings *rope, const char *folder, takt_confi
     for (size_t i = 0; i < TAKT_COUNT(tunings); i++)
         is_usual = is_usual && !takt_setting_is_given(rope, tunings[i]);
     if (!is_usual)
-        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s changes YaRN's usual settings, which takt does not run", folder);
+        return takt_refuse_variant(error, rope->folder, "changes YaRN's usual settings");
     config->rope_linear_factor = takt_float_setting(rope, "factor", NAN);
     config->yarn_context =
         takt_size_setting(rope, "original_max_position_embeddings", config->trained_context);
@@ -55,8 +53,7 @@ static takt_status read_turned_size(takt_settings *top, takt_settings *rope, tak
 
 /* Version 5 of `transformers` moved rope_theta and rope_scaling into rope_parameters, which may
  * have a part for each type of layer. */
-static takt_status read_rope(takt_settings *top, const char *folder, takt_config *config,
-                             takt_error *error) {
+static takt_status read_rope(takt_settings *top, takt_config *config, takt_error *error) {
     takt_settings rope = takt_settings_within(top, "rope_scaling");
     if (!rope.object)
         rope = takt_settings_within(top, "rope_parameters");
@@ -71,44 +68,43 @@ static takt_status read_rope(takt_settings *top, const char *folder, takt_config
     if (strcmp(type, "linear") == 0)
         config->rope_linear_factor = takt_float_setting(&rope, "factor", NAN);
     else if (strcmp(type, "yarn") == 0)
-        TAKT_TRY(read_yarn(&rope, folder, config, error));
+        TAKT_TRY(read_yarn(&rope, config, error));
     else if (strcmp(type, "llama3") != 0 && strcmp(type, "default") != 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s uses \"%.40s\" RoPE scaling, which takt does not run", folder, type);
+                         "%s uses \"%.40s\" RoPE scaling, which takt does not run", top->folder,
+                         type);
     /* An impossible base is refused later, with the other numbers. */
     if (strcmp(type, "llama3") == 0 && config->rope_base >= 1 && isfinite(config->rope_base))
         set_llama3_factors(&rope, config);
     return takt_settings_check(&rope, error);
 }
 
-static takt_status refuse_variants(takt_settings *top, const char *folder,
-                                   const takt_config *config, takt_error *error) {
+static takt_status refuse_variants(takt_settings *top, const takt_config *config,
+                                   takt_error *error) {
     static const char *const keys[] = {"hidden_act", "hidden_activation", "activation_function"};
     for (size_t i = 0; i < TAKT_COUNT(keys); i++) {
         const char *activation =
             takt_string_setting(top, keys[i], config->architecture->activation);
         if (strcmp(activation, config->architecture->activation) != 0)
             return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                             "%s uses the activation \"%.40s\", which takt does not run", folder,
-                             activation);
+                             "%s uses the activation \"%.40s\", which takt does not run",
+                             top->folder, activation);
     }
     if (!takt_bool_setting(top, "is_causal", true))
-        return takt_fail(error, TAKT_ERR_UNSUPPORTED, TAKT_BOTH_WAYS, folder);
+        return takt_fail(error, TAKT_ERR_UNSUPPORTED, TAKT_BOTH_WAYS, top->folder);
     if (takt_bool_setting(top, "use_sliding_window", false))
-        return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s uses sliding-window attention, which takt does not run", folder);
+        return takt_refuse_variant(error, top->folder, "uses sliding-window attention");
     return TAKT_OK;
 }
 
-static takt_status read_ternary(takt_settings *quantization, const char *folder,
-                                takt_config *config, takt_error *error) {
+static takt_status read_ternary(takt_settings *quantization, takt_config *config,
+                                takt_error *error) {
     const json_t *float_modules = json_object_get(quantization->object, "modules_to_not_convert");
     for (size_t i = 0; i < json_array_size(float_modules); i++) {
         const char *module = json_string_value(json_array_get(float_modules, i));
         if (!module || strcmp(module, "lm_head") != 0)
-            return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                             "%s keeps some of its projections as floats, which takt does not run",
-                             folder);
+            return takt_refuse_variant(error, quantization->folder,
+                                       "keeps some of its projections as floats");
     }
     const char *layer = takt_string_setting(quantization, "linear_class", "bitlinear");
     const char *mode = takt_string_setting(quantization, "quantization_mode", "offline");
@@ -116,8 +112,8 @@ static takt_status read_ternary(takt_settings *quantization, const char *folder,
         config->ternary = TAKT_TERNARY_DIVIDED;
     else if (strcmp(layer, "autobitlinear") != 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s uses the linear_class \"%.40s\", which takt does not run", folder,
-                         layer);
+                         "%s uses the linear_class \"%.40s\", which takt does not run",
+                         quantization->folder, layer);
     else if (strcmp(mode, "online") == 0)
         config->ternary = TAKT_TERNARY_IN_WEIGHTS;
     else
@@ -125,19 +121,20 @@ static takt_status read_ternary(takt_settings *quantization, const char *folder,
     return takt_settings_check(quantization, error);
 }
 
-static takt_status read_quantization(const takt_settings *top, const char *folder,
-                                     takt_config *config, takt_error *error) {
+static takt_status read_quantization(const takt_settings *top, takt_config *config,
+                                     takt_error *error) {
     takt_settings quantization = takt_settings_within(top, "quantization_config");
     const char *method = takt_string_setting(&quantization, "quant_method", "another tool");
-    if (strcmp(method, "bitnet") == 0 && !config->architecture->read_json && !config->tower.kind)
-        return read_ternary(&quantization, folder, config, error);
+    const bool may_be_ternary = takt_has_llama_config(config->architecture) && !config->tower.kind;
+    if (strcmp(method, "bitnet") == 0 && may_be_ternary)
+        return read_ternary(&quantization, config, error);
     if (json_is_object(quantization.object))
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s is quantised with \"%.40s\"; use its float weights, or a GGUF file",
-                         folder, method);
+                         top->folder, method);
     if (config->architecture->is_bitnet)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s is a BitNet, but config.json has no quantization_config", folder);
+                         "%s is a BitNet, but config.json has no quantization_config", top->folder);
     return TAKT_OK;
 }
 
@@ -163,12 +160,12 @@ static takt_status read_language_model(takt_settings *from, const char *type,
                                        takt_error *error) {
     TAKT_TRY(takt_architecture_find(takt_string_setting(from, "model_type", type), source,
                                     &config->architecture, error));
-    TAKT_TRY(refuse_variants(from, source->path, config, error));
+    TAKT_TRY(refuse_variants(from, config, error));
     read_sizes(from, config);
     if (config->architecture->read_json)
         TAKT_TRY(config->architecture->read_json(from, config, error));
     if (!config->architecture->is_plain)
-        TAKT_TRY(read_rope(from, source->path, config, error));
+        TAKT_TRY(read_rope(from, config, error));
     return takt_settings_check(from, error);
 }
 
@@ -192,7 +189,7 @@ static takt_status read_wrapped(takt_settings *top, const struct wrapper *wrappe
     config->skips_tower = !wrapper->runs_tower;
     if (config->skips_tower)
         return TAKT_OK;
-    if (config->architecture->read_json)
+    if (!takt_has_llama_config(config->architecture))
         return takt_refuse_variant(error, source->path, "shows pictures to a hybrid model");
     return takt_smolvlm_read(top, source, config, error);
 }
@@ -209,7 +206,7 @@ static takt_status read_model(const json_t *root, const takt_source *source, tak
         wrapper = strcmp(type, wrappers[i].model_type) == 0 ? &wrappers[i] : wrapper;
     TAKT_TRY(wrapper ? read_wrapped(&top, wrapper, source, config, error)
                      : read_language_model(&top, type, source, config, error));
-    TAKT_TRY(read_quantization(&top, source->path, config, error));
+    TAKT_TRY(read_quantization(&top, config, error));
     return takt_settings_check(&top, error);
 }
 
