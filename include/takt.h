@@ -261,8 +261,7 @@ typedef struct takt_model_options {
     /* The requests' default `draft_depth`. A number here also makes room in a step for drafts that
      * deep on every stream. Default TAKT_DRAFT_AUTO. */
     uint32_t draft_depth;
-    /* Room for the phrases of earlier replies, from which later ones are drafted. Default 256 KiB.
-     */
+    /* Room for earlier replies' phrases, from which later ones are drafted. Default 256 KiB. */
     uint32_t phrase_bytes;
     /* Room for compiled formats and their index of the vocabulary. 8 MiB is ample. With 0, the
      * default, the plan has none, and they take what the runtime's budget has free. */
@@ -800,8 +799,7 @@ typedef struct takt_transcription_options {
     float temperature;
     uint64_t seed;    /* Default 0. */
     int32_t priority; /* As in takt_request_options. */
-    /* A longer recording is refused with TAKT_ERR_LIMIT. Default TAKT_UNLIMITED: takt's own limit.
-     */
+    /* A longer recording gives TAKT_ERR_LIMIT. Default TAKT_UNLIMITED: takt's own limit. */
     uint32_t most_seconds;
 } takt_transcription_options;
 
@@ -815,8 +813,7 @@ TAKT_API takt_status takt_transcription_start(takt_model *model,
                                               takt_transcription **out, takt_error *error);
 
 typedef struct takt_segment {
-    /* Whole UTF-8, followed by a NUL. It may start with a space: joined, they are the whole text.
-     */
+    /* Whole UTF-8, followed by a NUL. It may start with a space, so that they can be joined. */
     takt_text text;
     double start_seconds;
     double end_seconds;

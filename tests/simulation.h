@@ -135,8 +135,7 @@ static inline client run_client(takt_model *model, const takt_request_options *o
 
 enum { TOPICS = 16, TOPIC_TOKENS = 512 };
 
-/* A request whose prompt is the start of one of a few texts, which differ from their first token.
- */
+/* Its prompt is the start of one of a few texts, which differ from their first token on. */
 static inline takt_request_options topic_request(size_t topic, size_t prompt_tokens,
                                                  uint32_t max_tokens) {
     static takt_token topics[TOPICS][TOPIC_TOKENS];

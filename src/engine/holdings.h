@@ -1,5 +1,4 @@
-/* A request's pages and its state, which it takes and gives up together. Under the runtime's mutex.
- */
+/* A request's pages and its state, taken and given up together. Under the runtime's mutex. */
 #ifndef TAKT_ENGINE_HOLDINGS_H
 #define TAKT_ENGINE_HOLDINGS_H
 

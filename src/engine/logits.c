@@ -81,13 +81,21 @@ static void deliver_row(head_run *run, size_t row, takt_request *const *owner) {
     takt_request_take_logits(request, 0);
 }
 
+/* A drafted row counts only if its token is the one that has just been generated. */
+static bool wants_row(const takt_request *request, const takt_row *row) {
+    const takt_request_progress *progress = &request->progress;
+    return progress->finish == TAKT_FINISH_NONE && progress->failure == TAKT_OK &&
+           progress->position == row->position + 1 &&
+           request->sequence.tokens[row->position] == row->token;
+}
+
 void takt_deliver_logits(takt_model *model) {
     head_run run = {model};
     takt_request *const *owner = model->batch;
     model->work.logit_rows = 0;
     for (size_t row = 0; row < model->step.row_count; row++) {
         owner = owner_of(&model->step.rows[row], owner);
-        if (!takt_wants_row(*owner, &model->step.rows[row]))
+        if (!wants_row(*owner, &model->step.rows[row]))
             continue;
         if (takt_is_readout(*owner))
             takt_readout_take_row(*owner, row);

@@ -11,14 +11,6 @@ static inline bool takt_is_masked(const takt_request *request) {
     return request->progress.cursor.format && request->progress.position >= request->prompt_count;
 }
 
-/* A drafted row counts only if its token is the one that has just been generated. */
-static inline bool takt_wants_row(const takt_request *request, const takt_row *row) {
-    const takt_request_progress *progress = &request->progress;
-    return progress->finish == TAKT_FINISH_NONE && progress->failure == TAKT_OK &&
-           progress->position == row->position + 1 &&
-           request->sequence.tokens[row->position] == row->token;
-}
-
 /* Takes the slot of logits behind the request's next event: scores its token if that is in the
  * prompt, and otherwise picks it. If it is masked, the sampler has the mask. Logits outside that
  * may then be anything. */

@@ -53,8 +53,8 @@ struct takt_model {
     takt_token *prompt;
     takt_format_cache formats;
 
-    takt_mutex
-        prefix_mutex; /* Guards these two, and copies to and from a GPU. Taken before any other. */
+    /* Guards the next two, and copies to and from a GPU. It is taken before any other mutex. */
+    takt_mutex prefix_mutex;
     takt_prefix_list prefixes;
     uint8_t *prefix_piece; /* One head of a page, on its way to the file. */
 
@@ -101,7 +101,5 @@ struct takt_model {
     uint64_t forward_start_ns;
     uint64_t mask_ns;
 };
-
-#define TAKT_NO_PICTURES "the model (%s) takes no pictures"
 
 #endif

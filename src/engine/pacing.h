@@ -4,8 +4,7 @@
 
 #include "engine/model.h"
 
-/* How much longer a step is if a draft model follows all its rows. The limit leaves room for that.
- */
+/* How much longer a step is if a draft model follows all its rows. The limit allows for that. */
 double takt_draft_model_stretch(const takt_model *model);
 
 /* The predicted time up to which prompts may fill a step that has these answers. */

@@ -64,6 +64,11 @@ static inline uint32_t takt_page_id(const takt_page_pool *pool, const takt_page 
     return (uint32_t)(page - pool->pages);
 }
 
+/* Those that are held or idle. */
+static inline size_t takt_pages_in_use(const takt_page_pool *pool) {
+    return pool->page_count - pool->free_count - pool->untouched_count;
+}
+
 /* Names what a page holds, in any run: a hash of its scope and tokens, and its ancestors'. */
 uint64_t takt_page_key(uint64_t parent_key, uint64_t scope, const takt_token *tokens, size_t count);
 

@@ -163,8 +163,7 @@ void takt_picture_let_go(takt_picture *picture) {
         return;
     takt_pixels_free(&picture->grid);
     takt_pixels_free(&picture->overview);
-    takt_arena arena = picture->arena;
-    takt_arena_release(&arena);
+    takt_arena_release(&picture->arena);
 }
 
 static takt_status check_room(const takt_budget *budget, takt_picture_size size, size_t bytes,

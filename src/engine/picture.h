@@ -20,6 +20,8 @@ struct takt_picture {
     takt_arena arena;
 };
 
+#define TAKT_NO_PICTURES "the model (%s) takes no pictures"
+
 static inline bool takt_is_picture_token(takt_token token) {
     return token < TAKT_NO_TOKEN;
 }

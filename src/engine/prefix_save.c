@@ -41,8 +41,7 @@ static void list_wanted(takt_model *model, size_t most) {
     const uint64_t now_ns = model->runtime->now_ns();
     takt_caches_expire(model, now_ns);
     /* Pages and states are of no use without each other, so neither may crowd the other out. */
-    const takt_page_pool *pool = &model->pages;
-    const size_t used_pages = pool->page_count - pool->free_count - pool->untouched_count;
+    const size_t used_pages = takt_pages_in_use(&model->pages);
     takt_want_states(model, most - takt_min(used_pages, most / 2), now_ns);
     for (takt_page *page = root->first_child; page; page = next_in_tree(page))
         if (page->is_pinned)

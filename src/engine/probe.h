@@ -1,5 +1,4 @@
-/* The self-check's question to a model: which token follows a few fixed ones, and by what logits.
- */
+/* The self-check's question to a model: which token follows a few fixed ones, by what logits. */
 #ifndef TAKT_ENGINE_PROBE_H
 #define TAKT_ENGINE_PROBE_H
 

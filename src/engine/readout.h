@@ -1,14 +1,10 @@
 /* Requests that generate nothing, but read something off their prompt: an embedding, or how likely
- * each of a few tokens is to come next. Their only event is the end. */
+ * each of a few tokens is to come next. Their only event is the end. If that is with
+ * TAKT_FINISH_MAX_TOKENS, the request's `embedding` or its `candidates` have the result. */
 #ifndef TAKT_ENGINE_READOUT_H
 #define TAKT_ENGINE_READOUT_H
 
 #include "engine/model.h"
-
-/* After an end with TAKT_FINISH_MAX_TOKENS: each candidate's probability among them. */
-static inline const takt_candidate_weight *takt_candidate_weights(const takt_request *request) {
-    return request->candidates;
-}
 
 /* Settles the options of a request that embeds, or refuses them. */
 takt_status takt_embedding_options(const takt_model *model, takt_request_options *options,

@@ -37,8 +37,7 @@ uint64_t takt_reply_key(const takt_sequence *prompt, const takt_request_options 
 void takt_reply_keep(takt_reply_cache *cache, uint64_t key, const takt_sequence *sequence,
                      const takt_result *result, uint64_t now_ns);
 
-/* Adds a kept reply to its prompt, and fills in what `result` says of it. False if there is none.
- */
+/* Adds the prompt's kept reply to it, and fills in what `result` says of that. False if none. */
 bool takt_reply_reuse(takt_reply_cache *cache, uint64_t key, takt_sequence *prompt,
                       takt_result *result, uint64_t now_ns);
 

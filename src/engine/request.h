@@ -50,8 +50,7 @@ typedef struct takt_request_shared {
     /* Its rows in the step at hand. While it has any, it keeps its pages and its place, even if
      * it has ended or been freed. */
     size_t step_rows;
-    bool
-        is_encoding; /* The step at hand works on its picture or its speech, which counts so too. */
+    bool is_encoding; /* The step works on its picture or its speech, which counts as rows do. */
     bool has_heard;
     size_t marks[2]; /* Where a copy of its state is to be kept, in order. 0 for none. */
 } takt_request_shared;

@@ -33,9 +33,9 @@ bool takt_logits_apply_mask(const takt_sampler *sampler, float *logits);
 takt_token takt_sample(takt_sampler *sampler, const float *logits,
                        const takt_request_options *options, takt_history history);
 
-/* Whether these options can pick only from a shortlist. The next then gives takt_sample()'s token.
- */
+/* Whether these options can pick only from a shortlist. */
 bool takt_picks_from_shortlist(const takt_request_options *options);
+/* For such options, the token that takt_sample() would give. */
 takt_token takt_sample_shortlist(const takt_shortlist *shortlist,
                                  const takt_request_options *options, takt_history history);
 

@@ -7,8 +7,7 @@
 #include "engine/line.h"
 #include "engine/pacing.h"
 
-/* A step that must pass its bound for a prompt's first row also takes those that are nearly free.
- */
+/* A step that must pass its bound for a prompt's first row also takes the nearly free ones. */
 static const double least_stretch = 1.05;
 
 static void pause_request(takt_request *request) {

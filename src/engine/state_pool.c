@@ -10,7 +10,7 @@ takt_state_name takt_state_name_of(const takt_sequence *sequence, size_t token_c
 static bool answers_to(const takt_state *state, takt_state_name name) {
     if (state->rank == TAKT_STATE_PINNED)
         name.scope = state->name.scope;
-    return takt_state_names_equal(state->name, name);
+    return memcmp(&state->name, &name, sizeof name) == 0;
 }
 
 takt_state *takt_states_find(const takt_state_pool *pool, const takt_sequence *sequence,

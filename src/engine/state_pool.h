@@ -44,10 +44,6 @@ typedef struct takt_state_order {
     const takt_state *from;
 } takt_state_order;
 
-static inline bool takt_state_names_equal(takt_state_name a, takt_state_name b) {
-    return memcmp(&a, &b, sizeof a) == 0;
-}
-
 /* Of the sequence's first tokens. */
 takt_state_name takt_state_name_of(const takt_sequence *sequence, size_t token_count);
 

@@ -17,8 +17,7 @@ static takt_stats gather(takt_model *model) {
 
     takt_page_pool *pool = &model->pages;
     takt_caches_expire(model, now_ns);
-    const size_t held_count =
-        pool->page_count - pool->free_count - pool->untouched_count - pool->idle_count;
+    const size_t held_count = takt_pages_in_use(pool) - pool->idle_count;
     stats.used_kv_tokens = (held_count - pool->pinned_count) * TAKT_PAGE_TOKENS;
     stats.cached_kv_tokens = pool->idle_count * TAKT_PAGE_TOKENS;
     stats.pinned_kv_tokens = pool->pinned_count * TAKT_PAGE_TOKENS;

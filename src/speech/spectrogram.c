@@ -15,8 +15,7 @@ enum {
 
 /* ---- Tables ---- */
 
-/* Slaney's scale is linear up to 1 kHz, which is 15 mels. From there 27 mels are a factor of 6.4.
- */
+/* Slaney's scale is linear up to 1 kHz, which is 15 mels. Beyond, 27 mels are a factor of 6.4. */
 static double hertz_of(double mels) {
     return mels < 15 ? mels * 200 / 3 : 1000 * takt_exp((mels - 15) * takt_log(6.4) / 27);
 }

@@ -4,8 +4,7 @@
 enum {
     /* The model puts its first words within a second of the start, wherever they are. */
     MOST_LEAD_FRAMES = 100,
-    /* Around the sound that was found: for soft consonants, and for the model's own error in time.
-     */
+    /* Around the sound that was found: for soft consonants, and the model's own error in time. */
     MARGIN_FRAMES = 50,
     /* A window ends at a silence this long. Each such cut costs a pass of the encoder. */
     LULL_FRAMES = 400,

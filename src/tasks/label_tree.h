@@ -46,8 +46,7 @@ takt_status takt_label_tree_build(takt_label_tree *tree, const takt_spec *spec,
 /* Writes the tokens that lead on from a fork, and returns their number. */
 size_t takt_label_tree_turns(const takt_label_tree *tree, size_t fork, takt_token *turns);
 
-/* A search is a probability for each node. It is negative for those not reached, and those opened.
- */
+/* A search is a probability for each node. It is negative for those opened or not reached. */
 void takt_label_search_begin(const takt_label_tree *tree, float *search);
 size_t takt_label_search_best(const takt_label_tree *tree, const float *search);
 /* `weights` are those of the fork's turns. */

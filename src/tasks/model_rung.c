@@ -124,7 +124,7 @@ static bool ask(model_rung *rung, attempt *a) {
 
 static void take_weights(model_rung *rung, attempt *a) {
     const takt_label_tree *tree = &rung->asker->tree;
-    takt_label_search_open(tree, a->search, a->fork, takt_candidate_weights(a->request));
+    takt_label_search_open(tree, a->search, a->fork, a->request->candidates);
     free_request(rung, a);
     a->fork = takt_label_search_best(tree, a->search);
     const takt_label_node *best = &tree->nodes[a->fork];

@@ -1,6 +1,4 @@
-/* The language model's rung: a thread that turns jobs into requests, and their events into
- * findings.
- */
+/* The language model's rung: a thread that makes requests of jobs, and findings of events. */
 #ifndef TAKT_TASKS_MODEL_RUNG_H
 #define TAKT_TASKS_MODEL_RUNG_H
 

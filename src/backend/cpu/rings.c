@@ -28,14 +28,15 @@ void takt_convolve(const takt_inputs *inputs, const float *weights, size_t posit
     }
 }
 
-size_t takt_first_kept(const takt_inputs *inputs) {
+/* The first of the run's positions that a later step may need. */
+static size_t first_kept(const takt_inputs *inputs) {
     const takt_run run = inputs->run;
     const size_t reach = inputs->step->shape.taps - 1;
     return run.drafts_start - takt_min(run.drafts_start - run.start, reach);
 }
 
 void takt_keep_inputs(const takt_inputs *inputs, size_t first, size_t count) {
-    for (size_t position = takt_first_kept(inputs); position < inputs->run.end; position++)
+    for (size_t position = first_kept(inputs); position < inputs->run.end; position++)
         memcpy(takt_recent_input(inputs, position) + first,
                takt_run_vector(inputs->run, inputs->fresh, position) + first,
                count * sizeof(float));

@@ -23,9 +23,6 @@ static inline float *takt_run_vector(takt_run run, takt_vectors vectors, size_t 
     return takt_vector(vectors, run.first_row + position - run.start);
 }
 
-/* The first of the run's positions that a later step may need. */
-size_t takt_first_kept(const takt_inputs *inputs);
-
 /* These two take `count` channels from `first` on. `weights` has every channel of each tap. */
 void takt_convolve(const takt_inputs *inputs, const float *weights, size_t position, size_t first,
                    size_t count, float *restrict out);
