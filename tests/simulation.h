@@ -32,10 +32,7 @@ static inline takt_model_options simulated_options(uint32_t streams, uint32_t kv
 
 static inline takt_model *begin_simulation(takt_model_options options, uint32_t step_ms) {
     takt_runtime *runtime = start_runtime(1, 0);
-    takt_model *model = NULL;
-    takt_error error;
-    if (takt_model_load(runtime, tiny_model_path, &options, &model, &error) != TAKT_OK)
-        fail_msg("%s", error.message);
+    takt_model *model = load_or_fail(runtime, tiny_model_path, &options);
     takt_runtime_remove_model(runtime, model);
     runtime->now_ns = read_simulated_clock;
     runtime->step_ns = step_ms * TAKT_NS_PER_MS;

@@ -43,6 +43,20 @@ static inline void write_folder_tokenizer(const char *folder) {
     fclose(file);
 }
 
+/* With `count` random floats. */
+static inline void write_safetensors(const char *folder, const json_t *header, size_t count) {
+    FILE *file = create_in(folder, "model.safetensors");
+    const uint64_t header_bytes = json_dumpb(header, NULL, 0, 0);
+    fwrite(&header_bytes, sizeof header_bytes, 1, file);
+    json_dumpf(header, file, 0);
+    random_state chance = {11};
+    for (size_t i = 0; i < count; i++) {
+        const float value = random_between(&chance, -0.5F, 0.5F);
+        fwrite(&value, sizeof value, 1, file);
+    }
+    fclose(file);
+}
+
 static inline void write_folder_weights(const char *folder) {
     static const struct {
         const char *name;
@@ -74,17 +88,8 @@ static inline void write_folder_weights(const char *folder) {
                                       "data_offsets", offset, end));
         offset = end;
     }
-    FILE *file = create_in(folder, "model.safetensors");
-    const uint64_t header_bytes = json_dumpb(header, NULL, 0, 0);
-    fwrite(&header_bytes, sizeof header_bytes, 1, file);
-    json_dumpf(header, file, 0);
+    write_safetensors(folder, header, (size_t)offset / sizeof(float));
     json_decref(header);
-    random_state chance = {11};
-    for (size_t i = 0; i < (size_t)offset / sizeof(float); i++) {
-        const float value = random_between(&chance, -0.5F, 0.5F);
-        fwrite(&value, sizeof value, 1, file);
-    }
-    fclose(file);
 }
 
 static inline void write_tiny_folder(const char *folder) {

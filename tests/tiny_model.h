@@ -114,32 +114,50 @@ static inline int remove_tiny_model(void **state) {
     return unlink(tiny_model_path);
 }
 
-/* It keeps no cache files. */
-static inline takt_runtime *start_runtime(uint32_t threads, uint64_t memory_bytes) {
+/* With no cache files. */
+static inline takt_runtime_options tiny_runtime_options(uint32_t threads) {
     takt_runtime_options options;
     takt_runtime_options_init(&options, sizeof options);
     options.threads = threads;
-    options.memory_bytes = memory_bytes;
     options.cache_folder = "";
+    return options;
+}
+
+static inline takt_runtime *start_runtime(uint32_t threads, uint64_t memory_bytes) {
+    takt_runtime_options options = tiny_runtime_options(threads);
+    options.memory_bytes = memory_bytes;
     takt_runtime *runtime = NULL;
     assert_int_equal(takt_runtime_create(&options, &runtime, NULL), TAKT_OK);
     return runtime;
 }
 
+static inline takt_model *load_or_fail(takt_runtime *runtime, const char *path,
+                                       const takt_model_options *options) {
+    takt_model *model = NULL;
+    takt_error error;
+    if (takt_model_load(runtime, path, options, &model, &error) != TAKT_OK)
+        fail_msg("%s", error.message);
+    return model;
+}
+
 /* The model holds the only reference to its runtime. */
+static inline takt_model *load_tiny_model_with(const takt_runtime_options *runtime_options,
+                                               const takt_model_options *options) {
+    takt_runtime *runtime = NULL;
+    assert_int_equal(takt_runtime_create(runtime_options, &runtime, NULL), TAKT_OK);
+    takt_model *model = load_or_fail(runtime, tiny_model_path, options);
+    takt_runtime_free(runtime);
+    return model;
+}
+
 static inline takt_model *load_tiny_model(uint32_t threads, uint32_t streams,
                                           takt_kv_type kv_type) {
-    takt_runtime *runtime = start_runtime(threads, 0);
+    const takt_runtime_options runtime_options = tiny_runtime_options(threads);
     takt_model_options options;
     takt_model_options_init(&options, sizeof options);
     options.streams = streams;
     options.kv_type = kv_type;
-    takt_model *model = NULL;
-    takt_error error;
-    if (takt_model_load(runtime, tiny_model_path, &options, &model, &error) != TAKT_OK)
-        fail_msg("%s", error.message);
-    takt_runtime_free(runtime);
-    return model;
+    return load_tiny_model_with(&runtime_options, &options);
 }
 
 /* Sampled, with a hash of the logits, and going on to `max_tokens` whatever comes. */

@@ -15,19 +15,6 @@ static const char blue_png[] =
     "\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\0\2\0\0\0\1\b\2\0\0\0\x7B\x40\xE8\xDD\0\0\0\x0FIDAT"
     "\x78\xDA\x63\x64\x60\xF8\xCF\xC0\xC0\0\0\4\n\1\1\x77\x7A\x61\xA6\0\0\0\0IEND\xAE\x42\x60\x82";
 
-static inline void write_safetensors(const char *folder, const json_t *header, size_t count) {
-    FILE *file = create_in(folder, "model.safetensors");
-    const uint64_t header_bytes = json_dumpb(header, NULL, 0, 0);
-    fwrite(&header_bytes, sizeof header_bytes, 1, file);
-    json_dumpf(header, file, 0);
-    random_state chance = {11};
-    for (size_t i = 0; i < count; i++) {
-        const float value = random_between(&chance, -0.5F, 0.5F);
-        fwrite(&value, sizeof value, 1, file);
-    }
-    fclose(file);
-}
-
 static inline void declare_tensor(const takt_config *config, takt_tensor tensor, json_t *header,
                                   json_int_t *offset) {
     const takt_tensor_size size = takt_tensor_size_of(config, &tensor);

@@ -1,6 +1,5 @@
 /* Pictures in the scheduler, on a clock that moves only with the work that is done. */
-#include <ftw.h>
-
+#include "../remove_tree.h"
 #include "../simulation.h"
 #include "../tiny_tower.h"
 #include "model/architectures.h"
@@ -34,10 +33,7 @@ static void forward_in_time(takt_step *step, const takt_weights *weights) {
 static takt_model *load(const char *path, takt_architecture *timed) {
     takt_model_options options = simulated_options(3, 0);
     options.media_bytes = 4 * TAKT_MIB;
-    takt_model *model = NULL;
-    takt_error error;
-    if (takt_model_load(runtime, path, &options, &model, &error) != TAKT_OK)
-        fail_msg("%s", error.message);
+    takt_model *model = load_or_fail(runtime, path, &options);
     *timed = *model->config.architecture;
     timed->forward = forward_in_time;
     model->config.architecture = timed;
@@ -265,15 +261,8 @@ static int write_models(void **state) {
     return write_tiny_model(state);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status;
-    (void)type;
-    (void)place;
-    return remove(path);
-}
-
 static int remove_models(void **state) {
-    return nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS) | remove_tiny_model(state);
+    return remove_tree(folder) | remove_tiny_model(state);
 }
 
 #define SIMULATED(test) cmocka_unit_test_setup_teardown(test, begin, end)

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "../faults.h"
+#include "../remove_tree.h"
 #include "../tiny_tower.h"
 #include "base/json.h"
 #include "engine/runtime.h"
@@ -332,15 +333,6 @@ static holdings count_holdings(const takt_runtime *runtime) {
                       (long)runtime->budget.used_bytes};
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *walk) {
-    (void)facts, (void)type, (void)walk;
-    return remove(path);
-}
-
-static int remove_folder(const char *path) {
-    return nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 /* A writer that could not make sure of its lock must leave the name, which may be another's. */
 static int is_partial(const char *path, const struct stat *facts, int type) {
     (void)type;
@@ -391,7 +383,7 @@ static void sweep(void **state) {
 #endif
     takt_runtime *runtime = NULL;
     assert_int_equal(create_runtime(&runtime, 1, NULL), TAKT_OK);
-    remove_folder(OUTPUT);
+    remove_tree(OUTPUT);
     const uint64_t expected_digest = run_without_faults(s, runtime).digest;
 
     size_t wrong_runs = 0;
@@ -400,7 +392,7 @@ static void sweep(void **state) {
         number++;
         for (int lasts = 0; lasts <= 1; lasts++) {
             if (!s->keeps_output)
-                remove_folder(OUTPUT);
+                remove_tree(OUTPUT);
             trial t = {.runtime = runtime, .path = s->path};
             fail_call(number, lasts);
             const char *wrong = judge(s, &t, expected_digest);
@@ -442,7 +434,7 @@ static void a_source_that_changes_is_neither_packed_nor_quantised(void **state) 
     assert_int_equal(create_runtime(&runtime, 1, NULL), TAKT_OK);
     char *const paths[] = {FOLDER "/model.safetensors", FOLDER "/tokenizer.json"};
     for (size_t i = 0; i < TAKT_COUNT(paths); i++) {
-        remove_folder(OUTPUT);
+        remove_tree(OUTPUT);
         takt_model_options loading;
         takt_model_options_init(&loading, sizeof loading);
         loading.progress = rewrite;
@@ -493,7 +485,7 @@ static int write_files(void **state) {
 
 static int remove_files(void **state) {
     (void)state;
-    return remove_folder(workplace);
+    return remove_tree(workplace);
 }
 
 #define SWEEP(name, ...)                                                                           \

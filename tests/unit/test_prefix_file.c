@@ -567,17 +567,9 @@ static void a_full_disk_is_an_error_that_a_later_save_makes_good(void **state) {
 /* ---- Other people's files ---- */
 
 static takt_model *load(const char *isa, const takt_model_options *options) {
-    takt_runtime_options runtime_options;
-    takt_runtime_options_init(&runtime_options, sizeof runtime_options);
-    runtime_options.threads = 1;
-    runtime_options.cache_folder = "";
+    takt_runtime_options runtime_options = tiny_runtime_options(1);
     runtime_options.isa = isa;
-    takt_runtime *runtime = NULL;
-    takt_model *model = NULL;
-    assert_int_equal(takt_runtime_create(&runtime_options, &runtime, NULL), TAKT_OK);
-    assert_int_equal(takt_model_load(runtime, tiny_model_path, options, &model, NULL), TAKT_OK);
-    takt_runtime_free(runtime);
-    return model;
+    return load_tiny_model_with(&runtime_options, options);
 }
 
 static void assert_discarded(takt_model *model, const char *reason) {

@@ -5,13 +5,6 @@
 
 #include "../tiny_model.h"
 
-static takt_runtime_options plain_options(void) {
-    takt_runtime_options options;
-    takt_runtime_options_init(&options, sizeof options);
-    options.cache_folder = "";
-    return options;
-}
-
 static size_t count_low_threads_on_one_cpu(void) {
     size_t count = 0;
     DIR *threads = opendir("/proc/self/task");
@@ -30,7 +23,7 @@ static void takts_threads_are_placed_and_the_callers_is_not(void **state) {
     (void)state;
     char cpu[16];
     snprintf(cpu, sizeof cpu, "%d", sched_getcpu());
-    takt_runtime_options options = plain_options();
+    takt_runtime_options options = tiny_runtime_options(0);
     options.cpus = cpu;
     options.cpu_priority = TAKT_CPU_LOW;
     takt_runtime *runtime = NULL;
@@ -50,7 +43,7 @@ static void a_wrong_list_of_cpus_is_refused(void **state) {
     (void)state;
     const char *const lists[] = {"", "a", "1-", "1-0", "0,", "0 1", "-1", "99999", "0,1023"};
     for (size_t i = 0; i < TAKT_COUNT(lists); i++) {
-        takt_runtime_options options = plain_options();
+        takt_runtime_options options = tiny_runtime_options(0);
         options.cpus = lists[i];
         takt_runtime *runtime = NULL;
         takt_error error;
@@ -75,7 +68,7 @@ static void a_model_is_locked_until_it_is_freed(void **state) {
     (void)state;
     if (SANITIZED)
         skip();
-    takt_runtime_options options = plain_options();
+    takt_runtime_options options = tiny_runtime_options(0);
     options.lock_memory = true;
     takt_runtime *runtime = NULL;
     takt_model *model = NULL;

@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <math.h>
 
+#include "../remove_tree.h"
 #include "../tiny_model.h"
 #include "engine/model.h"
 #include "kernels/self_check.h"
@@ -17,18 +18,9 @@ static int make_folder(void **state) {
     return mkdtemp(folder) ? 0 : -1;
 }
 
-static takt_status remove_entry(void *user, const char *in, const char *name, takt_error *error) {
-    (void)user;
-    takt_path path;
-    TAKT_TRY(takt_path_format(&path, error, "%s/%s", in, name));
-    takt_path_remove(path.text);
-    return TAKT_OK;
-}
-
 static int remove_folder(void **state) {
     (void)state;
-    takt_path_list(folder, remove_entry, NULL, NULL);
-    return rmdir(folder);
+    return remove_tree(folder);
 }
 
 static takt_model_options usual_options(void) {
@@ -37,23 +29,11 @@ static takt_model_options usual_options(void) {
     return options;
 }
 
-static takt_model *load_into(takt_runtime *runtime, takt_model_options options) {
-    takt_model *model = NULL;
-    assert_int_equal(takt_model_load(runtime, tiny_model_path, &options, &model, NULL), TAKT_OK);
-    return model;
-}
-
 /* It holds the only reference to its runtime. */
 static takt_model *load(const char *cache_folder, takt_model_options options) {
-    takt_runtime_options runtime_options;
-    takt_runtime_options_init(&runtime_options, sizeof runtime_options);
-    runtime_options.threads = 2;
+    takt_runtime_options runtime_options = tiny_runtime_options(2);
     runtime_options.cache_folder = cache_folder;
-    takt_runtime *runtime = NULL;
-    assert_int_equal(takt_runtime_create(&runtime_options, &runtime, NULL), TAKT_OK);
-    takt_model *model = load_into(runtime, options);
-    takt_runtime_free(runtime);
-    return model;
+    return load_tiny_model_with(&runtime_options, &options);
 }
 
 static takt_checkup expect_pass(takt_model *model) {
@@ -417,7 +397,7 @@ static void forward_after_requests(takt_step *step, const takt_weights *weights)
 static void another_model_serves_while_the_reference_runs(void **state) {
     (void)state;
     meanwhile.serving = load("", usual_options());
-    meanwhile.checked = load_into(meanwhile.serving->runtime, usual_options());
+    meanwhile.checked = load_or_fail(meanwhile.serving->runtime, tiny_model_path, NULL);
     takt_architecture stopping = *meanwhile.checked->config.architecture;
     stopping.forward = forward_after_requests;
     meanwhile.checked->config.architecture = &stopping;
