@@ -53,13 +53,16 @@ static bool borrow(takt_model *model, takt_sequence *sequence) {
     takt_mutex_lock(&runtime->mutex);
     while (runtime->stepping == model && model->line_count == 0)
         takt_condition_wait(&runtime->step_ended, &runtime->mutex);
+    /* Even with no request, a restore may be holding the only state. */
+    takt_state *state = takt_states_cheapest(&model->states);
     const bool is_ours = model->line_count == 0 && !model->is_borrowed &&
+                         (state || model->states.count == 0) &&
                          takt_pages_grow(&model->pages, sequence, PROBE_TOKENS);
     model->is_borrowed |= is_ours;
-    if (is_ours && model->states.count > 0) {
-        sequence->state = takt_states_cheapest(&model->states);
-        takt_state_hold(sequence->state);
-        sequence->state->unsettled_count = 0;
+    if (is_ours && state) {
+        takt_state_hold(state);
+        state->unsettled_count = 0;
+        sequence->state = state;
     }
     takt_mutex_unlock(&runtime->mutex);
     return is_ours;

@@ -4,6 +4,7 @@
 
 #include "../simulation.h"
 #include "../tiny_hybrids.h"
+#include "engine/probe.h"
 
 enum { PROMPT = 300, ANSWER = 20 };
 
@@ -241,6 +242,20 @@ static void the_self_check_passes_after_other_work(void) {
     takt_model_free(model);
 }
 
+/* As while another thread restores the prefix file into the model's only state. */
+static void the_first_self_check_is_refused_if_no_state_is_free(void) {
+    takt_model *model = begin_with(1, 0);
+    takt_state *only = takt_states_cheapest(&model->states);
+    takt_state_hold(only);
+    takt_known_answer answer;
+    assert_int_equal(takt_probe_reference(model, &answer, NULL), TAKT_ERR_BUSY);
+    assert_int_equal(stats_of(model).used_kv_tokens, 0);
+
+    takt_state_free(only);
+    assert_int_equal(takt_probe_reference(model, &answer, NULL), TAKT_OK);
+    end_simulation(model);
+}
+
 typedef struct scenario {
     void (*run)(void);
 } scenario;
@@ -280,6 +295,7 @@ int main(void) {
         ON_EVERY_HYBRID(a_state_is_saved_with_the_drafts_that_it_has_yet_to_take_in),
         ON_EVERY_HYBRID(a_damaged_or_small_file_costs_only_time),
         ON_EVERY_HYBRID(the_self_check_passes_after_other_work),
+        ON_EVERY_HYBRID(the_first_self_check_is_refused_if_no_state_is_free),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
 }
