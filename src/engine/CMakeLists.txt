@@ -2,8 +2,10 @@ target_sources(takt_core PRIVATE
     answer.c
     answer_text.c
     blueprint.c
+    buffers.c
     check.c
     encoding.c
+    forecast.c
     format_cache.c
     format_cursor.c
     generate.c
@@ -11,12 +13,15 @@ target_sources(takt_core PRIVATE
     holdings.c
     line.c
     logits.c
+    loop.c
     model.c
     model_cache.c
+    news.c
     options.c
     pacing.c
     page_pool.c
     picture.c
+    placement.c
     plan.c
     prefix_file.c
     prefix_list.c
@@ -25,6 +30,7 @@ target_sources(takt_core PRIVATE
     prefix_states.c
     probe.c
     prompt.c
+    publish.c
     quantize.c
     rates.c
     readout.c

@@ -50,8 +50,7 @@ typedef struct takt_request_shared {
     /* Its rows in the step at hand. While it has any, it keeps its pages and its place, even if
      * it has ended or been freed. */
     size_t step_rows;
-    bool
-        is_encoding; /* The step at hand works on its picture or its speech, which counts so too. */
+    bool is_encoding; /* The step works on its picture or its speech, which counts as rows do. */
     bool has_heard;
     size_t marks[2]; /* Where a copy of its state is to be kept, in order. 0 for none. */
 } takt_request_shared;
@@ -107,6 +106,9 @@ struct takt_request {
     };
 };
 
+/* takt_request_free(), which returns only when the engine has let go of the request. */
+void takt_request_free_and_wait(takt_request *request);
+
 /* See readout.h. */
 static inline bool takt_is_readout(const takt_request *request) {
     return request->options.pooling != TAKT_POOLING_NONE || request->candidate_count > 0;
@@ -136,13 +138,6 @@ static inline size_t takt_step_end(const takt_request *request) {
 
 static inline bool takt_step_reaches_end(const takt_request *request) {
     return takt_step_end(request) == request->sequence.token_count;
-}
-
-/* A token whose logits are still wanted has to be computed. */
-static inline size_t takt_reusable_tokens(const takt_request *request) {
-    if (!request->options.reuse_prefix && !request->shared.has_started)
-        return 0;
-    return request->shared.published_position - 1;
 }
 
 #endif
