@@ -3,6 +3,7 @@ target_sources(takt_core PRIVATE
     error.c
     json.c
     memory.c
+    new_file.c
     parking.c
     paths.c
     pool.c
@@ -24,6 +25,7 @@ else()
     target_sources(takt_core PRIVATE
         linux/files.c
         linux/library.c
+        linux/paths.c
         linux/placement.c
         linux/private_file.c
         linux/resources.c

@@ -125,6 +125,8 @@ takt_status takt_path_make_folders(const char *path, takt_error *error);
 bool takt_path_user_cache(takt_path *path);
 /* Removes a file, if there is one and it can. */
 void takt_path_remove(const char *path);
+/* Renames `replacement` to `path` in one step, whether or not that exists. */
+takt_status takt_path_replace(const char *path, const char *replacement, takt_error *error);
 
 /* Calls `visit` with the name of each entry of a folder but "." and "..", until it fails. */
 typedef takt_status (*takt_entry_fn)(void *user, const char *folder, const char *name,
@@ -178,6 +180,10 @@ takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error
  * if `creates`, and otherwise `file` is left closed, which is no error. */
 takt_status takt_file_open_private(takt_file *file, const char *path, bool creates,
                                    takt_error *error);
+/* Opens or creates `partial_path`, which is to replace `path`, once no other writer has it. It
+ * keeps what it holds, and messages call it `path`. */
+takt_status takt_file_open_partial(takt_file *file, const char *path, const char *partial_path,
+                                   takt_error *error);
 takt_status takt_file_write(takt_file *file, size_t offset, const void *bytes, size_t size,
                             takt_error *error);
 /* Shortens the file, if it is longer than `size`. */
@@ -186,9 +192,10 @@ takt_status takt_file_cut(takt_file *file, size_t size, takt_error *error);
 takt_status takt_file_flush(const takt_file *file, takt_error *error);
 
 /* A file that is written as PATH.partial and takes its name only when it is whole and on disk.
- * Writers of one path take turns, and each starts over whatever a killed one left behind. */
+ * Writers of one path take turns, and each starts over whatever a killed one left behind. The
+ * struct stays where it is until the end. */
 typedef struct takt_new_file {
-    takt_file_handle handle;
+    takt_file partial;
     takt_path path;
     takt_path partial_path;
 } takt_new_file;
@@ -204,5 +211,8 @@ takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *
 takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_error *error);
 /* In place of the end: leaves what has been written for a later writer to resume. */
 void takt_new_file_leave(takt_new_file *file);
+/* From beginning to end, for bytes that are all at hand. */
+takt_status takt_write_new_file(const char *path, const void *bytes, size_t size,
+                                takt_error *error);
 
 #endif

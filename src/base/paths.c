@@ -1,4 +1,4 @@
-/* The parts of base/os.h's paths and files that are the same on every system. */
+/* The parts of base/os.h's paths that are the same on every system. */
 #include "base/os.h"
 
 #include <errno.h>
@@ -24,11 +24,4 @@ const char *takt_path_name(const char *path) {
     while (name > path && !strchr(TAKT_SEPARATORS, name[-1]))
         name--;
     return name;
-}
-
-takt_status takt_new_file_begin(takt_new_file *file, const char *path, takt_error *error) {
-    size_t left_bytes = 0;
-    TAKT_TRY(takt_new_file_resume(file, path, ".partial", &left_bytes, error));
-    const takt_status status = takt_new_file_empty(file, error);
-    return status == TAKT_OK ? TAKT_OK : takt_new_file_end(file, status, error);
 }

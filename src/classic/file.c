@@ -108,10 +108,7 @@ takt_status takt_classifier_save(const takt_classifier *classifier, const char *
     memcpy(m.lengths, info->lengths.values, info->lengths.count * sizeof *m.lengths);
     memcpy(m.confidences, info->confidences.values, info->confidences.count * sizeof(float));
     *m.checksum = checksum_of(&m);
-
-    takt_new_file file;
-    TAKT_TRY(takt_new_file_begin(&file, path, error));
-    return takt_new_file_end(&file, takt_new_file_write(&file, 0, bytes, m.bytes, error), error);
+    return takt_write_new_file(path, bytes, m.bytes, error);
 }
 
 /* ---- Checking. A checksum shows only that a file is as someone wrote it. ---- */

@@ -36,8 +36,5 @@ bool takt_known_answer_read(const char *path, uint64_t key, takt_known_answer *a
 takt_status takt_known_answer_write(const char *path, uint64_t key, takt_known_answer answer,
                                     takt_error *error) {
     const record whole = record_of(key, answer);
-    takt_new_file file;
-    TAKT_TRY(takt_new_file_begin(&file, path, error));
-    const takt_status status = takt_new_file_write(&file, 0, &whole, sizeof whole, error);
-    return takt_new_file_end(&file, status, error);
+    return takt_write_new_file(path, &whole, sizeof whole, error);
 }

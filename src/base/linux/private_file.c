@@ -1,19 +1,15 @@
 /* Files on Linux that are their owner's alone. */
-#include "base/os.h"
+#include "base/linux/linux.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define fail_with_errno(error, action, path)                                                       \
-    takt_fail(error, TAKT_ERR_IO, "cannot %s %s: %s", action, path, strerror(errno))
-
 static takt_status claim(takt_file *file, takt_error *error) {
     if (flock(file->handle, LOCK_EX | LOCK_NB) != 0)
         return errno == EWOULDBLOCK ? takt_fail(error, TAKT_ERR_BUSY, "%s is in use", file->path)
-                                    : fail_with_errno(error, "lock", file->path);
+                                    : takt_fail_io(error, "lock", file->path);
     struct stat facts;
     if (fstat(file->handle, &facts) != 0 || !S_ISREG(facts.st_mode))
         return takt_fail(error, TAKT_ERR_IO, "%s is not a regular file", file->path);
@@ -36,26 +32,11 @@ takt_status takt_file_open_private(takt_file *file, const char *path, bool creat
     if (handle < 0 && errno == ELOOP)
         return takt_fail(error, TAKT_ERR_IO, "%s is a link, which is not followed", path);
     if (handle < 0)
-        return fail_with_errno(error, "open", path);
+        return takt_fail_io(error, "open", path);
 
     *file = (takt_file){path, handle};
     const takt_status status = claim(file, error);
     if (status != TAKT_OK)
         takt_file_close(file);
     return status;
-}
-
-takt_status takt_file_cut(takt_file *file, size_t size, takt_error *error) {
-    if (file->size <= size)
-        return TAKT_OK;
-    if (ftruncate(file->handle, (off_t)size) != 0)
-        return fail_with_errno(error, "write", file->path);
-    file->size = size;
-    return TAKT_OK;
-}
-
-takt_status takt_file_flush(const takt_file *file, takt_error *error) {
-    if (fsync(file->handle) != 0)
-        return fail_with_errno(error, "write", file->path);
-    return TAKT_OK;
 }

@@ -3,14 +3,7 @@
 
 #include <errno.h>
 
-enum {
-    MOST_BYTES_AT_ONCE = 16 * 1024 * 1024,
-    RETRY_MS = 20,
-    /* A virus scanner or an indexer that has opened a new file lets go within this many tries. */
-    RENAME_TRIES = 25,
-};
-
-#define fail_io(error, action, path) takt_win32_fail(error, TAKT_ERR_IO, action, path)
+enum { MOST_BYTES_AT_ONCE = 16 * 1024 * 1024 };
 
 static OVERLAPPED position_at(size_t offset) {
     return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
@@ -31,7 +24,7 @@ takt_status takt_file_open(takt_file *file, const char *path, takt_error *error)
     *file = (takt_file){0};
     HANDLE handle = takt_win32_open(path, GENERIC_READ);
     if (handle == INVALID_HANDLE_VALUE)
-        return fail_io(error, "open", path);
+        return takt_fail_io(error, "open", path);
     FILE_BASIC_INFO facts;
     LARGE_INTEGER size;
     if (GetFileType(handle) != FILE_TYPE_DISK ||
@@ -67,7 +60,7 @@ takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, si
         DWORD got = 0;
         if (!ReadFile(file->handle, (char *)bytes + done, wanted, &got, &position) &&
             GetLastError() != ERROR_HANDLE_EOF)
-            return fail_io(error, "read", file->path);
+            return takt_fail_io(error, "read", file->path);
         if (got == 0)
             return takt_fail_truncated(error, file, offset + size, offset + done);
         done += got;
@@ -78,9 +71,9 @@ takt_status takt_file_read(const takt_file *file, size_t offset, void *bytes, si
 takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error) {
     HANDLE mapping = CreateFileMappingW(file->handle, NULL, PAGE_READONLY, 0, 0, NULL);
     if (!mapping)
-        return fail_io(error, "map", file->path);
+        return takt_fail_io(error, "map", file->path);
     *pages = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, file->size);
-    const takt_status status = *pages ? TAKT_OK : fail_io(error, "map", file->path);
+    const takt_status status = *pages ? TAKT_OK : takt_fail_io(error, "map", file->path);
     CloseHandle(mapping);
     return status;
 }
@@ -94,14 +87,13 @@ static HANDLE open_in_turn(const takt_wide_path *path) {
                                     NULL, OPEN_ALWAYS, FILE_FLAG_OPEN_REPARSE_POINT, NULL);
         if (handle != INVALID_HANDLE_VALUE || GetLastError() != ERROR_SHARING_VIOLATION)
             return handle;
-        Sleep(RETRY_MS);
+        Sleep(TAKT_WIN32_RETRY_MS);
     }
 }
 
-takt_status takt_new_file_resume(takt_new_file *file, const char *path, const char *suffix,
-                                 size_t *size, takt_error *error) {
-    TAKT_TRY(takt_path_format(&file->path, error, "%s", path));
-    TAKT_TRY(takt_path_format(&file->partial_path, error, "%s%s", path, suffix));
+takt_status takt_file_open_partial(takt_file *file, const char *path, const char *partial_path,
+                                   takt_error *error) {
+    *file = (takt_file){0};
     if (takt_path_is_folder(path))
         return takt_fail(error, TAKT_ERR_IO, "cannot write %s: it is not a regular file", path);
     /* A file that Excel has open cannot be replaced, which is better known before the work. */
@@ -114,21 +106,18 @@ takt_status takt_new_file_resume(takt_new_file *file, const char *path, const ch
                          path);
 
     takt_wide_path partial;
-    if (!takt_win32_path(&partial, file->partial_path.text))
-        return fail_io(error, "write", path);
-    file->handle = open_in_turn(&partial);
-    if (file->handle == INVALID_HANDLE_VALUE)
-        return fail_io(error, "write", path);
-    LARGE_INTEGER left = {0};
-    GetFileSizeEx(file->handle, &left);
-    *size = (size_t)left.QuadPart;
-    return TAKT_OK;
-}
-
-takt_status takt_new_file_empty(takt_new_file *file, takt_error *error) {
-    FILE_END_OF_FILE_INFO end = {0};
-    if (!SetFileInformationByHandle(file->handle, FileEndOfFileInfo, &end, sizeof end))
-        return fail_io(error, "write", file->path.text);
+    if (!takt_win32_path(&partial, partial_path))
+        return takt_fail_io(error, "write", path);
+    HANDLE handle = open_in_turn(&partial);
+    if (handle == INVALID_HANDLE_VALUE)
+        return takt_fail_io(error, "write", path);
+    LARGE_INTEGER size;
+    if (!GetFileSizeEx(handle, &size)) {
+        const takt_status status = takt_fail_io(error, "write", path);
+        CloseHandle(handle);
+        return status;
+    }
+    *file = (takt_file){path, handle, (size_t)size.QuadPart};
     return TAKT_OK;
 }
 
@@ -139,43 +128,25 @@ takt_status takt_file_write(takt_file *file, size_t offset, const void *bytes, s
         const DWORD wanted = (DWORD)takt_min(size - done, MOST_BYTES_AT_ONCE);
         DWORD put = 0;
         if (!WriteFile(file->handle, (const char *)bytes + done, wanted, &put, &position))
-            return fail_io(error, "write", file->path);
+            return takt_fail_io(error, "write", file->path);
         done += put;
         file->size = takt_max(file->size, offset + done);
     }
     return TAKT_OK;
 }
 
-takt_status takt_new_file_write(takt_new_file *file, size_t offset, const void *bytes, size_t size,
-                                takt_error *error) {
-    takt_file partial = {file->path.text, file->handle};
-    return takt_file_write(&partial, offset, bytes, size, error);
+takt_status takt_file_cut(takt_file *file, size_t size, takt_error *error) {
+    if (file->size <= size)
+        return TAKT_OK;
+    FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
+    if (!SetFileInformationByHandle(file->handle, FileEndOfFileInfo, &end, sizeof end))
+        return takt_fail_io(error, "write", file->path);
+    file->size = size;
+    return TAKT_OK;
 }
 
-/* Windows does not let go of a file that a process has mapped, so that one cannot be replaced. */
-static bool publish(const takt_new_file *file) {
-    takt_wide_path from;
-    takt_wide_path to;
-    if (!FlushFileBuffers(file->handle) || !takt_win32_path(&from, file->partial_path.text) ||
-        !takt_win32_path(&to, file->path.text))
-        return false;
-    for (int tries = 1; !MoveFileExW(from.text, to.text, MOVEFILE_REPLACE_EXISTING); tries++) {
-        if (tries == RENAME_TRIES)
-            return false;
-        Sleep(RETRY_MS);
-    }
-    return true;
-}
-
-takt_status takt_new_file_end(takt_new_file *file, takt_status status, takt_error *error) {
-    if (status == TAKT_OK && !publish(file))
-        status = fail_io(error, "write", file->path.text);
-    if (status != TAKT_OK)
-        takt_path_remove(file->partial_path.text);
-    CloseHandle(file->handle);
-    return status;
-}
-
-void takt_new_file_leave(takt_new_file *file) {
-    CloseHandle(file->handle);
+takt_status takt_file_flush(const takt_file *file, takt_error *error) {
+    if (!FlushFileBuffers(file->handle))
+        return takt_fail_io(error, "write", file->path);
+    return TAKT_OK;
 }

@@ -48,8 +48,7 @@ takt_status takt_library_find(const char *library, const char *name, takt_functi
     DWORD host_mode = 0;
     SetThreadErrorMode(SEM_FAILCRITICALERRORS, &host_mode);
     HMODULE module = load(library);
-    const takt_status status =
-        module ? TAKT_OK : takt_win32_fail(error, TAKT_ERR_IO, "load", library);
+    const takt_status status = module ? TAKT_OK : takt_fail_io(error, "load", library);
     SetThreadErrorMode(host_mode, NULL);
     TAKT_TRY(status);
     *function = (takt_function)GetProcAddress(module, name);
@@ -61,7 +60,7 @@ takt_status takt_library_find(const char *library, const char *name, takt_functi
 takt_status takt_path_to_native(takt_native_path *native, const char *path, takt_error *error) {
     takt_wide_path wide;
     if (!takt_win32_path(&wide, path))
-        return takt_win32_fail(error, TAKT_ERR_IO, "open", path);
+        return takt_fail_io(error, "open", path);
     wmemcpy(native->text, wide.text, wcslen(wide.text) + 1);
     return TAKT_OK;
 }

@@ -49,7 +49,7 @@ HANDLE takt_win32_open(const char *path, DWORD access) {
 takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error *error) {
     HANDLE file = takt_win32_open(path, 0);
     if (file == INVALID_HANDLE_VALUE)
-        return takt_win32_fail(error, TAKT_ERR_IO, "open", path);
+        return takt_fail_io(error, "open", path);
     takt_wide_path wide;
     const DWORD size = GetFinalPathNameByHandleW(file, wide.text, TAKT_COUNT(wide.text), 0);
     CloseHandle(file);
@@ -57,7 +57,7 @@ takt_status takt_path_resolve(takt_path *resolved, const char *path, takt_error 
     const bool is_known =
         (size > 0 && size < TAKT_COUNT(wide.text)) || takt_win32_path(&wide, path);
     if (!is_known || !takt_win32_to_utf8(resolved->text, sizeof resolved->text, wide.text))
-        return takt_win32_fail(error, TAKT_ERR_IO, "resolve", path);
+        return takt_fail_io(error, "resolve", path);
     return TAKT_OK;
 }
 
@@ -105,7 +105,7 @@ takt_status takt_path_make_folders(const char *path, takt_error *error) {
         return TAKT_OK;
     takt_wide_path wide;
     if (!takt_win32_path(&wide, path))
-        return takt_win32_fail(error, TAKT_ERR_IO, "make the folder", path);
+        return takt_fail_io(error, "make the folder", path);
     /* The first parts name a drive or a share, and cannot be made. Only the last must succeed. */
     for (wchar_t *slash = wcschr(wide.text, L'\\'); slash; slash = wcschr(slash + 1, L'\\')) {
         *slash = L'\0';
@@ -113,7 +113,7 @@ takt_status takt_path_make_folders(const char *path, takt_error *error) {
         *slash = L'\\';
     }
     if (!make_folder(wide.text))
-        return takt_win32_fail(error, TAKT_ERR_IO, "make the folder", path);
+        return takt_fail_io(error, "make the folder", path);
     return TAKT_OK;
 }
 
@@ -126,6 +126,22 @@ void takt_path_remove(const char *path) {
     takt_wide_path wide;
     if (takt_win32_path(&wide, path))
         DeleteFileW(wide.text);
+}
+
+/* Windows does not let go of a file that a process has mapped, so that one cannot be replaced. */
+takt_status takt_path_replace(const char *path, const char *replacement, takt_error *error) {
+    /* A virus scanner or an indexer that has opened a new file lets go within this many tries. */
+    enum { MOST_TRIES = 25 };
+    takt_wide_path from;
+    takt_wide_path to;
+    if (!takt_win32_path(&from, replacement) || !takt_win32_path(&to, path))
+        return takt_fail_io(error, "write", path);
+    for (int tries = 1; !MoveFileExW(from.text, to.text, MOVEFILE_REPLACE_EXISTING); tries++) {
+        if (tries == MOST_TRIES)
+            return takt_fail_io(error, "write", path);
+        Sleep(TAKT_WIN32_RETRY_MS);
+    }
+    return TAKT_OK;
 }
 
 static HANDLE find_first(const char *folder, WIN32_FIND_DATAW *entry) {
@@ -142,12 +158,12 @@ takt_status takt_path_list(const char *folder, takt_entry_fn visit, void *user, 
     WIN32_FIND_DATAW entry;
     HANDLE search = find_first(folder, &entry);
     if (search == INVALID_HANDLE_VALUE)
-        return takt_win32_fail(error, TAKT_ERR_IO, "open", folder);
+        return takt_fail_io(error, "open", folder);
     takt_status status = TAKT_OK;
     do {
         char name[3 * MAX_PATH];
         if (!takt_win32_to_utf8(name, sizeof name, entry.cFileName))
-            status = takt_win32_fail(error, TAKT_ERR_IO, "read a name in", folder);
+            status = takt_fail_io(error, "read a name in", folder);
         else if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
             status = visit(user, folder, name, error);
     } while (status == TAKT_OK && FindNextFileW(search, &entry));

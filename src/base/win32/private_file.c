@@ -1,8 +1,6 @@
 /* Files on Windows that are their owner's alone. */
 #include "base/win32/win32.h"
 
-#define fail_io(error, action, path) takt_win32_fail(error, TAKT_ERR_IO, action, path)
-
 /* Windows puts a user's identifier after the struct that points to it. */
 typedef struct user {
     TOKEN_USER token;
@@ -71,7 +69,7 @@ static takt_status check_privacy(const takt_file *file, PSID self, takt_error *e
                                  sizeof security, &size) ||
         !GetSecurityDescriptorOwner(security, &owner, &is_default) ||
         !GetSecurityDescriptorDacl(security, &has_list, &list, &is_default))
-        return fail_io(error, "read the permissions of", file->path);
+        return takt_fail_io(error, "read the permissions of", file->path);
     if (!owner || !EqualSid(owner, self))
         return takt_fail(error, TAKT_ERR_IO, "%s belongs to another user", file->path);
     if (!has_list || !list || lets_others_in(list, self))
@@ -95,7 +93,7 @@ takt_status takt_file_open_private(takt_file *file, const char *path, bool creat
     *file = (takt_file){0};
     user self;
     if (!find_user(&self))
-        return fail_io(error, "find the user to own", path);
+        return takt_fail_io(error, "find the user to own", path);
     HANDLE handle = open_for(self.token.User.Sid, path, creates);
     if (handle == INVALID_HANDLE_VALUE) {
         const DWORD cause = GetLastError();
@@ -103,7 +101,7 @@ takt_status takt_file_open_private(takt_file *file, const char *path, bool creat
             return TAKT_OK;
         if (cause == ERROR_SHARING_VIOLATION)
             return takt_fail(error, TAKT_ERR_BUSY, "%s is in use", path);
-        return fail_io(error, "open", path);
+        return takt_fail_io(error, "open", path);
     }
 
     *file = (takt_file){path, handle};
@@ -111,20 +109,4 @@ takt_status takt_file_open_private(takt_file *file, const char *path, bool creat
     if (status != TAKT_OK)
         takt_file_close(file);
     return status;
-}
-
-takt_status takt_file_cut(takt_file *file, size_t size, takt_error *error) {
-    if (file->size <= size)
-        return TAKT_OK;
-    FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
-    if (!SetFileInformationByHandle(file->handle, FileEndOfFileInfo, &end, sizeof end))
-        return fail_io(error, "write", file->path);
-    file->size = size;
-    return TAKT_OK;
-}
-
-takt_status takt_file_flush(const takt_file *file, takt_error *error) {
-    if (!FlushFileBuffers(file->handle))
-        return fail_io(error, "write", file->path);
-    return TAKT_OK;
 }

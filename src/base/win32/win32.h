@@ -28,11 +28,15 @@ void takt_win32_set_error(takt_error *error, takt_status status, const char *act
 
 #define takt_win32_fail(error, status, action, subject)                                            \
     (takt_win32_set_error(error, status, action, subject), (takt_status)(status))
+#define takt_fail_io(error, action, path) takt_win32_fail(error, TAKT_ERR_IO, action, path)
 
 static inline uint64_t takt_win32_ticks(FILETIME time) {
     return (uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime;
 }
 
 enum { TAKT_WIN32_TICK_NS = 100 };
+
+/* Between tries at a file that another process holds. */
+enum { TAKT_WIN32_RETRY_MS = 20 };
 
 #endif
