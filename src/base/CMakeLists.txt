@@ -28,6 +28,7 @@ else()
         linux/paths.c
         linux/placement.c
         linux/private_file.c
+        linux/report.c
         linux/resources.c
         linux/system.c
     )

@@ -1,34 +1,16 @@
 /* The memory and the cores that Linux lets this process have. */
 #include "base/os.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The start of a file under /proc or /sys. Empty if there is no such file. */
-typedef struct report {
-    char text[4096];
-} report;
-
-static report read_report(const char *folder, const char *name) {
-    report result = {{0}};
-    takt_path path;
-    if (takt_path_format(&path, NULL, "%s/%s", folder, name) != TAKT_OK)
-        return result;
-    const int handle = open(path.text, O_RDONLY | O_CLOEXEC);
-    if (handle < 0)
-        return result;
-    if (read(handle, result.text, sizeof result.text - 1) < 0)
-        result.text[0] = '\0';
-    close(handle);
-    return result;
-}
+#include "base/linux/report.h"
 
 /* The number after `label`, or `absent` if there is none, as when a limit reads "max" or -1. */
 static size_t read_number(const char *folder, const char *name, const char *label, size_t absent) {
-    const report file = read_report(folder, name);
+    const takt_report file = takt_report_load(folder, name);
     const char *found = strstr(file.text, label);
     if (!found)
         return absent;
@@ -42,7 +24,7 @@ static size_t read_number(const char *folder, const char *name, const char *labe
  * `controller` is its label in /proc/self/cgroup. */
 static size_t tightest_cgroup(const char *mount, const char *controller,
                               size_t (*measure)(const char *folder)) {
-    const report groups = read_report("/proc/self", "cgroup");
+    const takt_report groups = takt_report_load("/proc/self", "cgroup");
     const char *line = strstr(groups.text, controller);
     if (!line)
         return SIZE_MAX;
