@@ -48,6 +48,23 @@ takt_status takt_json_load_optional(takt_json *json, const char *folder, const c
 /* Does nothing to a document that is zeroed or failed to load. */
 void takt_json_free(takt_json *json);
 
+/* Empty for anything but a string. */
+static inline takt_text takt_json_text(const json_t *value) {
+    return (takt_text){json_string_value(value), json_string_length(value)};
+}
+
+static inline takt_text takt_json_member_text(const json_t *object, const char *key) {
+    return takt_json_text(json_object_get(object, key));
+}
+
+static inline bool takt_json_member_is(const json_t *object, const char *key, const char *string) {
+    return takt_text_is(takt_json_member_text(object, key), string);
+}
+
+static inline bool takt_json_is_set(const json_t *value) {
+    return value && !json_is_null(value);
+}
+
 /* json_sprintf(), whose declaration makes GCC for Windows expect Microsoft's dialect. */
 json_t *takt_json_format(const char *format, ...) TAKT_PRINTF(1, 2);
 

@@ -13,23 +13,6 @@ takt_status takt_tokenizer_json_read_rules(takt_vocabulary *vocabulary, const js
 takt_status takt_tokenizer_json_read_tokens(takt_vocabulary *vocabulary, const json_t *root,
                                             const json_t *more_added, takt_error *error);
 
-/* Empty for anything but a string. */
-static inline takt_text takt_json_text(const json_t *value) {
-    return (takt_text){json_string_value(value), json_string_length(value)};
-}
-
-static inline takt_text takt_json_member_text(const json_t *object, const char *key) {
-    return takt_json_text(json_object_get(object, key));
-}
-
-static inline bool takt_json_member_is(const json_t *object, const char *key, const char *string) {
-    return takt_text_is(takt_json_member_text(object, key), string);
-}
-
-static inline bool takt_json_is_set(const json_t *value) {
-    return value && !json_is_null(value);
-}
-
 /* A stage of the pipeline is absent, one step, or a Sequence that lists its steps under `key`. */
 static inline size_t takt_stage_step_count(const json_t *stage, const char *key) {
     if (takt_json_member_is(stage, "type", "Sequence"))

@@ -7,10 +7,6 @@
 #include "base/os.h"
 #include "classic/classifier.h"
 
-static takt_text text_of(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
-
 static json_t *list_values(takt_sample_values sample) {
     json_t *values = json_array();
     for (size_t i = 0; i < sample.count; i++)
@@ -23,7 +19,7 @@ static json_t *list_answers(const takt_classifier *classifier, const json_t *tex
     json_t *answers = json_array();
     for (size_t i = 0; i < json_array_size(texts); i++) {
         const takt_prediction prediction =
-            takt_classifier_predict(classifier, text_of(json_array_get(texts, i)), scratch);
+            takt_classifier_predict(classifier, takt_json_text(json_array_get(texts, i)), scratch);
         json_array_append_new(answers, json_pack("{ss sf ss}", "label", labels[prediction.label],
                                                  "confidence", (double)prediction.confidence,
                                                  "clue", prediction.clue));
@@ -37,7 +33,7 @@ static json_t *time_passes(const takt_classifier *classifier, const json_t *text
     for (long pass = 0; pass < pass_count; pass++) {
         const uint64_t start_ns = takt_os_now_ns();
         for (size_t i = 0; i < json_array_size(texts); i++)
-            takt_classifier_predict(classifier, text_of(json_array_get(texts, i)), scratch);
+            takt_classifier_predict(classifier, takt_json_text(json_array_get(texts, i)), scratch);
         json_array_append_new(times, json_integer((json_int_t)(takt_os_now_ns() - start_ns)));
     }
     return times;

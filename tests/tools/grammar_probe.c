@@ -47,11 +47,12 @@ static size_t size_in(const json_t *command, const char *key) {
 /* Valid until the next call. */
 static takt_text bytes_in(const json_t *command, const char *key) {
     static char bytes[MOST_TEXT_BYTES];
-    const json_t *string = json_object_get(command, key);
-    const char *hex = json_string_value(string);
-    const size_t size = takt_min(json_string_length(string) / 2, sizeof bytes);
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (char)(takt_hex_digit(hex[2 * i]) * 16 + takt_hex_digit(hex[2 * i + 1]));
+    const takt_text hex = takt_json_member_text(command, key);
+    const size_t size = takt_min(hex.size / 2, sizeof bytes);
+    for (size_t i = 0; i < size; i++) {
+        const char *pair = hex.bytes + 2 * i;
+        bytes[i] = (char)(takt_hex_digit(pair[0]) * 16 + takt_hex_digit(pair[1]));
+    }
     return (takt_text){bytes, size};
 }
 
@@ -231,8 +232,7 @@ static takt_status open_model(probe *p, const char *path, takt_arena *arena, tak
 /* ---- Commands ---- */
 
 static json_t *answer(probe *p, const json_t *command) {
-    const json_t *name = json_object_get(command, "do");
-    const takt_text verb = {json_string_value(name), json_string_length(name)};
+    const takt_text verb = takt_json_member_text(command, "do");
     if (takt_text_is(verb, "compile"))
         return compile(p, command);
     if (takt_text_is(verb, "feed") && p->grammar)

@@ -22,7 +22,7 @@ enum { STACK_BYTES = 192 * 1024 };
 static takt_text text_of(takt_arena *arena, const json_t *object, const char *key) {
     const json_t *json = json_object_get(object, key);
     if (!json_is_array(json))
-        return (takt_text){json_string_value(json), json_string_length(json)};
+        return takt_json_text(json);
     const size_t size = json_array_size(json);
     char *bytes = takt_arena_alloc(arena, size + 1, 1);
     for (size_t i = 0; i < size; i++)

@@ -19,7 +19,7 @@ static takt_status refuse_other_members(takt_schemas *schemas, json_t *object,
 static takt_status read_text(takt_schemas *schemas, takt_keyword_place place, size_t least_bytes,
                              size_t most_bytes, takt_text *out) {
     const json_t *value = takt_keyword_value(place);
-    *out = takt_text_of_json(value);
+    *out = takt_json_text(value);
     if ((value && !json_is_string(value)) || out->size < least_bytes || out->size > most_bytes)
         return takt_schema_fail(schemas, place, TAKT_ERR_ARGUMENT,
                                 "it must be a string of %zu to %zu bytes", least_bytes, most_bytes);
@@ -108,7 +108,7 @@ takt_status takt_calls_compile(takt_schemas *schemas, takt_grammar *grammar) {
                          "calls must be described by an object");
     TAKT_TRY(refuse_other_members(schemas, schemas->document, members, TAKT_COUNT(members)));
     const takt_keyword_place otherwise = {schemas->document, "otherwise"};
-    const bool may_be_text = takt_text_is(takt_text_of_json(takt_keyword_value(otherwise)), "text");
+    const bool may_be_text = takt_text_is(takt_json_text(takt_keyword_value(otherwise)), "text");
     takt_node prose = {.kind = TAKT_NODE_PROSE};
     TAKT_TRY(read_text(schemas, (takt_keyword_place){schemas->document, "trigger"}, may_be_text,
                        TAKT_MAX_TRIGGER_BYTES, &prose.prose.trigger));

@@ -21,7 +21,7 @@ static takt_status compile_choices(takt_builder *builder, const json_t *choices,
     TAKT_NEW_SCRATCH(builder, texts, count);
     size_t done = 0;
     for (; json_is_string(json_array_get(choices, done)); done++)
-        texts[done] = takt_text_of_json(json_array_get(choices, done));
+        texts[done] = takt_json_text(json_array_get(choices, done));
     if (count == 0 || done < count)
         return takt_fail(builder->error, TAKT_ERR_ARGUMENT,
                          "the choices must be an array of one or more strings");

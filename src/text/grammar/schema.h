@@ -46,10 +46,6 @@ enum {
     TAKT_ALL_TYPES = (1 << 7) - 1,
 };
 
-static inline takt_text takt_text_of_json(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
-
 static inline bool takt_is_schema(const json_t *json) {
     return json_is_object(json) || json_is_boolean(json);
 }

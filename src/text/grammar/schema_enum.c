@@ -148,7 +148,7 @@ static takt_status check_constant(takt_schemas *schemas, const takt_parts *parts
     TAKT_TRY(takt_builder_spend(schemas->builder,
                                 parts->count * STEPS_PER_PART + json_string_length(value)));
     if (json_is_string(value))
-        *valid = takt_string_matches(string, takt_text_of_json(value));
+        *valid = takt_string_matches(string, takt_json_text(value));
     else if (json_is_number(value))
         *valid = within_bounds(parts, value);
     return refuse_keywords_for(schemas, parts, type_of(value));

@@ -17,7 +17,7 @@ static const struct {
 
 static unsigned type_named(const json_t *name) {
     for (size_t i = 0; i < TAKT_COUNT(type_names); i++) {
-        if (takt_text_is(takt_text_of_json(name), type_names[i].name))
+        if (takt_text_is(takt_json_text(name), type_names[i].name))
             return type_names[i].types;
     }
     return 0;

@@ -53,7 +53,7 @@ static takt_status list_names(takt_builder *builder, const takt_parts *parts, na
     for (size_t part = 0; part < parts->count; part++) {
         const json_t *name;
         for (size_t i = 0; (name = takt_required_name(parts->items[part], i)) != NULL; i++)
-            TAKT_TRY(add_name(builder, list, takt_text_of_json(name), true));
+            TAKT_TRY(add_name(builder, list, takt_json_text(name), true));
     }
     return TAKT_OK;
 }

@@ -20,7 +20,7 @@ static takt_status prove_by_properties(takt_schemas *schemas, const takt_parts *
                                        bool *empty) {
     for (size_t part = 0; part < parts->count; part++) {
         for (size_t i = 0; !*empty && takt_required_name(parts->items[part], i); i++) {
-            const takt_text name = takt_text_of_json(takt_required_name(parts->items[part], i));
+            const takt_text name = takt_json_text(takt_required_name(parts->items[part], i));
             takt_parts property;
             TAKT_TRY(takt_parts_of_property(schemas, parts, name, &property));
             TAKT_TRY(prove_empty(schemas, &property, depth + 1, empty));

@@ -114,7 +114,7 @@ static json_t *child_named(const json_t *parent, takt_text name) {
 
 takt_status takt_schema_resolve(takt_schemas *schemas, json_t *schema, json_t **out) {
     const takt_keyword_place place = {schema, "$ref"};
-    const takt_text reference = takt_text_of_json(takt_keyword_value(place));
+    const takt_text reference = takt_json_text(takt_keyword_value(place));
     if (!takt_text_is(reference, "#") && strncmp(reference.bytes, "#/", 2) != 0)
         return takt_schema_fail(schemas, place, TAKT_ERR_UNSUPPORTED,
                                 "only a JSON pointer into the same schema is supported, not %s",

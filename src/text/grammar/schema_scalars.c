@@ -84,7 +84,7 @@ static void list_pattern(pattern_list *list, takt_text text, bool whole, takt_ke
 
 static takt_status list_format(takt_schemas *schemas, takt_keyword_place place, pattern_list *list,
                                takt_count_range *length) {
-    const takt_text name = takt_text_of_json(takt_keyword_value(place));
+    const takt_text name = takt_json_text(takt_keyword_value(place));
     const takt_string_format *format = takt_string_format_named(name);
     if (!format)
         return takt_schema_fail(schemas, place, TAKT_ERR_UNSUPPORTED,
@@ -133,7 +133,7 @@ takt_status takt_parts_string(takt_schemas *schemas, const takt_parts *parts,
         const takt_keyword_place pattern = {parts->items[i], "pattern"};
         const takt_keyword_place format = {parts->items[i], "format"};
         if (takt_keyword_value(pattern))
-            list_pattern(&list, takt_text_of_json(takt_keyword_value(pattern)), false, pattern);
+            list_pattern(&list, takt_json_text(takt_keyword_value(pattern)), false, pattern);
         if (takt_keyword_value(format))
             TAKT_TRY(list_format(schemas, format, &list, &out->length));
     }

@@ -110,7 +110,7 @@ static takt_status put_value(writer *w, json_t *value) {
     if (json_is_object(value))
         return put_object(w, value);
     if (json_is_string(value)) {
-        put_string(w, (takt_text){json_string_value(value), json_string_length(value)});
+        put_string(w, takt_json_text(value));
     } else if (json_is_real(value)) {
         put_real(w, json_real_value(value));
     } else if (json_is_integer(value)) {
