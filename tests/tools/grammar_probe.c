@@ -16,7 +16,7 @@
 
 #include "../random.h"
 #include "base/json.h"
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/grammar/grammar.h"
 
 enum { MOST_TEXT_BYTES = 1024 * 1024, MOST_WALK_BYTES = 20000 };

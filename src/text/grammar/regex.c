@@ -1,5 +1,6 @@
 #include "text/grammar/regex.h"
 
+#include "text/ascii.h"
 #include "text/grammar/regex_reader.h"
 #include "text/utf8.h"
 
@@ -32,7 +33,7 @@ static takt_status add_condition(takt_conditions *conditions, takt_text_conditio
 static bool take_count(takt_regex_reader *reader, uint32_t *count) {
     const size_t start = reader->at;
     size_t value = 0;
-    for (; takt_regex_peek(reader) >= '0' && takt_regex_peek(reader) <= '9'; reader->at++) {
+    for (; takt_is_digit(takt_regex_peek(reader)); reader->at++) {
         const size_t digit = (size_t)takt_regex_peek(reader) - '0';
         value = takt_min(value * 10 + digit, TAKT_MAX_GRAMMAR_COUNT);
     }

@@ -1,6 +1,6 @@
 #include "text/grammar/regex_reader.h"
 
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/utf8.h"
 
 bool takt_regex_sees(const takt_regex_reader *reader, const char *text) {
@@ -14,14 +14,6 @@ bool takt_regex_take(takt_regex_reader *reader, const char *text) {
         return false;
     reader->at += strlen(text);
     return true;
-}
-
-static bool is_one_of(int byte, const char *bytes) {
-    return takt_find_byte(bytes, byte) != NULL;
-}
-
-static bool is_letter(int byte) {
-    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
 static uint32_t take_character(takt_regex_reader *reader) {
@@ -68,9 +60,9 @@ static takt_status read_escape(takt_regex_reader *reader, uint32_t *out) {
     const int byte = takt_regex_peek(reader);
     if (byte < 0)
         return takt_regex_broken(reader, "a backslash with nothing after it");
-    if (is_one_of(byte, "123456789kg"))
+    if (takt_is_one_of(byte, "123456789kg"))
         return takt_regex_unsupported(reader, "a back-reference");
-    if (is_one_of(byte, "bB"))
+    if (takt_is_one_of(byte, "bB"))
         return takt_regex_unsupported(reader, "a word boundary");
 
     *out = take_character(reader);
@@ -78,15 +70,15 @@ static takt_status read_escape(takt_regex_reader *reader, uint32_t *out) {
         return read_hex(reader, 2, out);
     if (byte == 'u')
         return read_unicode_escape(reader, out);
-    if (byte == '0' && is_one_of(takt_regex_peek(reader), "0123456789"))
+    if (byte == '0' && takt_is_digit(takt_regex_peek(reader)))
         return takt_regex_unsupported(reader, "an octal escape");
     if (byte == '0') {
         *out = 0;
-    } else if (is_one_of(byte, letters)) {
+    } else if (takt_is_one_of(byte, letters)) {
         *out = '\t' + (uint32_t)(strchr(letters, byte) - letters);
-    } else if (byte == 'c' && is_letter(takt_regex_peek(reader))) {
+    } else if (byte == 'c' && takt_is_letter(takt_regex_peek(reader))) {
         *out = take_character(reader) % 32;
-    } else if (is_letter(byte)) {
+    } else if (takt_is_letter(byte)) {
         const char escape[] = {'\\', (char)byte, '\0'};
         return takt_regex_unsupported(reader, escape);
     }
@@ -104,7 +96,7 @@ static takt_status read_character(takt_regex_reader *reader, uint32_t *out) {
 
 static bool sees_class_escape(const takt_regex_reader *reader) {
     return takt_regex_sees(reader, "\\") && reader->at + 1 < reader->pattern.size &&
-           is_one_of(reader->pattern.bytes[reader->at + 1], "dDsSwWpP");
+           takt_is_one_of(reader->pattern.bytes[reader->at + 1], "dDsSwWpP");
 }
 
 static takt_status read_category(takt_regex_reader *reader, takt_char_set *set) {
@@ -207,7 +199,7 @@ takt_status takt_regex_set_of(takt_conditions *conditions, uint32_t character,
 }
 
 takt_status takt_regex_read_set(takt_regex_reader *reader, takt_char_set **out) {
-    if (!is_one_of(takt_regex_peek(reader), ".[") && !sees_class_escape(reader)) {
+    if (!takt_is_one_of(takt_regex_peek(reader), ".[") && !sees_class_escape(reader)) {
         uint32_t character;
         TAKT_TRY(read_character(reader, &character));
         return takt_regex_set_of(reader->conditions, character, out);

@@ -1,7 +1,7 @@
 /* JSON pointers: from a place to one for a message, and from one in a $ref to its schema. */
 #include <stdio.h>
 
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/grammar/schema.h"
 
 /* ---- For messages ---- */
@@ -105,7 +105,7 @@ static json_t *child_named(const json_t *parent, takt_text name) {
         return json_object_getn(parent, name.bytes, name.size);
     size_t index = 0;
     for (size_t i = 0; i < name.size; i++) {
-        if (name.bytes[i] < '0' || name.bytes[i] > '9' || index > json_array_size(parent))
+        if (!takt_is_digit(name.bytes[i]) || index > json_array_size(parent))
             return NULL;
         index = index * 10 + (size_t)(name.bytes[i] - '0');
     }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/grammar/decimal.h"
 
 /* Each text is written twice: with no bytes to learn its size, and then for real. */

@@ -1,6 +1,6 @@
 #include "text/grammar/string_rule.h"
 
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/utf8.h"
 
 const takt_string_rule takt_any_text = {.length = {0, TAKT_UNBOUNDED}};
@@ -181,7 +181,7 @@ static bool step_low_surrogate(const takt_string_rule *rule, takt_reading *readi
     static const char hex[] = "0123456789abcdefABCDEF";
     static const char *const allowed[] = {"\\", "u", "dD", "cdefCDEF", hex, hex};
     const char *bytes = allowed[LOW_SURROGATE_BYTES - reading->string.bytes_left];
-    if (!takt_find_byte(bytes, byte))
+    if (!takt_is_one_of(byte, bytes))
         return false;
     return --reading->string.bytes_left > 0 || take_character(rule, reading, TAKT_LAST_CHARACTER);
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "text/jinja/number.h"
+#include "text/ascii.h"
 #include "text/jinja/state.h"
 
 enum { FIELD_BYTES = 40 };
@@ -42,7 +42,7 @@ bool jinja_parse_date(const char *text, jinja_date *date) {
     int fields[6] = {0};
     int *field = fields;
     for (size_t i = 0; i < size; i++) {
-        if (pattern[i] == '0' && jinja_is_digit(text[i]))
+        if (pattern[i] == '0' && takt_is_digit(text[i]))
             *field = 10 * *field + (text[i] - '0');
         else if (pattern[i] == text[i])
             field++;

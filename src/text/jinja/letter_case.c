@@ -1,6 +1,7 @@
 /* Python's changes of case, which go beyond Unicode's one-to-one mappings. */
 #include <utf8proc.h>
 
+#include "text/ascii.h"
 #include "text/jinja/state.h"
 
 enum {
@@ -80,8 +81,7 @@ static bool capital_follows(jinja *j, int32_t character, jinja_case style) {
             jinja_unsupported(j, "title() on a modifier letter");
         return !is_cased(character);
     case JINJA_TITLE_WORDS:
-        return jinja_is_space(character) ||
-               (character > 0 && character < 0x80 && strchr("-({[<", character));
+        return jinja_is_space(character) || takt_is_one_of(character, "-({[<");
     default:
         return style == JINJA_UPPER;
     }

@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include "text/ascii.h"
 #include "text/jinja/number.h"
 #include "text/jinja/state.h"
 
@@ -33,10 +34,6 @@ static bool is_pair_at(const jinja_lexer *lexer, size_t ahead, const char *pair)
     return peek(lexer, ahead) == pair[0] && peek(lexer, ahead + 1) == pair[1];
 }
 
-static bool is_one_of(char byte, const char *bytes) {
-    return byte != '\0' && strchr(bytes, byte);
-}
-
 static jinja_text take(jinja_lexer *lexer, size_t size) {
     jinja_spend(lexer->j, size);
     const jinja_text taken = jinja_part(rest(lexer), 0, size);
@@ -61,7 +58,7 @@ static void skip_space(jinja_lexer *lexer) {
 
 /* The size of the delimiter `end` with any sign before it, or zero if it is not next. */
 static size_t tag_end_size(const jinja_lexer *lexer, const char *end) {
-    const bool has_sign = is_one_of(peek(lexer, 0), end[0] == '}' ? "-" : "-+");
+    const bool has_sign = takt_is_one_of(peek(lexer, 0), end[0] == '}' ? "-" : "-+");
     return is_pair_at(lexer, has_sign, end) ? 2U + has_sign : 0;
 }
 
@@ -71,7 +68,7 @@ static jinja_token close_tag(jinja_lexer *lexer, size_t size) {
     const jinja_token token = take_token(lexer, JINJA_TOKEN_SYMBOL, 2);
     if (first == '-')
         skip_space(lexer);
-    else if (is_one_of(first, "%#") && peek(lexer, 0) == '\n')
+    else if (takt_is_one_of(first, "%#") && peek(lexer, 0) == '\n')
         take(lexer, 1);
     lexer->tag_end = NULL;
     return token;
@@ -80,7 +77,7 @@ static jinja_token close_tag(jinja_lexer *lexer, size_t size) {
 static jinja_token open_tag(jinja_lexer *lexer) {
     const jinja_token token = take_token(lexer, JINJA_TOKEN_SYMBOL, 2);
     lexer->tag_end = jinja_text_is(token.spelling, "{{") ? "}}" : "%}";
-    take(lexer, is_one_of(peek(lexer, 0), "-+"));
+    take(lexer, takt_is_one_of(peek(lexer, 0), "-+"));
     return token;
 }
 
@@ -95,7 +92,7 @@ static void skip_comment(jinja_lexer *lexer) {
 }
 
 static bool is_tag_at(const jinja_lexer *lexer, size_t ahead) {
-    return peek(lexer, ahead) == '{' && is_one_of(peek(lexer, ahead + 1), "{%#");
+    return peek(lexer, ahead) == '{' && takt_is_one_of(peek(lexer, ahead + 1), "{%#");
 }
 
 /* Drops the text's last line if it is only the indentation of a tag. */
@@ -116,7 +113,7 @@ static jinja_token read_text(jinja_lexer *lexer) {
     jinja_token token = take_token(lexer, JINJA_TOKEN_TEXT, size);
     if (peek(lexer, 2) == '-')
         token.spelling = jinja_strip(lexer->j, token.spelling, JINJA_RIGHT, NULL);
-    else if (peek(lexer, 2) != '+' && is_one_of(peek(lexer, 1), "%#"))
+    else if (peek(lexer, 2) != '+' && takt_is_one_of(peek(lexer, 1), "%#"))
         token.spelling = drop_indentation(lexer->j, token.spelling, starts_line);
     return token;
 }
@@ -140,21 +137,19 @@ static jinja_token read_outside_tag(jinja_lexer *lexer) {
 /* ---- Literals ---- */
 
 static bool is_name_byte(char byte) {
-    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_' ||
-           jinja_is_digit(byte);
+    return takt_is_letter(byte) || takt_is_digit(byte) || byte == '_';
 }
 
-static int digit_value(char byte) {
-    if (jinja_is_digit(byte))
-        return byte - '0';
-    return is_one_of(byte, "abcdefABCDEF") ? (byte | 0x20) - 'a' + 10 : 16;
+static bool is_digit_in_base(char byte, int base) {
+    const int digit = takt_hex_digit(byte);
+    return digit >= 0 && digit < base;
 }
 
 static int32_t read_code_point(jinja_lexer *lexer, int base, size_t fewest, size_t most) {
     int64_t code = 0;
     size_t count = 0;
-    for (; count < most && digit_value(peek(lexer, count)) < base; count++)
-        code = code * base + digit_value(peek(lexer, count));
+    for (; count < most && is_digit_in_base(peek(lexer, count), base); count++)
+        code = code * base + takt_hex_digit(peek(lexer, count));
     if (count < fewest || code > INT32_MAX || !utf8proc_codepoint_valid((int32_t)code))
         jinja_fail(lexer->j, "an escape in a string does not name a character");
     take(lexer, count);
@@ -168,14 +163,14 @@ static int32_t read_escape(jinja_lexer *lexer) {
     const char letter = peek(lexer, 0);
     if (letter == 'N' || (uint8_t)letter >= 0x80)
         jinja_unsupported(lexer->j, "this escape in a string");
-    if (digit_value(letter) < 8)
+    if (is_digit_in_base(letter, 8))
         return read_code_point(lexer, 8, 1, 3);
-    if (is_one_of(letter, "xuU")) {
+    if (takt_is_one_of(letter, "xuU")) {
         const size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : 8;
         take(lexer, 1);
         return read_code_point(lexer, 16, digits, digits);
     }
-    if (!is_one_of(letter, letters))
+    if (!takt_is_one_of(letter, letters))
         return '\\';
     take(lexer, 1);
     return meanings[strchr(letters, letter) - letters];
@@ -213,7 +208,7 @@ static jinja_token read_number(jinja_lexer *lexer) {
     const bool leading_zero = size > 1 && peek(lexer, 0) == '0';
     /* In pairs.0.1 the numbers are two indices. */
     if (jinja_byte_at(lexer->source, lexer->offset - 1) != '.') {
-        if (peek(lexer, size) == '.' && jinja_is_digit(peek(lexer, size + 1)))
+        if (peek(lexer, size) == '.' && takt_is_digit(peek(lexer, size + 1)))
             size = jinja_skip_digits(text, size + 1);
         size = jinja_skip_exponent(text, size);
     }
@@ -240,7 +235,7 @@ static jinja_token read_symbol(jinja_lexer *lexer) {
             return take_token(lexer, JINJA_TOKEN_SYMBOL, 2);
     }
     const char byte = peek(lexer, 0);
-    if (!is_one_of(byte, "+-*/%~[](){}<>=.:|,")) {
+    if (!takt_is_one_of(byte, "+-*/%~[](){}<>=.:|,")) {
         size_t offset = 0;
         const int32_t character = jinja_next_character(lexer->j, rest(lexer), &offset);
         jinja_fail(lexer->j, "unexpected character U+%04X", (unsigned)character);
@@ -263,7 +258,7 @@ static jinja_token read_inside_tag(jinja_lexer *lexer) {
     const char byte = peek(lexer, 0);
     if (byte == '\'' || byte == '"')
         return read_string(lexer);
-    if (jinja_is_digit(byte))
+    if (takt_is_digit(byte))
         return read_number(lexer);
     return is_name_byte(byte) ? read_name(lexer) : read_symbol(lexer);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "text/ascii.h"
 #include "text/jinja/state.h"
 
 enum {
@@ -15,7 +16,7 @@ enum {
 };
 
 size_t jinja_skip_digits(jinja_text text, size_t offset) {
-    while (jinja_is_digit(jinja_byte_at(text, offset)))
+    while (takt_is_digit(jinja_byte_at(text, offset)))
         offset++;
     return offset;
 }
@@ -87,7 +88,7 @@ static decimal round_to_digits(double real, int digit_count) {
     decimal rounded = {0};
     const char *next = text;
     for (; *next != 'e'; next++) {
-        if (jinja_is_digit(*next))
+        if (takt_is_digit(*next))
             rounded.digits = 10 * rounded.digits + (uint64_t)(*next - '0');
     }
     rounded.exponent = (int)strtol(next + 1, NULL, 10) - (digit_count - 1);

@@ -4,10 +4,6 @@
 
 #include "text/jinja/value.h"
 
-static inline bool jinja_is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 /* The offset of the first byte from `offset` on that is not a digit. */
 size_t jinja_skip_digits(jinja_text text, size_t offset);
 /* The offset after an exponent such as "e-3", or `offset` if none starts there. */

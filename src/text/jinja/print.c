@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
+#include "text/ascii.h"
 #include "text/jinja/number.h"
 #include "text/jinja/state.h"
 
@@ -22,7 +23,7 @@ typedef void escaper(char *escape, int32_t character);
 
 static void escape_with_letter(char *escape, int32_t character, const char *characters,
                                const char *letters) {
-    const char *found = character > 0 && character < 0x80 ? strchr(characters, character) : NULL;
+    const char *found = takt_find_byte(characters, character);
     if (found)
         snprintf(escape, ESCAPE_BYTES, "\\%c", letters[found - characters]);
 }

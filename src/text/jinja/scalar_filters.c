@@ -2,6 +2,7 @@
 #include <math.h>
 #include <utf8proc.h>
 
+#include "text/ascii.h"
 #include "text/jinja/builtin.h"
 #include "text/jinja/number.h"
 #include "text/jinja/operators.h"
@@ -132,7 +133,7 @@ static bool may_be_unusual_number(jinja *j, jinja_text text) {
     bool unusual = false;
     for (size_t offset = 0; offset < text.size;) {
         const int32_t c = jinja_next_character(j, text, &offset);
-        const bool is_sign = c > 0 && c < 0x80 && strchr("+-.eE_", c);
+        const bool is_sign = takt_is_one_of(c, "+-.eE_");
         if (!is_sign && utf8proc_category(c) != UTF8PROC_CATEGORY_ND)
             return false;
         unusual |= c == '_' || c >= 0x80;
