@@ -6,6 +6,7 @@ target_sources(takt_core PRIVATE
     bpe_merge.c
     bpe_tables.c
     bpe_write_gguf.c
+    decimal.c
     normalize.c
     splitter.c
     string_table.c

@@ -6,7 +6,6 @@ target_sources(takt_core PRIVATE
     char_group.c
     char_set.c
     compile.c
-    decimal.c
     frames.c
     grammar.c
     literals.c

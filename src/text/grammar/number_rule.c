@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "text/grammar/decimal.h"
+#include "text/decimal.h"
 
 enum { WHOLE_DIGITS = TAKT_MAX_WHOLE_DIGITS, FRACTION_DIGITS = TAKT_MAX_FRACTION_DIGITS };
 

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "text/grammar/decimal.h"
+#include "text/decimal.h"
 #include "text/grammar/schema.h"
 #include "text/grammar/string_formats.h"
 

@@ -1,10 +1,9 @@
 #include "text/grammar/spelling.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "text/ascii.h"
-#include "text/grammar/decimal.h"
+#include "text/decimal.h"
 
 /* Each text is written twice: with no bytes to learn its size, and then for real. */
 typedef struct writer {
@@ -51,29 +50,6 @@ static void put_key(writer *w, takt_text name) {
     put_all(w, ": ");
 }
 
-static void put_real(writer *w, double value) {
-    const takt_decimal decimal = takt_decimal_of(fabs(value));
-    const bool scientific = decimal.exponent < -4 || decimal.exponent >= 16;
-    const int units = scientific ? decimal.exponent : 0;
-    const int highest = decimal.exponent > units ? decimal.exponent : units;
-    int lowest = decimal.exponent - decimal.count + 1;
-    if (!scientific && lowest > -1)
-        lowest = -1;
-
-    if (signbit(value))
-        put(w, '-');
-    for (int power = highest; power >= lowest; power--) {
-        if (power == units - 1)
-            put(w, '.');
-        put(w, takt_decimal_digit(&decimal, power));
-    }
-    if (scientific) {
-        char exponent[16];
-        (void)snprintf(exponent, sizeof exponent, "e%+03d", decimal.exponent);
-        put_all(w, exponent);
-    }
-}
-
 static takt_status put_value(writer *w, json_t *value);
 
 static takt_status put_array(writer *w, const json_t *array) {
@@ -112,7 +88,9 @@ static takt_status put_value(writer *w, json_t *value) {
     if (json_is_string(value)) {
         put_string(w, takt_json_text(value));
     } else if (json_is_real(value)) {
-        put_real(w, json_real_value(value));
+        char digits[TAKT_REAL_BYTES];
+        takt_format_real(digits, json_real_value(value));
+        put_all(w, digits);
     } else if (json_is_integer(value)) {
         char digits[24];
         (void)snprintf(digits, sizeof digits, "%lld", (long long)json_integer_value(value));

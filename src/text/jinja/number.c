@@ -1,19 +1,14 @@
 #include "text/jinja/number.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "text/ascii.h"
+#include "text/decimal.h"
 #include "text/jinja/state.h"
 
-enum {
-    LONGEST_NUMBER_BYTES = 64,
-    ROOM_BYTES = 2 * LONGEST_NUMBER_BYTES,
-    DOUBLE_DIGITS = 17,
-    LARGEST_EXPONENT = 9999,
-};
+enum { LONGEST_NUMBER_BYTES = 64, LARGEST_EXPONENT = 9999 };
 
 size_t jinja_skip_digits(jinja_text text, size_t offset) {
     while (takt_is_digit(jinja_byte_at(text, offset)))
@@ -51,7 +46,7 @@ static jinja_value parse_integer(jinja *j, jinja_text text) {
 static jinja_value parse_float(jinja *j, jinja_text whole, jinja_text fraction, int64_t exponent) {
     if (exponent > LARGEST_EXPONENT || exponent < -LARGEST_EXPONENT)
         jinja_fail(j, "a float's exponent overflows");
-    char digits[ROOM_BYTES];
+    char digits[2 * LONGEST_NUMBER_BYTES];
     snprintf(digits, sizeof digits, "%.*s%.*se%" PRId64, JINJA_SHOW(whole), JINJA_SHOW(fraction),
              exponent - fraction.size);
     return jinja_float(j, strtod(digits, NULL));
@@ -76,70 +71,13 @@ jinja_value jinja_parse_number(jinja *j, jinja_text text) {
     return parse_float(j, jinja_part(text, 0, point), jinja_part(text, fraction, exponent), power);
 }
 
-/* The number digits * 10^exponent. */
-typedef struct decimal {
-    uint64_t digits;
-    int exponent;
-} decimal;
-
-static decimal round_to_digits(double real, int digit_count) {
-    char text[ROOM_BYTES];
-    snprintf(text, sizeof text, "%.*e", digit_count - 1, real);
-    decimal rounded = {0};
-    const char *next = text;
-    for (; *next != 'e'; next++) {
-        if (takt_is_digit(*next))
-            rounded.digits = 10 * rounded.digits + (uint64_t)(*next - '0');
-    }
-    rounded.exponent = (int)strtol(next + 1, NULL, 10) - (digit_count - 1);
-    return rounded;
-}
-
-static bool reads_back_as(decimal number, double real) {
-    char text[ROOM_BYTES];
-    snprintf(text, sizeof text, "%" PRIu64 "e%d", number.digits, number.exponent);
-    return strtod(text, NULL) == real;
-}
-
-static decimal shortest_decimal(jinja *j, double real) {
-    enum { STEPS_PER_ATTEMPT = 64 };
-    for (int digit_count = 1; digit_count < DOUBLE_DIGITS; digit_count++) {
-        jinja_spend(j, STEPS_PER_ATTEMPT);
-        decimal candidate = round_to_digits(real, digit_count);
-        if (reads_back_as(candidate, real))
-            return candidate;
-        /* Doubles are twice as far apart above a power of two, so a farther decimal may do. */
-        candidate.digits++;
-        if (reads_back_as(candidate, real))
-            return candidate;
-    }
-    return round_to_digits(real, DOUBLE_DIGITS);
-}
-
-static void format_float(jinja *j, char text[static ROOM_BYTES], double real) {
-    static const char zeros[] = "0000000000000000";
-    const char *sign = signbit(real) ? "-" : "";
-    const decimal number = shortest_decimal(j, fabs(real));
-    char digits[24];
-    const int count = snprintf(digits, sizeof digits, "%" PRIu64, number.digits);
-    const int before_point = count + number.exponent;
-
-    if (before_point > 16 || before_point < -3)
-        snprintf(text, ROOM_BYTES, "%s%c%s%se%+03d", sign, digits[0], count > 1 ? "." : "",
-                 digits + 1, before_point - 1);
-    else if (before_point <= 0)
-        snprintf(text, ROOM_BYTES, "%s0.%.*s%s", sign, -before_point, zeros, digits);
-    else if (before_point >= count)
-        snprintf(text, ROOM_BYTES, "%s%s%.*s.0", sign, digits, before_point - count, zeros);
-    else
-        snprintf(text, ROOM_BYTES, "%s%.*s.%s", sign, before_point, digits, digits + before_point);
-}
-
 void jinja_append_number(jinja *j, jinja_text *text, jinja_value number) {
-    char digits[ROOM_BYTES];
-    if (number.kind == JINJA_FLOAT)
-        format_float(j, digits, number.real);
-    else
+    char digits[TAKT_REAL_BYTES];
+    if (number.kind == JINJA_FLOAT) {
+        jinja_spend(j, TAKT_DECIMAL_STEPS);
+        takt_format_real(digits, number.real);
+    } else {
         snprintf(digits, sizeof digits, "%" PRId64, number.integer);
+    }
     jinja_append_ascii(j, text, digits, !number.untrusted);
 }
