@@ -1,5 +1,6 @@
 target_sources(takt_core PRIVATE
     gguf.c
+    gguf_parts.c
     gguf_reader.c
     gguf_writer.c
     known_answer.c

@@ -40,6 +40,8 @@ typedef struct takt_gguf {
     const takt_file *file;
     takt_gguf_value *values;
     size_t value_count;
+    size_t table_offset; /* Of the list of tensors, which follows the values. */
+    size_t tensor_count;
 } takt_gguf;
 
 /* NULL if the key is absent. */

@@ -164,7 +164,7 @@ static takt_status refuse_repeated_key(const takt_gguf *gguf, takt_arena *arena,
 }
 
 takt_status takt_gguf_read_values(const takt_file *file, takt_arena *arena, takt_gguf *gguf,
-                                  takt_gguf_table *table, takt_error *error) {
+                                  takt_error *error) {
     cursor in = {.file = file, .error = error};
     char magic[4] = {0};
     TAKT_TRY(take(&in, magic, takt_min(sizeof magic, file->size)));
@@ -172,25 +172,27 @@ takt_status takt_gguf_read_values(const takt_file *file, takt_arena *arena, takt
         return refuse_other_file(file, error);
 
     uint32_t version = 0;
+    size_t tensor_count = 0;
     size_t value_count = 0;
     TAKT_TRY(take(&in, &version, sizeof version));
     if (version != 2 && version != TAKT_GGUF_VERSION)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s has GGUF version %u; takt reads little-endian versions 2 and 3",
                          file->path, version);
-    TAKT_TRY(take(&in, &table->tensor_count, sizeof table->tensor_count));
+    TAKT_TRY(take(&in, &tensor_count, sizeof tensor_count));
     TAKT_TRY(take(&in, &value_count, sizeof value_count));
-    if (table->tensor_count > TAKT_MAX_TENSORS || value_count > TAKT_MAX_GGUF_KEYS)
+    if (tensor_count > TAKT_MAX_TENSORS || value_count > TAKT_MAX_GGUF_KEYS)
         return takt_fail(error, TAKT_ERR_LIMIT,
                          "%s claims %zu tensors and %zu keys; the limits are %d and %d", file->path,
-                         table->tensor_count, value_count, TAKT_MAX_TENSORS, TAKT_MAX_GGUF_KEYS);
+                         tensor_count, value_count, TAKT_MAX_TENSORS, TAKT_MAX_GGUF_KEYS);
 
     *gguf = (takt_gguf){file, takt_arena_alloc(arena, value_count, sizeof(takt_gguf_value)), 0};
     if (!gguf->values)
         return takt_fail_memory(error, "reading the model's header");
     for (; gguf->value_count < value_count; gguf->value_count++)
         TAKT_TRY(take_value(&in, arena, &gguf->values[gguf->value_count]));
-    table->offset = in.offset;
+    gguf->table_offset = in.offset;
+    gguf->tensor_count = tensor_count;
     return refuse_repeated_key(gguf, arena, error);
 }
 
@@ -237,7 +239,7 @@ static takt_status take_tensor(cursor *in, takt_arena *arena, takt_source_tensor
     return take(in, &tensor->offset, sizeof tensor->offset);
 }
 
-takt_status takt_gguf_read_tensors(const takt_gguf *gguf, takt_gguf_table table, takt_arena *arena,
+takt_status takt_gguf_read_tensors(const takt_gguf *gguf, takt_arena *arena,
                                    takt_source_tensor *tensors, takt_error *error) {
     int64_t alignment = TAKT_GGUF_DEFAULT_ALIGNMENT;
     TAKT_TRY(takt_gguf_get_integer(gguf, "general.alignment", &alignment, error));
@@ -245,12 +247,12 @@ takt_status takt_gguf_read_tensors(const takt_gguf *gguf, takt_gguf_table table,
         return takt_fail(error, TAKT_ERR_FORMAT, "%s is damaged: its alignment is %" PRId64,
                          gguf->file->path, alignment);
 
-    cursor in = {.file = gguf->file, .error = error, .offset = table.offset};
-    for (size_t i = 0; i < table.tensor_count; i++)
+    cursor in = {.file = gguf->file, .error = error, .offset = gguf->table_offset};
+    for (size_t i = 0; i < gguf->tensor_count; i++)
         TAKT_TRY(take_tensor(&in, arena, &tensors[i]));
 
     const size_t data_offset = takt_round_up(in.offset, (size_t)alignment);
-    for (size_t i = 0; i < table.tensor_count; i++) {
+    for (size_t i = 0; i < gguf->tensor_count; i++) {
         if (tensors[i].offset > SIZE_MAX / 4 || tensors[i].offset % (size_t)alignment != 0)
             return takt_fail(error, TAKT_ERR_FORMAT,
                              "%s is damaged: tensor %s has an impossible offset", gguf->file->path,

@@ -4,17 +4,11 @@
 
 #include "formats/source.h"
 
-/* Where a file's tensor table is. */
-typedef struct takt_gguf_table {
-    size_t offset;
-    size_t tensor_count;
-} takt_gguf_table;
-
 takt_status takt_gguf_read_values(const takt_file *file, takt_arena *arena, takt_gguf *gguf,
-                                  takt_gguf_table *table, takt_error *error);
+                                  takt_error *error);
 
-/* Fills `table.tensor_count` tensors. */
-takt_status takt_gguf_read_tensors(const takt_gguf *gguf, takt_gguf_table table, takt_arena *arena,
+/* Fills `gguf->tensor_count` tensors. */
+takt_status takt_gguf_read_tensors(const takt_gguf *gguf, takt_arena *arena,
                                    takt_source_tensor *tensors, takt_error *error);
 
 #endif

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "base/split_name.h"
-#include "formats/gguf_reader.h"
+#include "formats/gguf_parts.h"
 #include "formats/safetensors.h"
 #include "kernels/weight_types.h"
 
@@ -52,72 +51,6 @@ bool takt_source_grow_axis(size_t *extent, uint64_t length) {
 
 size_t takt_source_tensor_bytes(const takt_source_tensor *tensor) {
     return takt_tensor_bytes(tensor->type, tensor->rows, tensor->columns);
-}
-
-/* ---- Split GGUF files ---- */
-
-typedef struct gguf_part {
-    takt_gguf gguf;
-    takt_gguf_table table;
-    int64_t index; /* From 0. */
-    int64_t count;
-} gguf_part;
-
-static takt_status open_part(takt_source *source, const char *path, gguf_part *part,
-                             takt_error *error) {
-    const takt_file *file = NULL;
-    *part = (gguf_part){0};
-    TAKT_TRY(takt_source_add_file(source, path, &file, error));
-    TAKT_TRY(takt_gguf_read_values(file, &source->arena, &part->gguf, &part->table, error));
-    TAKT_TRY(takt_gguf_get_integer(&part->gguf, "split.no", &part->index, error));
-    return takt_gguf_get_integer(&part->gguf, "split.count", &part->count, error);
-}
-
-static takt_status open_sibling_part(takt_source *source, int64_t index, int64_t count,
-                                     gguf_part *part, takt_error *error) {
-    if (takt_split_name_of(source->path).part_count == 0)
-        return takt_fail(error, TAKT_ERR_FORMAT,
-                         "%s is one of %lld parts, so its name must end like -00001-of-%05lld.gguf",
-                         source->path, (long long)count, (long long)count);
-    takt_path path;
-    TAKT_TRY(takt_split_name_format(&path, source->path, (size_t)index + 1, (size_t)count, error));
-    TAKT_TRY(open_part(source, path.text, part, error));
-    if (part->index != index || part->count != count)
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s is not the part that its name says",
-                         path.text);
-    return TAKT_OK;
-}
-
-static takt_status open_first_part(takt_source *source, takt_error *error) {
-    gguf_part part;
-    TAKT_TRY(open_part(source, source->path, &part, error));
-    if (part.count > 1 && part.index != 0) {
-        takt_file_close(&source->files[--source->file_count]);
-        TAKT_TRY(open_sibling_part(source, 0, part.count, &part, error));
-    }
-    source->gguf = part.gguf;
-    source->first_table_offset = part.table.offset;
-    source->first_table_count = part.table.tensor_count;
-    return TAKT_OK;
-}
-
-static takt_status list_part(takt_source *source, const gguf_part *part, takt_error *error) {
-    takt_source_tensor *tensors = NULL;
-    TAKT_TRY(takt_source_add_tensors(source, part->table.tensor_count, &tensors, error));
-    return takt_gguf_read_tensors(&part->gguf, part->table, &source->arena, tensors, error);
-}
-
-static takt_status list_gguf_tensors(takt_source *source, takt_error *error) {
-    gguf_part part = {source->gguf, {source->first_table_offset, source->first_table_count}};
-    TAKT_TRY(list_part(source, &part, error));
-
-    int64_t count = 0;
-    TAKT_TRY(takt_gguf_get_integer(&source->gguf, "split.count", &count, error));
-    for (int64_t index = 1; index < count; index++) {
-        TAKT_TRY(open_sibling_part(source, index, count, &part, error));
-        TAKT_TRY(list_part(source, &part, error));
-    }
-    return TAKT_OK;
 }
 
 /* ---- Telling when files change ---- */
@@ -192,7 +125,8 @@ takt_status takt_source_open(takt_source *source, const char *path, takt_budget 
     source->files = takt_arena_alloc(&source->arena, TAKT_MAX_MODEL_FILES, sizeof(takt_file));
     if (!source->path || !source->files)
         return takt_fail_memory(error, "reading the model's header");
-    return source->is_gguf ? open_first_part(source, error) : stamp_side_files(source, error);
+    return source->is_gguf ? takt_gguf_open_first_part(source, error)
+                           : stamp_side_files(source, error);
 }
 
 static int by_place(const void *left, const void *right) {
@@ -240,7 +174,7 @@ static takt_status check_place(const takt_source_tensor *tensor, const takt_sour
 }
 
 takt_status takt_source_open_tensors(takt_source *source, takt_error *error) {
-    TAKT_TRY(source->is_gguf ? list_gguf_tensors(source, error)
+    TAKT_TRY(source->is_gguf ? takt_gguf_list_tensors(source, error)
                              : takt_safetensors_open(source, error));
     takt_source_tensor *tensors = source->tensors;
     const size_t count = source->tensor_count;

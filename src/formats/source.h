@@ -34,8 +34,6 @@ typedef struct takt_source {
     takt_source_tensor *tensors;                       /* Sorted by name. */
     size_t tensor_count;
     size_t tensor_capacity;
-    size_t first_table_offset; /* The first GGUF part's tensor table, and its length. */
-    size_t first_table_count;
     takt_arena arena;
 } takt_source;
 
