@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "text/bpe_tables.h"
+#include "text/gguf_keys.h"
 #include "text/splitter.h"
 #include "text/vocabulary.h"
 
@@ -122,7 +123,7 @@ static int32_t type_of(const takt_vocabulary *vocabulary, size_t id) {
 
 static void put_tokens(const exporter *e) {
     const takt_vocabulary *vocabulary = e->vocabulary;
-    takt_gguf_put_array(e->writer, "tokenizer.ggml.tokens", TAKT_GGUF_STRING, e->padded_count);
+    takt_gguf_put_array(e->writer, TAKT_GGUF_TOKENS_KEY, TAKT_GGUF_STRING, e->padded_count);
     for (size_t id = 0; id < vocabulary->token_count; id++)
         takt_gguf_put_string_item(e->writer, vocabulary->spellings[id]);
     for (size_t id = vocabulary->token_count; id < e->padded_count; id++) {
@@ -131,7 +132,7 @@ static void put_tokens(const exporter *e) {
         takt_gguf_put_string_item(e->writer, takt_text_of(filler));
     }
 
-    takt_gguf_put_array(e->writer, "tokenizer.ggml.token_type", TAKT_GGUF_I32, e->padded_count);
+    takt_gguf_put_array(e->writer, TAKT_GGUF_TYPES_KEY, TAKT_GGUF_I32, e->padded_count);
     for (size_t id = 0; id < e->padded_count; id++) {
         const int32_t type = type_of(vocabulary, id);
         takt_gguf_put_bytes(e->writer, &type, sizeof type);
@@ -140,8 +141,7 @@ static void put_tokens(const exporter *e) {
 
 static takt_status put_merges(const exporter *e) {
     const takt_vocabulary *vocabulary = e->vocabulary;
-    takt_gguf_put_array(e->writer, "tokenizer.ggml.merges", TAKT_GGUF_STRING,
-                        vocabulary->merge_count);
+    takt_gguf_put_array(e->writer, TAKT_GGUF_MERGES_KEY, TAKT_GGUF_STRING, vocabulary->merge_count);
     for (size_t i = 0; i < vocabulary->merge_count; i++) {
         const takt_text left = vocabulary->merges[i].left;
         const takt_text right = vocabulary->merges[i].right;
@@ -179,7 +179,7 @@ static bool score_token(const exporter *e, size_t id, float *score) {
 }
 
 static takt_status put_scores(const exporter *e) {
-    takt_gguf_put_array(e->writer, "tokenizer.ggml.scores", TAKT_GGUF_F32, e->padded_count);
+    takt_gguf_put_array(e->writer, TAKT_GGUF_SCORES_KEY, TAKT_GGUF_F32, e->padded_count);
     for (size_t id = 0; id < e->padded_count; id++) {
         float score = -(float)TAKT_MAX_MERGES;
         if (id < e->vocabulary->token_count && !score_token(e, id, &score))
@@ -209,8 +209,8 @@ static bool ends_turn_by_id(const takt_vocabulary *vocabulary, size_t id) {
 static takt_status put_turn_endings(const exporter *e, takt_token eos) {
     const char *const keys[] = {
         takt_role_names[TAKT_ROLE_EOS].gguf_key,
-        "tokenizer.ggml.eot_token_id",
-        "tokenizer.ggml.eom_token_id",
+        TAKT_GGUF_EOT_KEY,
+        TAKT_GGUF_EOM_KEY,
     };
     size_t used = eos == TAKT_NO_TOKEN ? 0 : 1;
     for (size_t id = 0; id < e->vocabulary->token_count; id++) {
@@ -245,8 +245,8 @@ static takt_status put_roles(const exporter *e) {
         if (ids[role] != TAKT_NO_TOKEN)
             takt_gguf_put_u32(e->writer, takt_role_names[role].gguf_key, (uint32_t)ids[role]);
     }
-    takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_bos_token", start != TAKT_NO_TOKEN);
-    takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_eos_token", markers->end != TAKT_NO_TOKEN);
+    takt_gguf_put_bool(e->writer, TAKT_GGUF_ADD_BOS_KEY, start != TAKT_NO_TOKEN);
+    takt_gguf_put_bool(e->writer, TAKT_GGUF_ADD_EOS_KEY, markers->end != TAKT_NO_TOKEN);
     return put_turn_endings(e, ids[TAKT_ROLE_EOS]);
 }
 
@@ -273,15 +273,15 @@ static takt_status put_vocabulary(exporter *e) {
         return refuse(e, lost);
 
     const char *model = rules->byte_level ? "gpt2" : "llama";
-    takt_gguf_put_string(e->writer, "tokenizer.ggml.model", takt_text_of(model));
-    takt_gguf_put_string(e->writer, "tokenizer.ggml.pre", takt_text_of(pre_name(rules)));
+    takt_gguf_put_string(e->writer, TAKT_GGUF_MODEL_KEY, takt_text_of(model));
+    takt_gguf_put_string(e->writer, TAKT_GGUF_PRE_KEY, takt_text_of(pre_name(rules)));
     if (is_like_lfm2(rules))
         takt_gguf_put_bool(e->writer, TAKT_GGUF_WHOLE_PIECES_KEY, false);
-    takt_gguf_put_bool(e->writer, "tokenizer.ggml.add_space_prefix", rules->prepend_mark);
+    takt_gguf_put_bool(e->writer, TAKT_GGUF_SPACE_PREFIX_KEY, rules->prepend_mark);
     put_tokens(e);
     TAKT_TRY(rules->byte_level ? put_merges(e) : put_scores(e));
     if (vocabulary->chat_template.size > 0)
-        takt_gguf_put_string(e->writer, "tokenizer.chat_template", vocabulary->chat_template);
+        takt_gguf_put_string(e->writer, TAKT_GGUF_TEMPLATE_KEY, vocabulary->chat_template);
     return put_roles(e);
 }
 

@@ -88,21 +88,6 @@ extern const takt_role_name takt_role_names[TAKT_ROLE_COUNT];
 
 /* ---- For the readers and the writer ---- */
 
-/* The values of tokenizer.ggml.token_type. */
-enum {
-    TAKT_GGUF_TOKEN_NORMAL = 1,
-    TAKT_GGUF_TOKEN_UNKNOWN = 2,
-    TAKT_GGUF_TOKEN_CONTROL = 3,
-    TAKT_GGUF_TOKEN_USER_DEFINED = 4,
-    TAKT_GGUF_TOKEN_UNUSED = 5,
-    TAKT_GGUF_TOKEN_BYTE = 6,
-};
-
-/* Our own keys, for what GGUF's cannot say. Other programs pass over them. */
-#define TAKT_GGUF_FIRST_START_KEY  "tokenizer.takt.first_start_token_id"
-#define TAKT_GGUF_SECOND_START_KEY "tokenizer.takt.second_start_token_id"
-#define TAKT_GGUF_WHOLE_PIECES_KEY "tokenizer.takt.ignore_merges"
-
 /* The arguments for "%.*s" that show the start of a text from a file. */
 #define TAKT_SHOWN(text) (int)takt_min((text).size, 80), (text).size > 0 ? (text).bytes : ""
 

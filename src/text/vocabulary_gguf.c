@@ -3,21 +3,15 @@
 
 #include <math.h>
 
+#include "text/gguf_keys.h"
 #include "text/splitter.h"
 
 #define ARCHITECTURE_KEY "general.architecture"
-#define MODEL_KEY        "tokenizer.ggml.model"
-#define PRE_KEY          "tokenizer.ggml.pre"
-#define TOKENS_KEY       "tokenizer.ggml.tokens"
-#define TYPES_KEY        "tokenizer.ggml.token_type"
-#define SCORES_KEY       "tokenizer.ggml.scores"
-#define MERGES_KEY       "tokenizer.ggml.merges"
-#define TEMPLATE_KEY     "tokenizer.chat_template"
 
 /* The values that are read into memory. */
 static const char *const loaded_keys[] = {
-    ARCHITECTURE_KEY, MODEL_KEY,  PRE_KEY,    TOKENS_KEY,
-    TYPES_KEY,        SCORES_KEY, MERGES_KEY, TEMPLATE_KEY,
+    ARCHITECTURE_KEY,    TAKT_GGUF_MODEL_KEY,  TAKT_GGUF_PRE_KEY,    TAKT_GGUF_TOKENS_KEY,
+    TAKT_GGUF_TYPES_KEY, TAKT_GGUF_SCORES_KEY, TAKT_GGUF_MERGES_KEY, TAKT_GGUF_TEMPLATE_KEY,
 };
 
 /* The official GGUF of BitNet b1.58 names no pre-tokenizer, and carries an earlier model's
@@ -61,7 +55,7 @@ static bool is_added_type(int32_t type) {
 }
 
 static takt_status count_added_tokens(const takt_gguf *gguf, size_t *count, takt_error *error) {
-    const takt_gguf_value types = value_of(gguf, TYPES_KEY);
+    const takt_gguf_value types = value_of(gguf, TAKT_GGUF_TYPES_KEY);
     int32_t piece[4096];
     for (size_t offset = 0; offset < types.size; offset += sizeof piece) {
         const size_t size = takt_min(sizeof piece, types.size - offset);
@@ -75,11 +69,12 @@ static takt_status count_added_tokens(const takt_gguf *gguf, size_t *count, takt
 takt_status takt_vocabulary_measure_gguf(const takt_gguf *gguf, takt_vocabulary_bounds *bounds,
                                          takt_error *error) {
     TAKT_TRY(check_sizes(gguf, error));
-    const takt_gguf_value tokens = value_of(gguf, TOKENS_KEY);
+    const takt_gguf_value tokens = value_of(gguf, TAKT_GGUF_TOKENS_KEY);
     bounds->tokens = tokens.count;
     bounds->token_bytes = tokens.size - takt_min(tokens.size, tokens.count * sizeof(uint64_t));
-    bounds->merges = value_of(gguf, MERGES_KEY).count;
-    bounds->template_bytes = takt_max(value_of(gguf, TEMPLATE_KEY).size, sizeof bitnet_template);
+    bounds->merges = value_of(gguf, TAKT_GGUF_MERGES_KEY).count;
+    bounds->template_bytes =
+        takt_max(value_of(gguf, TAKT_GGUF_TEMPLATE_KEY).size, sizeof bitnet_template);
     bounds->read_bytes = (bounds->tokens + bounds->merges) * sizeof(takt_text);
     for (size_t i = 0; i < TAKT_COUNT(loaded_keys); i++)
         bounds->read_bytes += value_of(gguf, loaded_keys[i]).size;
@@ -89,10 +84,11 @@ takt_status takt_vocabulary_measure_gguf(const takt_gguf *gguf, takt_vocabulary_
 static takt_status read_splitter(takt_vocabulary *vocabulary, const takt_gguf *gguf, bool is_bitnet,
                                  takt_error *error) {
     takt_text name = takt_text_of(is_bitnet ? bitnet_splitter : "");
-    TAKT_TRY(takt_gguf_get_string(gguf, PRE_KEY, &vocabulary->arena, &name, error));
+    TAKT_TRY(takt_gguf_get_string(gguf, TAKT_GGUF_PRE_KEY, &vocabulary->arena, &name, error));
     if (name.size == 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
-                         "%s does not name its pre-tokenizer in " PRE_KEY "; convert it again",
+                         "%s does not name its pre-tokenizer in " TAKT_GGUF_PRE_KEY
+                         "; convert it again",
                          vocabulary->path);
     for (size_t row = 0; row < TAKT_SPLITTER_COUNT; row++) {
         const takt_splitter *splitter = &takt_splitters[row];
@@ -120,16 +116,16 @@ static takt_status refuse_if_set(const takt_gguf *gguf, const char *key, takt_er
 
 static takt_status read_rules(takt_vocabulary *vocabulary, const takt_gguf *gguf, bool is_bitnet,
                               takt_error *error) {
-    static const char space_prefix_key[] = "tokenizer.ggml.add_space_prefix";
     takt_text model = {0};
-    TAKT_TRY(takt_gguf_get_string(gguf, MODEL_KEY, &vocabulary->arena, &model, error));
+    TAKT_TRY(takt_gguf_get_string(gguf, TAKT_GGUF_MODEL_KEY, &vocabulary->arena, &model, error));
     if (model.size == 0)
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s has no tokenizer: " MODEL_KEY " is missing",
+        return takt_fail(error, TAKT_ERR_FORMAT,
+                         "%s has no tokenizer: " TAKT_GGUF_MODEL_KEY " is missing",
                          vocabulary->path);
     if (takt_text_is(model, "gpt2")) {
         vocabulary->rules.byte_level = true;
         TAKT_TRY(read_splitter(vocabulary, gguf, is_bitnet, error));
-        TAKT_TRY(refuse_if_set(gguf, space_prefix_key, error));
+        TAKT_TRY(refuse_if_set(gguf, TAKT_GGUF_SPACE_PREFIX_KEY, error));
     } else if (takt_text_is(model, "llama")) {
         vocabulary->rules = (takt_bpe_rules){
             .prepend_mark = true,
@@ -138,8 +134,8 @@ static takt_status read_rules(takt_vocabulary *vocabulary, const takt_gguf *gguf
             .byte_fallback = true,
             .fuse_unknown = true,
         };
-        TAKT_TRY(
-            takt_gguf_get_bool(gguf, space_prefix_key, &vocabulary->rules.prepend_mark, error));
+        TAKT_TRY(takt_gguf_get_bool(gguf, TAKT_GGUF_SPACE_PREFIX_KEY,
+                                    &vocabulary->rules.prepend_mark, error));
     } else {
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s: the tokenizer model \"%.*s\" is not supported", vocabulary->path,
@@ -189,7 +185,7 @@ static uint8_t flags_of(const takt_bpe_rules *rules, int32_t type, takt_text spe
 static takt_status read_types(takt_vocabulary *vocabulary, const takt_gguf *gguf,
                               takt_error *error) {
     const void *items = NULL;
-    TAKT_TRY(read_numbers(vocabulary, gguf, TYPES_KEY, TAKT_GGUF_I32, &items, error));
+    TAKT_TRY(read_numbers(vocabulary, gguf, TAKT_GGUF_TYPES_KEY, TAKT_GGUF_I32, &items, error));
     const int32_t *types = items;
     for (size_t id = 0; id < vocabulary->token_count; id++) {
         if (types[id] < TAKT_GGUF_TOKEN_NORMAL || types[id] > TAKT_GGUF_TOKEN_BYTE)
@@ -203,7 +199,7 @@ static takt_status read_types(takt_vocabulary *vocabulary, const takt_gguf *gguf
 static takt_status read_scores(takt_vocabulary *vocabulary, const takt_gguf *gguf,
                                takt_error *error) {
     const void *items = NULL;
-    TAKT_TRY(read_numbers(vocabulary, gguf, SCORES_KEY, TAKT_GGUF_F32, &items, error));
+    TAKT_TRY(read_numbers(vocabulary, gguf, TAKT_GGUF_SCORES_KEY, TAKT_GGUF_F32, &items, error));
     vocabulary->scores = items;
     for (size_t id = 0; id < vocabulary->token_count; id++) {
         if (isnan(vocabulary->scores[id]))
@@ -215,11 +211,13 @@ static takt_status read_scores(takt_vocabulary *vocabulary, const takt_gguf *ggu
 
 static takt_status read_merges(takt_vocabulary *vocabulary, const takt_gguf *gguf,
                                takt_error *error) {
-    if (!takt_gguf_find(gguf, MERGES_KEY))
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks " MERGES_KEY, vocabulary->path);
+    if (!takt_gguf_find(gguf, TAKT_GGUF_MERGES_KEY))
+        return takt_fail(error, TAKT_ERR_FORMAT, "%s lacks " TAKT_GGUF_MERGES_KEY,
+                         vocabulary->path);
     const takt_text *pairs = NULL;
     size_t count = 0;
-    TAKT_TRY(takt_gguf_get_strings(gguf, MERGES_KEY, &vocabulary->arena, &pairs, &count, error));
+    TAKT_TRY(takt_gguf_get_strings(gguf, TAKT_GGUF_MERGES_KEY, &vocabulary->arena, &pairs, &count,
+                                   error));
     for (size_t i = 0; i < count; i++)
         TAKT_TRY(takt_vocabulary_add_merge(vocabulary, pairs[i], error));
     return TAKT_OK;
@@ -253,8 +251,8 @@ static takt_status read_marker(const takt_gguf *gguf, const char *key, bool by_d
 static takt_status read_turn_endings(takt_vocabulary *vocabulary, const takt_gguf *gguf,
                                      takt_token eos, takt_error *error) {
     takt_token endings[] = {eos, TAKT_NO_TOKEN, TAKT_NO_TOKEN};
-    TAKT_TRY(read_id(vocabulary, gguf, "tokenizer.ggml.eot_token_id", &endings[1], error));
-    TAKT_TRY(read_id(vocabulary, gguf, "tokenizer.ggml.eom_token_id", &endings[2], error));
+    TAKT_TRY(read_id(vocabulary, gguf, TAKT_GGUF_EOT_KEY, &endings[1], error));
+    TAKT_TRY(read_id(vocabulary, gguf, TAKT_GGUF_EOM_KEY, &endings[2], error));
     for (size_t i = 0; i < TAKT_COUNT(endings); i++) {
         if (endings[i] != TAKT_NO_TOKEN)
             vocabulary->flags[endings[i]] |= TAKT_TOKEN_ENDS_TURN;
@@ -283,10 +281,10 @@ static takt_status read_roles(takt_vocabulary *vocabulary, const takt_gguf *gguf
     if (!rules->byte_level)
         markers->unknown = ids[TAKT_ROLE_UNK];
     const bool starts = !rules->byte_level || takt_splitters[rules->splitter].start_marker;
-    TAKT_TRY(read_marker(gguf, "tokenizer.ggml.add_bos_token", starts, ids[TAKT_ROLE_BOS],
-                         &markers->start, error));
-    TAKT_TRY(read_marker(gguf, "tokenizer.ggml.add_eos_token", false, ids[TAKT_ROLE_EOS],
-                         &markers->end, error));
+    TAKT_TRY(read_marker(gguf, TAKT_GGUF_ADD_BOS_KEY, starts, ids[TAKT_ROLE_BOS], &markers->start,
+                         error));
+    TAKT_TRY(
+        read_marker(gguf, TAKT_GGUF_ADD_EOS_KEY, false, ids[TAKT_ROLE_EOS], &markers->end, error));
     TAKT_TRY(read_id(vocabulary, gguf, TAKT_GGUF_FIRST_START_KEY, &markers->start, error));
     TAKT_TRY(
         read_id(vocabulary, gguf, TAKT_GGUF_SECOND_START_KEY, &vocabulary->second_start, error));
@@ -300,9 +298,9 @@ takt_status takt_vocabulary_read_gguf(takt_vocabulary *vocabulary, const takt_gg
     bool is_bitnet = false;
     TAKT_TRY(ask_if_bitnet(vocabulary, gguf, &is_bitnet, error));
     TAKT_TRY(read_rules(vocabulary, gguf, is_bitnet, error));
-    TAKT_TRY(takt_vocabulary_reserve(vocabulary, value_of(gguf, TOKENS_KEY).count,
-                                     value_of(gguf, MERGES_KEY).count, error));
-    TAKT_TRY(takt_gguf_get_strings(gguf, TOKENS_KEY, arena, &vocabulary->spellings,
+    TAKT_TRY(takt_vocabulary_reserve(vocabulary, value_of(gguf, TAKT_GGUF_TOKENS_KEY).count,
+                                     value_of(gguf, TAKT_GGUF_MERGES_KEY).count, error));
+    TAKT_TRY(takt_gguf_get_strings(gguf, TAKT_GGUF_TOKENS_KEY, arena, &vocabulary->spellings,
                                    &vocabulary->token_count, error));
     TAKT_TRY(read_types(vocabulary, gguf, error));
     TAKT_TRY(vocabulary->rules.scored ? read_scores(vocabulary, gguf, error)
@@ -310,7 +308,7 @@ takt_status takt_vocabulary_read_gguf(takt_vocabulary *vocabulary, const takt_gg
     TAKT_TRY(read_roles(vocabulary, gguf, error));
 
     takt_text *template = &vocabulary->chat_template;
-    TAKT_TRY(takt_gguf_get_string(gguf, TEMPLATE_KEY, arena, template, error));
+    TAKT_TRY(takt_gguf_get_string(gguf, TAKT_GGUF_TEMPLATE_KEY, arena, template, error));
     if (is_bitnet && (template->size == 0 || strstr(template->bytes, stale_bitnet_template_mark)))
         *template = takt_text_of(bitnet_template);
     return TAKT_OK;
