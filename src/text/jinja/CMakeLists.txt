@@ -24,4 +24,5 @@ target_sources(takt_core PRIVATE
     state.c
     text.c
     value.c
+    variables.c
 )

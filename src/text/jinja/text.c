@@ -1,8 +1,7 @@
 #include "text/jinja/text.h"
 
-#include <utf8proc.h>
-
 #include "text/jinja/state.h"
+#include "text/utf8.h"
 
 enum { SPARE_BYTES = 32 };
 
@@ -16,6 +15,13 @@ static void check_size(jinja *j, size_t size) {
     if (size > TAKT_MAX_TEMPLATE_TEXT_BYTES)
         jinja_fail_with(j, TAKT_ERR_LIMIT, "a text of %zu bytes is past the limit of %d", size,
                         TAKT_MAX_TEMPLATE_TEXT_BYTES);
+}
+
+void jinja_check_utf8(jinja *j, takt_text bytes, takt_status status, const char *name) {
+    jinja_spend_bytes(j, bytes.size);
+    const size_t valid_bytes = takt_utf8_valid_bytes(bytes);
+    if (valid_bytes < bytes.size)
+        jinja_fail_with(j, status, "%s is not valid UTF-8, at byte %zu", name, valid_bytes);
 }
 
 jinja_text jinja_borrow(jinja *j, takt_text bytes, bool trusted) {
@@ -175,9 +181,8 @@ static bool continues_character(char byte) {
 
 int32_t jinja_next_character(jinja *j, jinja_text text, size_t *offset) {
     jinja_spend(j, 1);
-    const uint8_t *bytes = (const uint8_t *)jinja_view(text).bytes + *offset;
     int32_t character = 0;
-    *offset += (size_t)utf8proc_iterate(bytes, (utf8proc_ssize_t)(text.size - *offset), &character);
+    *offset += takt_utf8_read(jinja_view(text), *offset, &character);
     return character;
 }
 

@@ -22,6 +22,8 @@ typedef struct jinja_text {
 /* The two arguments of a "%.*s". */
 #define JINJA_SHOW(text) (int)(text).size, jinja_view(text).bytes
 
+/* For bytes from outside, before they are borrowed. `name` is for the message. */
+void jinja_check_utf8(jinja *j, takt_text bytes, takt_status status, const char *name);
 /* The bytes must outlive the rendering. */
 jinja_text jinja_borrow(jinja *j, takt_text bytes, bool trusted);
 jinja_text jinja_part(jinja_text text, size_t from, size_t to);
