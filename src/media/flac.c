@@ -135,7 +135,7 @@ takt_status takt_flac_walk(takt_sound_file *file, takt_arena *arena, takt_error 
         return takt_fail_sound(file, error, "its header is not valid");
     block[0] = LAST_BLOCK;
     if (file->start == file->end)
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s holds no samples", file->name);
+        return takt_fail_sound_empty(file, error);
 
     const size_t shape = takt_big_endian(info + SHAPE_OFFSET, 8);
     const size_t channels = (shape >> 41 & 7) + 1;

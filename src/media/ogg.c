@@ -208,7 +208,7 @@ takt_status takt_ogg_walk(takt_sound_file *file, takt_arena *arena, takt_error *
     if (walk->packets < walk->header_packets || walk->packet_bytes > 0)
         return takt_fail_sound_cut(file, error);
     if (walk->packets == walk->header_packets || walk->position == 0)
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s holds no samples", file->name);
+        return takt_fail_sound_empty(file, error);
     if (walk->header_packets > SETUP && !takt_vorbis_setup_fits(walk->setup, walk->setup_bytes))
         return takt_fail_sound(file, error, "its codebooks are not valid, or are too large");
     write_head(walk);

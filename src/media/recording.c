@@ -65,7 +65,7 @@ static takt_status start(takt_recording *recording, takt_recording_source source
     }
     TAKT_TRY(takt_sound_check_shape(file->name, file->rate, file->channels, error));
     if (file->frame_count == 0)
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s holds no samples", file->name);
+        return takt_fail_sound_empty(file, error);
     if (file->frame_count > most_seconds * file->rate)
         return takt_fail(error, TAKT_ERR_LIMIT, "%s lasts %zu seconds, and the limit is %zu",
                          file->name, (file->frame_count - 1) / file->rate + 1, most_seconds);

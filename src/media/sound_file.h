@@ -66,6 +66,8 @@ takt_status takt_sound_check_shape(const char *name, size_t rate, size_t channel
 #define takt_fail_sound_cut(file, error)                                                           \
     takt_fail(error, TAKT_ERR_FORMAT, "%s is truncated: it stops after %zu bytes, before its end", \
               (file)->name, (file)->size)
+#define takt_fail_sound_empty(file, error)                                                         \
+    takt_fail(error, TAKT_ERR_FORMAT, "%s holds no samples", (file)->name)
 #define takt_fail_sound_kind(file, error, kind)                                                    \
     takt_fail(error, TAKT_ERR_UNSUPPORTED,                                                         \
               "%s is %s, and takt reads only WAV, FLAC, Ogg (Vorbis or Opus) and MP3",             \

@@ -111,7 +111,7 @@ takt_status takt_wav_walk(takt_sound_file *file, takt_error *error) {
         return takt_fail_sound(file, error, "its header is not valid");
     TAKT_TRY(find_end(file, found.data_bytes, error));
     if (file->start == file->end)
-        return takt_fail(error, TAKT_ERR_FORMAT, "%s holds no samples", file->name);
+        return takt_fail_sound_empty(file, error);
 
     const uint8_t *format = takt_sound_peek(file, found.format_offset, found.format_bytes);
     if (takt_little_endian(format, 2) == MP3_CODING)

@@ -1,6 +1,5 @@
 #include "text/added_tokens.h"
 
-#include "text/normalize.h"
 #include "text/utf8.h"
 
 typedef struct match {

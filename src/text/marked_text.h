@@ -12,4 +12,8 @@ typedef struct takt_marked_text {
     size_t size;
 } takt_marked_text;
 
+static inline bool takt_is_trusted(takt_marked_text text, size_t start, size_t end) {
+    return text.trusted ? !memchr(text.trusted + start, false, end - start) : text.all_trusted;
+}
+
 #endif

@@ -19,10 +19,6 @@ typedef struct takt_normalizer {
  * memory is short. */
 bool takt_normalize(takt_normalizer *normalizer, takt_marked_text text, takt_marked_text *result);
 
-static inline bool takt_is_trusted(takt_marked_text text, size_t start, size_t end) {
-    return text.trusted ? !memchr(text.trusted + start, false, end - start) : text.all_trusted;
-}
-
 /* Copies a text with each space mark turned into a space, and returns its new size. */
 size_t takt_unmark_spaces(takt_text text, char *out);
 

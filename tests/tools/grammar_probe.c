@@ -99,7 +99,8 @@ static json_t *feed(probe *p, const json_t *command) {
                      hex_of(forced, forced_size));
 }
 
-static size_t list_next_bytes(takt_grammar *grammar, const takt_grammar_state *state, char *bytes) {
+static size_t list_next_bytes(const takt_grammar *grammar, const takt_grammar_state *state,
+                              char *bytes) {
     size_t count = 0;
     takt_grammar_state trial = *state;
     for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
@@ -124,7 +125,7 @@ static char pick_byte(const char *bytes, size_t count, bool impatient, random_st
 }
 
 /* What is wrong with a state that may go on with these bytes, or NULL. */
-static const char *fault_in(takt_grammar *grammar, const takt_grammar_state *state,
+static const char *fault_in(const takt_grammar *grammar, const takt_grammar_state *state,
                             const char *bytes, size_t count) {
     const bool may_end = takt_grammar_may_end(grammar, state);
     if (count == 0 && !may_end)

@@ -16,7 +16,7 @@ typedef struct takt_alphabet {
     uint8_t *span_classes;
 } takt_alphabet;
 
-/* Also fills in each set's classes. The sets are tidy. */
+/* Also fills in the classes of each set, whose ranges are in order and do not overlap. */
 takt_status takt_alphabet_build(takt_builder *builder, takt_char_set *sets, takt_alphabet *out);
 
 size_t takt_alphabet_span(const takt_alphabet *alphabet, uint32_t character);

@@ -24,7 +24,8 @@ takt_status takt_char_set_add(takt_builder *builder, takt_char_set *set, uint32_
     return TAKT_OK;
 }
 
-takt_status takt_char_set_tidy(takt_builder *builder, takt_char_set *set) {
+/* Sorts the ranges, and joins those that touch. */
+static takt_status tidy(takt_builder *builder, takt_char_set *set) {
     if (set->count < 2)
         return TAKT_OK;
     uint64_t *spare;
@@ -46,7 +47,7 @@ takt_status takt_char_set_tidy(takt_builder *builder, takt_char_set *set) {
 
 takt_status takt_char_set_join(takt_builder *builder, takt_char_set *set, takt_char_set *other,
                                bool inverted) {
-    TAKT_TRY(takt_char_set_tidy(builder, other));
+    TAKT_TRY(tidy(builder, other));
     uint32_t gap = 0;
     for (size_t i = 0; i < other->count; i++) {
         const uint32_t first = takt_range_first(other->ranges[i]);

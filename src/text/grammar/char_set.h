@@ -30,9 +30,6 @@ static inline uint32_t takt_range_last(uint64_t range) {
 takt_status takt_char_set_add(takt_builder *builder, takt_char_set *set, uint32_t first,
                               uint32_t last);
 
-/* Sorts the ranges, and joins those that touch. */
-takt_status takt_char_set_tidy(takt_builder *builder, takt_char_set *set);
-
 /* Adds the members of `other`, or else all but them. */
 takt_status takt_char_set_join(takt_builder *builder, takt_char_set *set, takt_char_set *other,
                                bool inverted);

@@ -62,7 +62,7 @@ void takt_grammar_begin(const takt_grammar *grammar, takt_grammar_state *state) 
     state->readings.items[0].node = grammar->root->id;
 }
 
-bool takt_grammar_accept(takt_grammar *grammar, takt_grammar_state *state, takt_text bytes) {
+bool takt_grammar_accept(const takt_grammar *grammar, takt_grammar_state *state, takt_text bytes) {
     position p;
     open_position(&p, grammar, state);
     for (size_t i = 0; i < bytes.size; i++) {
@@ -73,11 +73,11 @@ bool takt_grammar_accept(takt_grammar *grammar, takt_grammar_state *state, takt_
     return true;
 }
 
-bool takt_grammar_may_end(takt_grammar *grammar, const takt_grammar_state *state) {
+bool takt_grammar_may_end(const takt_grammar *grammar, const takt_grammar_state *state) {
     return takt_match_may_end(grammar, state->frames, &state->readings);
 }
 
-bool takt_grammar_must_end(takt_grammar *grammar, const takt_grammar_state *state) {
+bool takt_grammar_must_end(const takt_grammar *grammar, const takt_grammar_state *state) {
     if (!takt_grammar_may_end(grammar, state))
         return false;
     position p;
@@ -86,8 +86,8 @@ bool takt_grammar_must_end(takt_grammar *grammar, const takt_grammar_state *stat
     return count_next_bytes(&p, 1, &byte) == 0;
 }
 
-size_t takt_grammar_forced(takt_grammar *grammar, const takt_grammar_state *state, char *bytes,
-                           size_t capacity) {
+size_t takt_grammar_forced(const takt_grammar *grammar, const takt_grammar_state *state,
+                           char *bytes, size_t capacity) {
     position p;
     open_position(&p, grammar, state);
     size_t size = 0;

@@ -10,7 +10,7 @@
 
 /* ---- Bytes ---- */
 
-/* Compiled on any thread, and then used by one. */
+/* Once compiled it is never written to, so threads may share it. */
 typedef struct takt_grammar takt_grammar;
 
 /* The grammar lives in `arena`; scratch is charged to its budget and given back. A source that is
@@ -22,14 +22,14 @@ takt_status takt_grammar_compile(takt_format format, takt_text source, takt_aren
 void takt_grammar_begin(const takt_grammar *grammar, takt_grammar_state *state);
 
 /* False, with the state unchanged, if the text cannot go on with these bytes. */
-bool takt_grammar_accept(takt_grammar *grammar, takt_grammar_state *state, takt_text bytes);
+bool takt_grammar_accept(const takt_grammar *grammar, takt_grammar_state *state, takt_text bytes);
 
-bool takt_grammar_may_end(takt_grammar *grammar, const takt_grammar_state *state);
-bool takt_grammar_must_end(takt_grammar *grammar, const takt_grammar_state *state);
+bool takt_grammar_may_end(const takt_grammar *grammar, const takt_grammar_state *state);
+bool takt_grammar_must_end(const takt_grammar *grammar, const takt_grammar_state *state);
 
 /* Writes the bytes that have to come next, up to `capacity`, and returns their number. */
-size_t takt_grammar_forced(takt_grammar *grammar, const takt_grammar_state *state, char *bytes,
-                           size_t capacity);
+size_t takt_grammar_forced(const takt_grammar *grammar, const takt_grammar_state *state,
+                           char *bytes, size_t capacity);
 
 /* ---- Tokens ---- */
 
@@ -52,7 +52,7 @@ static inline size_t takt_mask_words(size_t token_count) {
 
 /* Writes the whole mask of the index's tokens that takt_grammar_accept() would take. If that
  * is past the limit on work, it leaves out some that are longer than one byte. */
-void takt_grammar_mask(takt_grammar *grammar, const takt_grammar_state *state,
+void takt_grammar_mask(const takt_grammar *grammar, const takt_grammar_state *state,
                        takt_token_index *index, uint64_t *mask);
 
 #endif

@@ -185,7 +185,7 @@ static XXH128_hash_t key_of(const takt_grammar *grammar, const takt_grammar_stat
     return XXH3_128bits_withSeed(bytes, size + frame_bytes, state->readings.count);
 }
 
-void takt_grammar_mask(takt_grammar *grammar, const takt_grammar_state *state,
+void takt_grammar_mask(const takt_grammar *grammar, const takt_grammar_state *state,
                        takt_token_index *index, uint64_t *mask) {
     const size_t mask_bytes = index->mask_words * sizeof *mask;
     const XXH128_hash_t key = key_of(grammar, state, index->all.longest_bytes);

@@ -29,13 +29,18 @@
 #define GROUP                     HEX "{1,4}"
 #define GROUPS(more)              GROUP "(:" GROUP "){" more "}"
 #define AROUND_GAP(before, after) GROUPS(before) "::(" GROUPS("0," after) ")?"
+/* clang-format off */
 #define IPV6                                                                                       \
     GROUPS("7")                                                                                    \
-    "|::(" GROUPS("0,6") ")?|" AROUND_GAP("0", "5") "|" AROUND_GAP("1", "4") "|" AROUND_GAP(       \
-        "2", "3") "|" AROUND_GAP("3",                                                              \
-                                 "2") "|" AROUND_GAP("4",                                          \
-                                                     "1") "|" AROUND_GAP("5",                      \
-                                                                         "0") "|" GROUPS("6") "::"
+    "|::(" GROUPS("0,6") ")?"                                                                      \
+    "|" AROUND_GAP("0", "5")                                                                       \
+    "|" AROUND_GAP("1", "4")                                                                       \
+    "|" AROUND_GAP("2", "3")                                                                       \
+    "|" AROUND_GAP("3", "2")                                                                       \
+    "|" AROUND_GAP("4", "1")                                                                       \
+    "|" AROUND_GAP("5", "0")                                                                       \
+    "|" GROUPS("6") "::"
+/* clang-format on */
 
 #define URI_CHARACTER(others) "([\\w.~!$&'()*+,;=:@" others "-]|%" HEX HEX ")"
 #define AUTHORITY             "//" WORDS "(\\." WORDS ")*(:[1-9]\\d{0,3}|:[1-5]\\d{4})?"

@@ -108,20 +108,20 @@ void jinja_append(jinja *j, jinja_text *text, jinja_text piece) {
         append_marked(j, text, jinja_marked(piece));
 }
 
-void jinja_append_bytes(jinja *j, jinja_text *text, takt_text bytes, bool trusted) {
+static void append_bytes(jinja *j, jinja_text *text, takt_text bytes, bool trusted) {
     const takt_marked_text piece = {
         .bytes = bytes.bytes, .all_trusted = trusted, .size = bytes.size};
     append_marked(j, text, piece);
 }
 
 void jinja_append_ascii(jinja *j, jinja_text *text, const char *ascii, bool trusted) {
-    jinja_append_bytes(j, text, takt_text_of(ascii), trusted);
+    append_bytes(j, text, takt_text_of(ascii), trusted);
 }
 
 void jinja_append_character(jinja *j, jinja_text *text, int32_t character, bool trusted) {
     uint8_t bytes[4];
     const size_t size = (size_t)utf8proc_encode_char(character, bytes);
-    jinja_append_bytes(j, text, (takt_text){(char *)bytes, size}, trusted);
+    append_bytes(j, text, (takt_text){(char *)bytes, size}, trusted);
 }
 
 /* ---- Comparing and searching ---- */

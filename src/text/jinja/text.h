@@ -29,7 +29,6 @@ jinja_text jinja_borrow(jinja *j, takt_text bytes, bool trusted);
 jinja_text jinja_part(jinja_text text, size_t from, size_t to);
 
 void jinja_append(jinja *j, jinja_text *text, jinja_text piece);
-void jinja_append_bytes(jinja *j, jinja_text *text, takt_text bytes, bool trusted);
 void jinja_append_ascii(jinja *j, jinja_text *text, const char *ascii, bool trusted);
 void jinja_append_character(jinja *j, jinja_text *text, int32_t character, bool trusted);
 
