@@ -1,8 +1,8 @@
 /* A classifier's file: a header, arrays that each start on a cache line, and a checksum. */
-#include <utf8proc.h>
 #include <xxhash.h>
 
 #include "base/os.h"
+#include "base/utf8.h"
 #include "classic/linear_model.h"
 
 enum { VERSION = 1 };
@@ -159,11 +159,10 @@ static bool has_sound_numbers(const image *m) {
 bool takt_is_classifier_label(takt_text label) {
     for (size_t at = 0; at < label.size;) {
         int32_t character;
-        const utf8proc_ssize_t size = utf8proc_iterate(
-            (const uint8_t *)label.bytes + at, (utf8proc_ssize_t)(label.size - at), &character);
-        if (size <= 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC)
+        const size_t size = takt_utf8_read(label, at, &character);
+        if (size == 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC)
             return false;
-        at += (size_t)size;
+        at += size;
     }
     return is_between(label.size, 1, TAKT_MAX_LABEL_BYTES);
 }

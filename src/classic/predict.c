@@ -1,6 +1,5 @@
-#include <utf8proc.h>
-
 #include "base/os.h"
+#include "base/utf8.h"
 #include "classic/linear_model.h"
 #include "kernels/scalar_math.h"
 
@@ -79,14 +78,13 @@ static void copy_clue(takt_text clue, char *out, size_t capacity) {
     size_t used = 0;
     for (size_t at = 0; at < clue.size;) {
         int32_t character;
-        const utf8proc_ssize_t size = utf8proc_iterate(
-            (const uint8_t *)clue.bytes + at, (utf8proc_ssize_t)(clue.size - at), &character);
-        if (size <= 0 || used + (size_t)size >= capacity)
+        const size_t size = takt_utf8_read(clue, at, &character);
+        if (size == 0 || used + size >= capacity)
             break;
         if (utf8proc_category(character) == UTF8PROC_CATEGORY_CC)
             character = ' ';
         used += (size_t)utf8proc_encode_char(character, (uint8_t *)out + used);
-        at += (size_t)size;
+        at += size;
     }
     out[used] = '\0';
 }

@@ -3,11 +3,11 @@
  * are cut out of that, and what is left is split into pieces, which are merged one by one. */
 #include "text/bpe.h"
 
+#include "base/utf8.h"
 #include "text/added_tokens.h"
 #include "text/bpe_merge.h"
 #include "text/normalize.h"
 #include "text/splitter.h"
-#include "text/utf8.h"
 #include "text/vocabulary.h"
 
 struct takt_bpe {

@@ -1,7 +1,7 @@
 /* Checks tables that come from a file, so that no size or number in them leads outside them. */
+#include "base/utf8.h"
 #include "text/bpe_tables.h"
 #include "text/splitter.h"
-#include "text/utf8.h"
 
 static bool are_booleans(const void *items, size_t count) {
     const uint8_t *bytes = items;

@@ -1,6 +1,6 @@
 #include "text/bpe_merge.h"
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 #define NOWHERE  UINT32_MAX
 #define NO_MERGE UINT64_MAX

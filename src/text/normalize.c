@@ -1,6 +1,6 @@
 #include "text/normalize.h"
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 enum {
     COMBINING_CLASSES = 256,

@@ -1,7 +1,7 @@
 #include "text/vocabulary.h"
 
+#include "base/utf8.h"
 #include "text/normalize.h"
-#include "text/utf8.h"
 
 const takt_role_name takt_role_names[TAKT_ROLE_COUNT] = {
     [TAKT_ROLE_BOS] = {"bos_token", "tokenizer.ggml.bos_token_id"},

@@ -1,8 +1,8 @@
 #include "text/grammar/regex.h"
 
+#include "base/utf8.h"
 #include "text/ascii.h"
 #include "text/grammar/regex_reader.h"
-#include "text/utf8.h"
 
 enum { STEPS_PER_BYTE = 16 };
 

@@ -1,7 +1,7 @@
 #include "text/grammar/regex_reader.h"
 
+#include "base/utf8.h"
 #include "text/ascii.h"
-#include "text/utf8.h"
 
 bool takt_regex_sees(const takt_regex_reader *reader, const char *text) {
     const size_t size = strlen(text);

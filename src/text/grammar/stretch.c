@@ -1,6 +1,6 @@
 #include "text/grammar/stretch.h"
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 /* A search that has looked at this many edges settles for what it has found. */
 enum { MOST_EDGES = 20000, STATE_WORDS = TAKT_MAX_PATTERN_STATES / 64 + 1 };

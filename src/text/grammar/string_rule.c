@@ -1,7 +1,7 @@
 #include "text/grammar/string_rule.h"
 
+#include "base/utf8.h"
 #include "text/ascii.h"
-#include "text/utf8.h"
 
 const takt_string_rule takt_any_text = {.length = {0, TAKT_UNBOUNDED}};
 

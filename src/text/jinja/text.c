@@ -1,7 +1,7 @@
 #include "text/jinja/text.h"
 
+#include "base/utf8.h"
 #include "text/jinja/state.h"
-#include "text/utf8.h"
 
 enum { SPARE_BYTES = 32 };
 
