@@ -16,7 +16,7 @@
 
 #include "../random.h"
 #include "base/json.h"
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/grammar/grammar.h"
 
 enum { MOST_TEXT_BYTES = 1024 * 1024, MOST_WALK_BYTES = 20000 };
@@ -47,11 +47,12 @@ static size_t size_in(const json_t *command, const char *key) {
 /* Valid until the next call. */
 static takt_text bytes_in(const json_t *command, const char *key) {
     static char bytes[MOST_TEXT_BYTES];
-    const json_t *string = json_object_get(command, key);
-    const char *hex = json_string_value(string);
-    const size_t size = takt_min(json_string_length(string) / 2, sizeof bytes);
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (char)(takt_hex_digit(hex[2 * i]) * 16 + takt_hex_digit(hex[2 * i + 1]));
+    const takt_text hex = takt_json_member_text(command, key);
+    const size_t size = takt_min(hex.size / 2, sizeof bytes);
+    for (size_t i = 0; i < size; i++) {
+        const char *pair = hex.bytes + 2 * i;
+        bytes[i] = (char)(takt_hex_digit(pair[0]) * 16 + takt_hex_digit(pair[1]));
+    }
     return (takt_text){bytes, size};
 }
 
@@ -98,7 +99,8 @@ static json_t *feed(probe *p, const json_t *command) {
                      hex_of(forced, forced_size));
 }
 
-static size_t list_next_bytes(takt_grammar *grammar, const takt_grammar_state *state, char *bytes) {
+static size_t list_next_bytes(const takt_grammar *grammar, const takt_grammar_state *state,
+                              char *bytes) {
     size_t count = 0;
     takt_grammar_state trial = *state;
     for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
@@ -123,7 +125,7 @@ static char pick_byte(const char *bytes, size_t count, bool impatient, random_st
 }
 
 /* What is wrong with a state that may go on with these bytes, or NULL. */
-static const char *fault_in(takt_grammar *grammar, const takt_grammar_state *state,
+static const char *fault_in(const takt_grammar *grammar, const takt_grammar_state *state,
                             const char *bytes, size_t count) {
     const bool may_end = takt_grammar_may_end(grammar, state);
     if (count == 0 && !may_end)
@@ -231,8 +233,7 @@ static takt_status open_model(probe *p, const char *path, takt_arena *arena, tak
 /* ---- Commands ---- */
 
 static json_t *answer(probe *p, const json_t *command) {
-    const json_t *name = json_object_get(command, "do");
-    const takt_text verb = {json_string_value(name), json_string_length(name)};
+    const takt_text verb = takt_json_member_text(command, "do");
     if (takt_text_is(verb, "compile"))
         return compile(p, command);
     if (takt_text_is(verb, "feed") && p->grammar)

@@ -1,7 +1,7 @@
 /* JSON pointers: from a place to one for a message, and from one in a $ref to its schema. */
 #include <stdio.h>
 
-#include "text/grammar/ascii.h"
+#include "text/ascii.h"
 #include "text/grammar/schema.h"
 
 /* ---- For messages ---- */
@@ -105,7 +105,7 @@ static json_t *child_named(const json_t *parent, takt_text name) {
         return json_object_getn(parent, name.bytes, name.size);
     size_t index = 0;
     for (size_t i = 0; i < name.size; i++) {
-        if (name.bytes[i] < '0' || name.bytes[i] > '9' || index > json_array_size(parent))
+        if (!takt_is_digit(name.bytes[i]) || index > json_array_size(parent))
             return NULL;
         index = index * 10 + (size_t)(name.bytes[i] - '0');
     }
@@ -114,7 +114,7 @@ static json_t *child_named(const json_t *parent, takt_text name) {
 
 takt_status takt_schema_resolve(takt_schemas *schemas, json_t *schema, json_t **out) {
     const takt_keyword_place place = {schema, "$ref"};
-    const takt_text reference = takt_text_of_json(takt_keyword_value(place));
+    const takt_text reference = takt_json_text(takt_keyword_value(place));
     if (!takt_text_is(reference, "#") && strncmp(reference.bytes, "#/", 2) != 0)
         return takt_schema_fail(schemas, place, TAKT_ERR_UNSUPPORTED,
                                 "only a JSON pointer into the same schema is supported, not %s",

@@ -1,7 +1,6 @@
 #include "text/jinja/text.h"
 
-#include <utf8proc.h>
-
+#include "base/utf8.h"
 #include "text/jinja/state.h"
 
 enum { SPARE_BYTES = 32 };
@@ -16,6 +15,13 @@ static void check_size(jinja *j, size_t size) {
     if (size > TAKT_MAX_TEMPLATE_TEXT_BYTES)
         jinja_fail_with(j, TAKT_ERR_LIMIT, "a text of %zu bytes is past the limit of %d", size,
                         TAKT_MAX_TEMPLATE_TEXT_BYTES);
+}
+
+void jinja_check_utf8(jinja *j, takt_text bytes, takt_status status, const char *name) {
+    jinja_spend_bytes(j, bytes.size);
+    const size_t valid_bytes = takt_utf8_valid_bytes(bytes);
+    if (valid_bytes < bytes.size)
+        jinja_fail_with(j, status, "%s is not valid UTF-8, at byte %zu", name, valid_bytes);
 }
 
 jinja_text jinja_borrow(jinja *j, takt_text bytes, bool trusted) {
@@ -102,20 +108,20 @@ void jinja_append(jinja *j, jinja_text *text, jinja_text piece) {
         append_marked(j, text, jinja_marked(piece));
 }
 
-void jinja_append_bytes(jinja *j, jinja_text *text, takt_text bytes, bool trusted) {
+static void append_bytes(jinja *j, jinja_text *text, takt_text bytes, bool trusted) {
     const takt_marked_text piece = {
         .bytes = bytes.bytes, .all_trusted = trusted, .size = bytes.size};
     append_marked(j, text, piece);
 }
 
 void jinja_append_ascii(jinja *j, jinja_text *text, const char *ascii, bool trusted) {
-    jinja_append_bytes(j, text, takt_text_of(ascii), trusted);
+    append_bytes(j, text, takt_text_of(ascii), trusted);
 }
 
 void jinja_append_character(jinja *j, jinja_text *text, int32_t character, bool trusted) {
     uint8_t bytes[4];
     const size_t size = (size_t)utf8proc_encode_char(character, bytes);
-    jinja_append_bytes(j, text, (takt_text){(char *)bytes, size}, trusted);
+    append_bytes(j, text, (takt_text){(char *)bytes, size}, trusted);
 }
 
 /* ---- Comparing and searching ---- */
@@ -175,9 +181,8 @@ static bool continues_character(char byte) {
 
 int32_t jinja_next_character(jinja *j, jinja_text text, size_t *offset) {
     jinja_spend(j, 1);
-    const uint8_t *bytes = (const uint8_t *)jinja_view(text).bytes + *offset;
     int32_t character = 0;
-    *offset += (size_t)utf8proc_iterate(bytes, (utf8proc_ssize_t)(text.size - *offset), &character);
+    *offset += takt_utf8_read(jinja_view(text), *offset, &character);
     return character;
 }
 
