@@ -13,7 +13,6 @@ add_executable(takt_cli
     pull.c
     quantize.c
     run.c
-    serve.c
     tokenize.c
     train.c
     transcribe.c
@@ -21,7 +20,6 @@ add_executable(takt_cli
     # What they share.
     arguments.c
     complete.c
-    config.c
     encoder.c
     format.c
     generation.c
@@ -33,18 +31,9 @@ add_executable(takt_cli
     pictures.c
     progress.c
     remote.c
-    serving.c
-    serving_access.c
-    serving_instructions.c
-    serving_models.c
-    serving_prefixes.c
-    serving_rungs.c
-    serving_states.c
     session.c
-    supervisor.c
     tokens.c
     versions.c
-    warm_up.c
 
     ${port}/encoding.c
     ${port}/interrupt.c
@@ -85,6 +74,18 @@ add_executable(takt_cli
     records/truth.c
     records/verdicts.c
     records/writer.c
+
+    serve/access.c
+    serve/config.c
+    serve/instructions.c
+    serve/models.c
+    serve/prefixes.c
+    serve/rungs.c
+    serve/serve.c
+    serve/serving.c
+    serve/states.c
+    serve/supervisor.c
+    serve/warm_up.c
 )
 set_target_properties(takt_cli PROPERTIES OUTPUT_NAME takt)
 target_link_libraries(takt_cli PRIVATE takt_core takt_server takt_remote takt_bench

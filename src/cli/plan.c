@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/format.h"
 #include "cli/output.h"
-#include "cli/serving.h"
-#include "server/roster.h"
+#include "cli/serve/serving.h"
+#include "server/models/roster.h"
 
 static const cli_option serve_option = {
     "serve", NULL, "Plan for 'takt serve', which the options below are for", CLI_FLAG};

@@ -6,7 +6,7 @@
 #include "cli/progress.h"
 #include "cli/session.h"
 #include "cli/system.h"
-#include "server/subtitles.h"
+#include "server/media/subtitles.h"
 
 enum {
     MAX_STDIN_BYTES = 256 * 1024 * 1024,

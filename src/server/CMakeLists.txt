@@ -4,81 +4,85 @@ if(NOT WIN32)
 endif()
 pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET ${modules})
 
-takt_list_bytes(page.html page_bytes)
+takt_list_bytes(routes/page.html page_bytes)
 file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}\n")
 
 add_library(takt_server STATIC
-    # Sockets, and who may use them.
-    address.c
-    connection.c
-    guard.c
-    pool.c
+    # The server as a whole.
+    search.c
     server.c
-    tls.c
 
-    # Any request and its reply.
-    audit.c
-    exchange.c
-    fault.c
-    fields.c
-    log.c
-    reader.c
-    readiness.c
-    routes.c
-    work.c
-    writer.c
+    # Sockets, who may use them, and a request with its reply.
+    http/address.c
+    http/audit.c
+    http/connection.c
+    http/exchange.c
+    http/fault.c
+    http/guard.c
+    http/log.c
+    http/pool.c
+    http/tls.c
+    http/writer.c
+
+    # Between the loop and a handler.
+    request/fields.c
+    request/reader.c
+    request/readiness.c
+    request/work.c
 
     # The models that are served.
-    change.c
-    keeper.c
-    roster.c
-    shadow.c
+    models/change.c
+    models/keeper.c
+    models/roster.c
 
     # What the routes that generate text share.
-    conversation.c
-    format.c
-    generation.c
-    messages.c
-    order.c
-    parts.c
-    reply.c
-    transcript.c
-
-    # Pictures and recordings.
-    decoder.c
-    form.c
-    media.c
-    media_json.c
-    upload.c
+    generation/conversation.c
+    generation/format.c
+    generation/generation.c
+    generation/messages.c
+    generation/order.c
+    generation/parts.c
+    generation/reply.c
+    generation/shadow.c
+    generation/transcript.c
 
     # Calls of tools.
-    search.c
-    splitter.c
-    tool_syntax.c
-    tools.c
-    tools_format.c
+    tools/splitter.c
+    tools/syntax.c
+    tools/tools.c
+    tools/tools_format.c
 
-    # The routes.
-    admin.c
-    admin_report.c
-    chat.c
-    completions.c
-    embedder.c
-    embeddings.c
-    ladder_metrics.c
-    metrics.c
-    model_metrics.c
-    page.c
-    prometheus.c
-    relay.c
-    responses.c
-    responses_reply.c
-    status.c
-    subtitles.c
-    tasks.c
-    tokenize.c
-    transcriptions.c
-    verdicts.c
+    # Pictures and recordings.
+    media/decoder.c
+    media/form.c
+    media/media.c
+    media/media_json.c
+    media/subtitles.c
+    media/upload.c
+
+    # What is counted, for Prometheus.
+    metrics/ladder_metrics.c
+    metrics/metrics.c
+    metrics/model_metrics.c
+    metrics/prometheus.c
+
+    # The table of routes, and their handlers.
+    routes/admin.c
+    routes/admin_report.c
+    routes/chat.c
+    routes/completions.c
+    routes/embedder.c
+    routes/embeddings.c
+    routes/page.c
+    routes/relay.c
+    routes/responses.c
+    routes/responses_reply.c
+    routes/routes.c
+    routes/status.c
+    routes/tasks.c
+    routes/tokenize.c
+    routes/transcriptions.c
+    routes/verdicts.c
 )
 target_include_directories(takt_server PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "server/pool.h"
-#include "server/readiness.h"
-#include "server/sockets.h"
+#include "server/http/pool.h"
+#include "server/http/sockets.h"
+#include "server/request/readiness.h"
 #include "server/state.h"
 
 enum {

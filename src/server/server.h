@@ -3,8 +3,8 @@
 #define TAKT_SERVER_SERVER_H
 
 #include "remote/client.h"
-#include "server/loader.h"
-#include "server/tool_syntax.h"
+#include "server/models/loader.h"
+#include "server/tools/syntax.h"
 
 /* docs/server.md lists these for users. */
 enum {

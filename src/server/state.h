@@ -5,19 +5,19 @@
 #include <stdatomic.h>
 
 #include "base/os.h"
-#include "server/admin.h"
-#include "server/audit.h"
-#include "server/connection.h"
-#include "server/decoder.h"
-#include "server/embedder.h"
-#include "server/guard.h"
-#include "server/keeper.h"
-#include "server/log.h"
-#include "server/metrics.h"
-#include "server/page.h"
-#include "server/reader.h"
-#include "server/shadow.h"
-#include "server/tasks.h"
+#include "server/generation/shadow.h"
+#include "server/http/audit.h"
+#include "server/http/connection.h"
+#include "server/http/guard.h"
+#include "server/http/log.h"
+#include "server/media/decoder.h"
+#include "server/metrics/metrics.h"
+#include "server/models/keeper.h"
+#include "server/request/reader.h"
+#include "server/routes/admin.h"
+#include "server/routes/embedder.h"
+#include "server/routes/page.h"
+#include "server/routes/tasks.h"
 
 struct takt_server {
     const server_options *options;

@@ -264,7 +264,7 @@ TARGETS = {
     "task": (task_seeds, ["tasks/*.c", "cli/records/*.c", "text/grammar/schema*.c"]),
     "classifier": (classifier_seeds, []),
     "media": (media_seeds, ["media/*.c"]),
-    "server": (server_seeds, ["server/*.c", "text/grammar/schema_keywords.c"]),
+    "server": (server_seeds, ["server/**/*.c", "text/grammar/schema_keywords.c"]),
 }
 
 

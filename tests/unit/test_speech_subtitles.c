@@ -1,5 +1,5 @@
 /* The expected files follow the W3C's WebVTT syntax, and SubRip's as players read it. */
-#include "../../src/server/subtitles.c" /* NOLINT(bugprone-suspicious-include) */
+#include "../../src/server/media/subtitles.c" /* NOLINT(bugprone-suspicious-include) */
 #include "../random.h"
 #include "../unit_test.h"
 

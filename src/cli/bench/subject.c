@@ -4,8 +4,8 @@
 #include "bench/probes.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
-#include "cli/serving.h"
-#include "cli/warm_up.h"
+#include "cli/serve/serving.h"
+#include "cli/serve/warm_up.h"
 
 json_t *cli_json_text(const char *text) {
     takt_error line;

@@ -1,0 +1,182 @@
+#include "server/generation/reply.h"
+
+#include <inttypes.h>
+
+server_usage server_usage_of(const server_generation *generation) {
+    server_usage usage = {0};
+    for (size_t i = 0; i < generation->choice_count; i++) {
+        const takt_result *result = &generation->choices[i].result;
+        usage.generated_tokens += result->generated_tokens;
+        usage.reasoning_tokens += result->reasoning_tokens;
+        if (i % generation->samples == 0) {
+            usage.prompt_tokens += result->prompt_tokens;
+            usage.cached_tokens += result->cached_tokens;
+        }
+    }
+    return usage;
+}
+
+bool server_is_cut_short(const server_choice *choice) {
+    const takt_finish finish = choice->result.finish;
+    return finish != TAKT_FINISH_END_OF_TURN && finish != TAKT_FINISH_STOP_STRING;
+}
+
+static const char *finish_reason(const server_choice *choice) {
+    if (server_is_cut_short(choice))
+        return "\"length\"";
+    return choice->splitter.call_count > 0 ? "\"tool_calls\"" : "\"stop\"";
+}
+
+void server_put_call_id(server_writer *out, const server_generation *generation,
+                        const server_choice *choice, uint32_t index) {
+    server_put_format(out, "\"call_%s%02x%02x\"", generation->exchange->id, choice->index, index);
+}
+
+/* ---- Logprobs ---- */
+
+takt_text server_token_text(const server_generation *generation, takt_token token) {
+    return takt_token_text(takt_model_tokenizer(generation->served->model), token);
+}
+
+/* Leaves the object open. */
+static void put_candidate(server_writer *out, const server_generation *generation,
+                          takt_logprob candidate) {
+    const takt_text text = server_token_text(generation, candidate.token);
+    server_put(out, "{\"token\":");
+    server_put_string(out, text);
+    server_put(out, ",\"logprob\":");
+    server_put_float(out, candidate.logprob);
+    server_put(out, ",\"bytes\":[");
+    for (size_t i = 0; i < text.size; i++)
+        server_put_format(out, "%s%u", i > 0 ? "," : "", (unsigned char)text.bytes[i]);
+    server_put(out, "]");
+}
+
+void server_put_logprob(server_writer *list, const server_generation *generation,
+                        const takt_event *event) {
+    server_put_comma(list);
+    put_candidate(list, generation, (takt_logprob){event->token, event->logprob});
+    server_put(list, ",\"top_logprobs\":[");
+    for (size_t i = 0; i < event->top_count; i++) {
+        server_put(list, i > 0 ? "," : "");
+        put_candidate(list, generation, event->top[i]);
+        server_put(list, "}");
+    }
+    server_put(list, "]}");
+}
+
+/* ---- Our own report ---- */
+
+static void put_result(server_writer *out, const takt_result *result) {
+    /* A seed is signed in a request, so it is here too. */
+    server_put_format(out,
+                      "\"seed\":%" PRId64 ",\"finish\":\"%s\",\"queue_ms\":%.3f,"
+                      "\"queue_steps\":%u,\"pauses\":%u,\"reused_reply\":%s,"
+                      "\"drafted_tokens\":%u,\"accepted_tokens\":%u,"
+                      "\"timings\":{\"prefill_ms\":%.3f,\"decode_ms\":%.3f}",
+                      (int64_t)result->seed, server_finish_names[result->finish], result->queue_ms,
+                      result->queue_steps, result->pauses, result->reused_reply ? "true" : "false",
+                      result->drafted_tokens, result->accepted_tokens, result->prefill_ms,
+                      result->decode_ms);
+}
+
+void server_put_report(server_generation *generation, const server_choice *choice) {
+    server_writer *out = &generation->out;
+    server_put(out, ",\"takt\":{");
+    put_result(out, choice ? &choice->result : &generation->choices[0].result);
+    server_put_format(out, ",\"dropped_messages\":%zu", generation->dropped_messages);
+    if (generation->involves_tools)
+        server_put_format(out, ",\"tool_syntax\":%s",
+                          server_tool_syntax_json(&generation->served->tool_syntax));
+    if (!choice && generation->choice_count > 1) {
+        server_put(out, ",\"choices\":[");
+        for (size_t i = 0; i < generation->choice_count; i++) {
+            server_put(out, i > 0 ? ",{" : "{");
+            put_result(out, &generation->choices[i].result);
+            server_put(out, "}");
+        }
+        server_put(out, "]");
+    }
+    server_put(out, "}");
+}
+
+void server_note_outcome(server_writer *notes, const server_generation *generation) {
+    const server_usage usage = server_usage_of(generation);
+    server_put_member(notes, "model", takt_text_of(generation->served->name));
+    server_put_format(notes,
+                      ",\"prompt_tokens\":%u,\"cached_tokens\":%u,\"generated_tokens\":%u,"
+                      "\"first_token_ms\":%.3f,",
+                      usage.prompt_tokens, usage.cached_tokens, usage.generated_tokens,
+                      generation->first_token_ms);
+    put_result(notes, &generation->choices[0].result);
+}
+
+/* ---- Replies that are a list of choices ---- */
+
+/* Leaves the list of choices open. */
+static void put_opening(server_generation *generation, const server_envelope *envelope) {
+    server_writer *out = &generation->out;
+    const bool is_chunk = generation->is_streamed;
+    server_put_format(out,
+                      "%s{\"id\":\"%s%s\",\"object\":\"%s\",\"created\":%" PRId64 ",\"model\":",
+                      is_chunk ? "data: " : "", envelope->id_prefix, generation->exchange->id,
+                      is_chunk ? envelope->chunk_object : envelope->object, generation->created_at);
+    server_put_string(out, takt_text_of(generation->served->name));
+    server_put(out, ",\"choices\":[");
+}
+
+static void put_choice(server_generation *generation, const server_envelope *envelope,
+                       server_choice *choice, bool has_ended) {
+    server_put_format(&generation->out, "{\"index\":%u", choice->index);
+    envelope->put_choice(generation, choice);
+    server_put_format(&generation->out, ",\"finish_reason\":%s}",
+                      has_ended ? finish_reason(choice) : "null");
+}
+
+/* Closes the list of choices, and the object that it is in. */
+static void put_totals(server_generation *generation) {
+    const server_usage usage = server_usage_of(generation);
+    server_put_format(&generation->out,
+                      "],\"usage\":{\"prompt_tokens\":%u,\"completion_tokens\":%u,"
+                      "\"total_tokens\":%u,\"prompt_tokens_details\":{\"cached_tokens\":%u},"
+                      "\"completion_tokens_details\":{\"reasoning_tokens\":%u}}",
+                      usage.prompt_tokens, usage.generated_tokens,
+                      usage.prompt_tokens + usage.generated_tokens, usage.cached_tokens,
+                      usage.reasoning_tokens);
+    server_put_report(generation, NULL);
+    server_put(&generation->out, "}");
+}
+
+void server_put_chunk(server_generation *generation, const server_envelope *envelope,
+                      server_choice *choice, bool is_last) {
+    put_opening(generation, envelope);
+    put_choice(generation, envelope, choice, is_last);
+    server_put(&generation->out, "]");
+    if (is_last)
+        server_put_report(generation, choice);
+    server_put(&generation->out, "}\n\n");
+}
+
+void server_put_ending(server_generation *generation, const server_envelope *envelope) {
+    if (!generation->is_streamed) {
+        put_opening(generation, envelope);
+        for (size_t i = 0; i < generation->choice_count; i++) {
+            server_put(&generation->out, i > 0 ? "," : "");
+            put_choice(generation, envelope, &generation->choices[i], true);
+        }
+        put_totals(generation);
+        return;
+    }
+    if (generation->streams_usage) {
+        put_opening(generation, envelope);
+        put_totals(generation);
+        server_put(&generation->out, "\n\n");
+    }
+    server_put(&generation->out, "data: [DONE]\n\n");
+}
+
+void server_put_fault_chunk(server_generation *generation, const server_fault *fault) {
+    server_put(&generation->out, "data: ");
+    server_put_fault(&generation->out, fault);
+    server_put(&generation->out, "\n\n");
+}

@@ -1,0 +1,48 @@
+/* What the dialects' replies have in common. */
+#ifndef TAKT_SERVER_GENERATION_REPLY_H
+#define TAKT_SERVER_GENERATION_REPLY_H
+
+#include "server/generation/generation.h"
+
+typedef struct server_usage {
+    uint32_t prompt_tokens; /* Each prompt counts once, however many samples it has. */
+    uint32_t cached_tokens;
+    uint32_t generated_tokens;
+    uint32_t reasoning_tokens;
+} server_usage;
+
+server_usage server_usage_of(const server_generation *generation);
+
+bool server_is_cut_short(const server_choice *choice);
+
+void server_put_call_id(server_writer *out, const server_generation *generation,
+                        const server_choice *choice, uint32_t index);
+
+takt_text server_token_text(const server_generation *generation, takt_token token);
+/* Adds the event's token to a list, as chat completions and responses have their logprobs. */
+void server_put_logprob(server_writer *list, const server_generation *generation,
+                        const takt_event *event);
+
+/* The member "takt", after a comma: of one choice, or with NULL of them all. */
+void server_put_report(server_generation *generation, const server_choice *choice);
+/* Members for the log, each after a comma. */
+void server_note_outcome(server_writer *notes, const server_generation *generation);
+
+/* ---- Replies that are a list of choices ---- */
+
+typedef struct server_envelope {
+    const char *id_prefix;
+    const char *object;
+    const char *chunk_object;
+    /* A choice's own members, each after a comma. It empties the choice's parts. */
+    void (*put_choice)(server_generation *generation, server_choice *choice);
+} server_envelope;
+
+/* Streams what the choice's parts hold. Its last chunk has the reason and the report. */
+void server_put_chunk(server_generation *generation, const server_envelope *envelope,
+                      server_choice *choice, bool is_last);
+/* The whole body, or the end of the stream. */
+void server_put_ending(server_generation *generation, const server_envelope *envelope);
+void server_put_fault_chunk(server_generation *generation, const server_fault *fault);
+
+#endif
