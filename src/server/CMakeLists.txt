@@ -25,6 +25,9 @@ add_library(takt_server STATIC
     http/writer.c
 
     # Between the loop and a handler.
+    request/body.c
+    request/call.c
+    request/choosing.c
     request/fields.c
     request/reader.c
     request/readiness.c

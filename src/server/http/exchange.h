@@ -32,6 +32,9 @@ struct server_exchange {
 void server_exchange_begin(server_exchange *exchange, takt_server *server,
                            struct evhttp_request *request, const char *client, uint64_t arrived_ns);
 
+/* Without the query. */
+const char *server_path(const server_exchange *exchange);
+const char *server_method_name(const server_exchange *exchange);
 /* NULL if the request has no such header. */
 const char *server_header(const server_exchange *exchange, const char *name);
 void server_add_header(server_exchange *exchange, const char *name, const char *value);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/os.h"
-#include "server/routes/routes.h"
 
 enum {
     BATCH_BYTES = 64 * 1024,
@@ -110,7 +109,7 @@ takt_status server_log_open(FILE *file, size_t body_bytes, server_log **out, tak
 void server_log_close(server_log *log) {
     if (!log)
         return;
-    const uint64_t deadline_ns = takt_os_now_ns() + CLOSING_MS * UINT64_C(1000000);
+    const uint64_t deadline_ns = takt_time_after(takt_os_now_ns(), CLOSING_MS);
     takt_mutex_lock(&log->mutex);
     log->is_closing = true;
     takt_condition_wake_all(&log->changed);
@@ -169,7 +168,7 @@ bool server_log_exchange(server_log *log, server_exchange *exchange, int status,
     server_writer line = {.is_vital = true};
     server_log_begin_line(&line);
     server_put_asker(&line, exchange);
-    const double ms = (double)(takt_os_now_ns() - exchange->arrived_ns) / 1e6;
+    const double ms = takt_milliseconds(takt_os_now_ns() - exchange->arrived_ns);
     server_put_format(&line, ",\"status\":%d,\"ms\":%.3f", status, ms);
     /* Not the message, which may quote the prompt. */
     if (fault) {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "server/http/pool.h"
+#include "server/request/choosing.h"
 #include "server/request/fields.h"
-#include "server/request/readiness.h"
 #include "server/state.h"
 
 /* ---- Lifting ---- */

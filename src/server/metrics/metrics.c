@@ -6,6 +6,7 @@
 #include "server/http/pool.h"
 #include "server/metrics/prometheus.h"
 #include "server/request/readiness.h"
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 static const double bucket_ms[SERVER_BUCKETS] = {

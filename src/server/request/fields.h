@@ -3,7 +3,7 @@
 #ifndef TAKT_SERVER_REQUEST_FIELDS_H
 #define TAKT_SERVER_REQUEST_FIELDS_H
 
-#include "server/routes/routes.h"
+#include "server/request/call.h"
 
 typedef struct server_field server_field;
 
@@ -59,15 +59,6 @@ bool server_read_object(server_call *call, const server_field *table, json_t *va
 /* Reads each item of a list with `read`, into slots that are `stride` bytes apart. */
 bool server_read_items(server_call *call, const server_field *field, json_t *list,
                        server_read_fn *read, void *slots, size_t stride);
-
-/* Zeroed room in the call's arena, or NULL with the call's fault. */
-void *server_take(server_call *call, size_t count, size_t item_size);
-/* A value as JSON text in the call's arena, or NULL with the call's fault. */
-const char *server_dump(server_call *call, const json_t *value);
-/* Moves what was written to the call's arena, and ends it with a NUL. */
-bool server_keep(server_call *call, server_writer *writer, takt_text *text);
-/* The same for the members of an object, which get their braces. With none, `*json` is NULL. */
-bool server_keep_object(server_call *call, server_writer *members, const char **json);
 
 /* The fault of the field that is being read. It "must be " what the format says. */
 void server_set_wrong_value(server_call *call, const char *format, ...) TAKT_PRINTF(2, 3);

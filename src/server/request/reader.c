@@ -1,10 +1,6 @@
 #include "server/request/reader.h"
 
-#include "base/json.h"
 #include "server/http/pool.h"
-#include "server/media/form.h"
-#include "server/media/media_json.h"
-#include "server/request/fields.h"
 #include "server/state.h"
 
 typedef enum job_state { JOB_WAITING, JOB_RUNNING, JOB_PARKED, JOB_DECODING, JOB_DONE } job_state;
@@ -21,10 +17,7 @@ struct server_job {
     /* The reader's while the job runs. The handler gets a stand-in, with no request, since the
      * exchange itself may end at any time. */
     server_exchange stand_in;
-    server_writer body;
-    server_body_kind body_kind; /* Plain JSON, once any media have been lifted out. */
-    server_delimiter delimiter;
-    size_t borrowed_bytes;
+    server_body body;
     server_call call;
     server_handler *handler;
     bool is_answered;
@@ -37,45 +30,8 @@ size_t server_reader_bytes(const server_options *options) {
 
 /* ---- The reader's thread ---- */
 
-static bool lift(server_job *job, server_lifting *lifting) {
-    takt_server *server = job->reader->server;
-    const size_t most_bytes = server->options->body_bytes;
-    server_fault *fault = &job->call.fault;
-    if (!server_upload_fill(&lifting->upload, &job->body))
-        return server_fail_buffers(fault);
-    const bool is_lifted = job->body_kind == SERVER_FORM
-                               ? server_lift_from_form(lifting, &job->delimiter, most_bytes, fault)
-                               : server_lift_from_json(lifting, most_bytes, fault);
-    if (!is_lifted)
-        return false;
-    if (server_writer_size(&lifting->json) > most_bytes)
-        return server_fail_body_size(fault, server, NULL);
-    if (lifting->count > 0)
-        job->call.media = server_media_of(lifting);
-    server_put_moved(&job->body, &lifting->json);
-    return (!job->body.is_cut && (lifting->count == 0 || job->call.media)) ||
-           server_fail_buffers(fault);
-}
-
-static bool lift_media(server_job *job) {
-    if (job->body_kind == SERVER_JSON)
-        return true;
-    if (job->body_kind == SERVER_JSON_WITH_MEDIA && job->borrowed_bytes == 0 &&
-        !server_may_have_media(job->body.bytes))
-        return true;
-    server_lifting lifting = {.upload = {.borrowed_bytes = job->borrowed_bytes}};
-    job->borrowed_bytes = 0;
-    const bool is_lifted = lift(job, &lifting);
-    server_upload_free(&lifting.upload);
-    server_writer_clear(&lifting.json);
-    job->body_kind = SERVER_JSON;
-    return is_lifted;
-}
-
 static void let_go(server_job *job) {
-    server_writer_clear(&job->body);
-    server_pool_repay(job->borrowed_bytes);
-    job->borrowed_bytes = 0;
+    server_body_free(&job->body);
     server_media_release(job->call.media);
     job->call.media = NULL;
 }
@@ -87,33 +43,6 @@ static bool check_media(server_call *call) {
     return false;
 }
 
-static bool parse_body(server_call *call, server_writer *body, takt_json *json) {
-    const size_t size = server_writer_size(body);
-    char *bytes = server_take(call, size, 1);
-    if (!bytes)
-        return false;
-    evbuffer_copyout(body->bytes, bytes, size);
-
-    const takt_text text = {bytes, size};
-    if (takt_json_census_text(text).depth > SERVER_MAX_JSON_DEPTH)
-        return server_fail(&call->fault, SERVER_INVALID_JSON, NULL,
-                           "the body is nested more than %d deep", SERVER_MAX_JSON_DEPTH);
-    takt_error error;
-    /* A second "private" must not undo the first. */
-    const size_t flags = call->exchange->server->remote ? JSON_REJECT_DUPLICATES : 0;
-    const takt_status status =
-        takt_json_parse_with(json, text, flags, "the body", call->arena.budget, &error);
-    takt_arena_release(&call->arena);
-    if (status == TAKT_ERR_BUDGET)
-        return server_fail(&call->fault, SERVER_TOO_LARGE, NULL,
-                           "the body has too many JSON values; see --max-body");
-    if (status == TAKT_ERR_SYSTEM)
-        return server_fail_library(&call->fault, NULL, &error);
-    if (status != TAKT_OK)
-        return server_fail(&call->fault, SERVER_INVALID_JSON, NULL, "%s", error.message);
-    return true;
-}
-
 static void run_job(server_job *job, const server_options *options) {
     server_call *call = &job->call;
     takt_budget budget = {.limit_bytes = server_reader_bytes(options)};
@@ -122,7 +51,7 @@ static void run_job(server_job *job, const server_options *options) {
     call->awaits_media = false;
     server_writer_clear(&job->stand_in.logged_request);
     takt_json json = {0};
-    if (lift_media(job) && parse_body(call, &job->body, &json)) {
+    if (server_body_parse(&job->body, call, &json)) {
         call->body = json.root;
         if (options->logs_prompts) {
             server_put(&job->stand_in.logged_request, ",\"request\":");
@@ -136,7 +65,7 @@ static void run_job(server_job *job, const server_options *options) {
     server_model_release(call->served);
     server_model_release(call->shadow);
     call->served = call->shadow = NULL;
-    if (call->parked_until_ns == 0 && !call->awaits_media)
+    if (!server_is_put_off(call))
         let_go(job);
 }
 
@@ -162,7 +91,7 @@ static server_job *next_job(const server_reader *reader) {
     for (server_job *job = reader->jobs; job; job = job->next) {
         if (job->state != JOB_WAITING)
             continue;
-        if (!best || server_writer_size(&job->body) < server_writer_size(&best->body))
+        if (!best || server_writer_size(&job->body.text) < server_writer_size(&best->body.text))
             best = job;
     }
     return best;
@@ -194,16 +123,14 @@ static void *run_jobs(void *argument) {
         else
             run_job(job, server->options);
         takt_mutex_lock(&reader->mutex);
-        if (!is_stopping && job->call.parked_until_ns != 0) {
-            job->state = resumptions == reader->resumptions ? JOB_PARKED : JOB_WAITING;
-            continue;
-        }
-        if (!is_stopping && job->call.awaits_media && !job->is_abandoned) {
+        if (is_stopping || job->is_abandoned || !server_is_put_off(&job->call)) {
+            job->state = JOB_DONE;
+            takt_runtime_wake(server->runtime);
+        } else if (job->call.awaits_media) {
             job->state = JOB_DECODING;
-            continue;
+        } else {
+            job->state = resumptions == reader->resumptions ? JOB_PARKED : JOB_WAITING;
         }
-        job->state = JOB_DONE;
-        takt_runtime_wake(server->runtime);
     }
     takt_mutex_unlock(&reader->mutex);
     return NULL;
@@ -237,36 +164,24 @@ size_t server_reader_parked_count(server_reader *reader) {
 bool server_reader_add(server_reader *reader, server_call *call, server_body_kind body_kind,
                        server_handler *handler) {
     server_exchange *exchange = call->exchange;
-    struct evbuffer *input = evhttp_request_get_input_buffer(exchange->request);
-    const server_options *options = exchange->server->options;
-    if (evbuffer_get_length(input) >
-        (body_kind == SERVER_JSON ? options->body_bytes : server_largest_body_bytes(options)))
-        return server_fail_body_size(&call->fault, exchange->server, input);
-    server_delimiter delimiter = {""};
-    if (body_kind == SERVER_FORM &&
-        !server_read_delimiter(server_header(exchange, "Content-Type"), &delimiter, &call->fault))
+    server_body body;
+    if (!server_body_take(&body, body_kind, call))
         return false;
     server_job *job = server_pool_take(sizeof *job);
-    struct evbuffer *body = job ? evbuffer_new() : NULL;
-    if (!body) {
-        server_pool_free(job);
+    if (!job) {
+        server_body_free(&body);
         return server_fail_buffers(&call->fault);
     }
-    evbuffer_add_buffer(body, input);
     *job = (server_job){
         .reader = reader,
         .exchange = exchange,
         .stand_in = *exchange,
-        .body = {body},
-        .body_kind = body_kind,
-        .delimiter = delimiter,
-        .borrowed_bytes = exchange->borrowed_bytes,
+        .body = body,
         .call = {.exchange = &job->stand_in},
         .handler = handler,
     };
     job->stand_in.request = NULL;
     exchange->job = job;
-    exchange->borrowed_bytes = 0;
 
     takt_mutex_lock(&reader->mutex);
     if (reader->is_stopping) {

@@ -5,7 +5,7 @@
 #define TAKT_SERVER_REQUEST_READER_H
 
 #include "base/os.h"
-#include "server/routes/routes.h"
+#include "server/request/body.h"
 
 typedef struct server_job server_job;
 

@@ -6,6 +6,7 @@
 
 #include "server/http/pool.h"
 #include "server/request/fields.h"
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 /* A change, and who is waiting for it. */

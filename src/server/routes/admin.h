@@ -3,7 +3,7 @@
 #ifndef TAKT_SERVER_ROUTES_ADMIN_H
 #define TAKT_SERVER_ROUTES_ADMIN_H
 
-#include "server/routes/routes.h"
+#include "server/request/call.h"
 
 typedef struct server_admin {
     struct server_errand *errand; /* The change that is being made, or NULL. */

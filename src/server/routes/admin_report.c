@@ -1,6 +1,7 @@
 /* GET /admin/models */
 #include <inttypes.h>
 
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 static void put_model(server_writer *out, const server_model *served) {

@@ -1,8 +1,9 @@
 /* POST /v1/chat/completions */
 #include "server/generation/conversation.h"
 #include "server/generation/reply.h"
-#include "server/request/readiness.h"
+#include "server/request/choosing.h"
 #include "server/routes/relay.h"
+#include "server/routes/routes.h"
 
 /* ---- The reply ---- */
 
@@ -162,6 +163,5 @@ bool server_answer_chat(server_call *call) {
     const bool has_started = server_conversation_finish(call, &order) &&
                              server_hold_to_calls(call, &order.tools, &order.format) &&
                              server_generate(call, &order, &dialect);
-    const bool is_put_off = call->awaits_media || call->parked_until_ns != 0;
-    return has_started || (!is_put_off && server_relay(call, &order));
+    return has_started || (!server_is_put_off(call) && server_relay(call, &order));
 }

@@ -1,7 +1,8 @@
 /* POST /v1/completions */
 #include "base/limits.h"
 #include "server/generation/reply.h"
-#include "server/request/readiness.h"
+#include "server/request/choosing.h"
+#include "server/routes/routes.h"
 #include "server/routes/tokenize.h"
 
 enum { DEFAULT_MAX_TOKENS = 16 }; /* OpenAI's, for this route alone. */

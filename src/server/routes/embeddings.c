@@ -1,7 +1,8 @@
 /* POST /v1/embeddings */
 #include "server/http/pool.h"
+#include "server/request/choosing.h"
 #include "server/request/fields.h"
-#include "server/request/readiness.h"
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 /* At most, with the comma; and around each embedding. */

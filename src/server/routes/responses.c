@@ -3,7 +3,8 @@
 #include <float.h>
 
 #include "server/generation/conversation.h"
-#include "server/request/readiness.h"
+#include "server/request/choosing.h"
+#include "server/routes/routes.h"
 
 #define STATELESS "nothing is stored, so send the whole conversation as 'input'"
 

@@ -52,28 +52,6 @@ static const route_entry routes[] = {
     {"/admin/models/shadow", EVHTTP_REQ_POST, server_answer_shadow, ONCE_STARTED, ADMINISTRATORS},
 };
 
-static const struct {
-    enum evhttp_cmd_type method;
-    const char *name;
-} methods[] = {
-    {EVHTTP_REQ_GET, "GET"},     {EVHTTP_REQ_POST, "POST"},       {EVHTTP_REQ_HEAD, "HEAD"},
-    {EVHTTP_REQ_PUT, "PUT"},     {EVHTTP_REQ_DELETE, "DELETE"},   {EVHTTP_REQ_OPTIONS, "OPTIONS"},
-    {EVHTTP_REQ_TRACE, "TRACE"}, {EVHTTP_REQ_CONNECT, "CONNECT"}, {EVHTTP_REQ_PATCH, "PATCH"},
-};
-
-const char *server_method_name(const server_exchange *exchange) {
-    for (size_t i = 0; i < TAKT_COUNT(methods); i++)
-        if (methods[i].method == evhttp_request_get_command(exchange->request))
-            return methods[i].name;
-    return "OTHER";
-}
-
-const char *server_path(const server_exchange *exchange) {
-    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(exchange->request);
-    const char *path = uri ? evhttp_uri_get_path(uri) : NULL;
-    return path ? path : "";
-}
-
 static const route_entry *find_route(const char *path) {
     for (size_t i = 0; i < TAKT_COUNT(routes); i++) {
         const size_t size = strcspn(routes[i].path, "*");

@@ -3,6 +3,7 @@
 
 #include "server/http/pool.h"
 #include "server/request/readiness.h"
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 static void put_opening(server_writer *out, const char *name, int64_t created_at) {

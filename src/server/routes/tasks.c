@@ -1,6 +1,7 @@
 /* GET /v1/tasks */
 #include "server/routes/tasks.h"
 
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 static const takt_task_info *info_of(const takt_server *server, size_t index) {

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "server/routes/routes.h"
+#include "server/request/call.h"
 
 typedef struct server_task {
     takt_task *task;

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "server/generation/conversation.h"
-#include "server/request/readiness.h"
+#include "server/request/choosing.h"
+#include "server/routes/routes.h"
 
 bool server_tokenize(server_call *call, const takt_chat *chat, uint32_t flags,
                      server_prompt *prompt) {

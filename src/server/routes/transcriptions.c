@@ -1,8 +1,9 @@
 /* POST /v1/audio/transcriptions and /v1/audio/translations */
 #include "base/limits.h"
 #include "server/media/subtitles.h"
+#include "server/request/choosing.h"
 #include "server/request/fields.h"
-#include "server/request/readiness.h"
+#include "server/routes/routes.h"
 #include "server/routes/tokenize.h"
 
 typedef struct speech_request {

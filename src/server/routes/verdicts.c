@@ -4,6 +4,7 @@
 #include "remote/question.h"
 #include "server/http/pool.h"
 #include "server/request/fields.h"
+#include "server/routes/routes.h"
 #include "server/state.h"
 
 /* A text, from its submission until its answer is written. */
