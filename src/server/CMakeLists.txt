@@ -29,6 +29,7 @@ add_library(takt_server STATIC
     request/call.c
     request/choosing.c
     request/fields.c
+    request/prompt.c
     request/reader.c
     request/readiness.c
     request/work.c

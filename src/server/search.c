@@ -22,7 +22,12 @@ bool server_cut_end(takt_text *text, takt_text end) {
 bool server_cut_through(takt_text *text, const char *marker, takt_text *before) {
     const takt_text wanted = takt_text_of(marker);
     for (size_t at = 0; at < text->size; at++) {
-        takt_text rest = {text->bytes + at, text->size - at};
+        /* A form's text is a whole recording, which is too long to compare at every byte. */
+        const char *first = memchr(text->bytes + at, *marker, text->size - at);
+        if (!first)
+            break;
+        at = (size_t)(first - text->bytes);
+        takt_text rest = {first, text->size - at};
         if (server_cut_start(&rest, wanted)) {
             *before = (takt_text){text->bytes, at};
             *text = rest;
@@ -30,11 +35,6 @@ bool server_cut_through(takt_text *text, const char *marker, takt_text *before) 
         }
     }
     return false;
-}
-
-bool server_contains(takt_text text, const char *marker) {
-    takt_text before;
-    return server_cut_through(&text, marker, &before);
 }
 
 size_t server_begun_size(takt_text text, const char *marker) {

@@ -6,10 +6,10 @@
 
 bool server_cut_start(takt_text *text, takt_text start);
 bool server_cut_end(takt_text *text, takt_text end);
-/* Cuts off all up to the end of the first `marker`, and gives what came before that. */
+/* Cuts off all up to the end of the first `marker`, which is not empty, and gives what came before.
+ */
 bool server_cut_through(takt_text *text, const char *marker, takt_text *before);
 
-bool server_contains(takt_text text, const char *marker);
 /* The most bytes at the end of the text that are the start of the marker. */
 size_t server_begun_size(takt_text text, const char *marker);
 

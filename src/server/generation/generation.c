@@ -183,10 +183,8 @@ static const server_work_kind generating = {advance, fail, cancel};
 
 /* ---- Starting ---- */
 
-static uint32_t retry_seconds(takt_model *model) {
-    takt_stats stats;
-    takt_stats_init(&stats, sizeof stats);
-    takt_model_get_stats(model, &stats, NULL);
+static uint32_t retry_seconds(const server_model *served) {
+    const takt_stats stats = server_model_stats(served);
     return (uint32_t)fmin(fmax(ceil(stats.end_wait_ms / 1000), 1), MAX_RETRY_SECONDS);
 }
 
@@ -224,12 +222,11 @@ static bool submit(server_call *call, const server_order *order, server_choice *
         return false;
 
     takt_error error;
-    takt_model *model = call->served->model;
-    if (takt_request_submit(model, &options, &choice->request, &error) == TAKT_OK)
+    if (takt_request_submit(call->served->model, &options, &choice->request, &error) == TAKT_OK)
         return true;
     server_fail_library(&call->fault, order->prompt_field, &error);
     if (error.status == TAKT_ERR_BUSY)
-        call->fault.retry_seconds = retry_seconds(model);
+        call->fault.retry_seconds = retry_seconds(call->served);
     return false;
 }
 

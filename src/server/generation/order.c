@@ -23,11 +23,9 @@ bool server_read_token_limit(server_call *call, const server_field *field, json_
 }
 
 static bool read_seed(server_call *call, const server_field *field, json_t *value, void *slot) {
-    (void)field;
     server_order *order = slot;
-    order->options.seed = (uint64_t)json_integer_value(value);
     order->has_seed = true;
-    return json_is_integer(value) || server_fail_value(call, "an integer");
+    return server_read_seed(call, field, value, &order->options.seed);
 }
 
 static bool read_stop(server_call *call, const server_field *field, json_t *value, void *slot) {
@@ -130,8 +128,8 @@ const server_field server_sampling_fields[] = {
     /* Ours. */
     {"ignore_eos", server_read_flag, OPTION(ignore_eos)},
     {"draft", read_draft, OPTION(draft_depth), 0, TAKT_MAX_DRAFT_DEPTH},
-    {"priority", server_read_integer, OPTION(priority), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
-    {"deadline_ms", server_read_count, OPTION(deadline_ms), 0, INT32_MAX},
+    SERVER_PRIORITY_FIELD(OPTION(priority)),
+    SERVER_DEADLINE_FIELD(OPTION(deadline_ms)),
     {"private", server_read_flag, SERVER_IN_ORDER(is_private)},
     {0},
 };

@@ -2,14 +2,8 @@
 #ifndef TAKT_SERVER_GENERATION_ORDER_H
 #define TAKT_SERVER_GENERATION_ORDER_H
 
+#include "server/request/prompt.h"
 #include "server/tools/tools.h"
-
-/* One of /v1/completions. */
-typedef struct server_prompt {
-    takt_text text; /* No bytes, if the client sent tokens. */
-    takt_token *tokens;
-    size_t token_count;
-} server_prompt;
 
 /* A call of a tool in an earlier turn. */
 typedef struct server_past_call {

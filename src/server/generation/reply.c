@@ -2,8 +2,15 @@
 
 #include <inttypes.h>
 
-server_usage server_usage_of(const server_generation *generation) {
-    server_usage usage = {0};
+typedef struct token_counts {
+    uint32_t prompt_tokens; /* Each prompt counts once, however many samples it has. */
+    uint32_t cached_tokens;
+    uint32_t generated_tokens;
+    uint32_t reasoning_tokens;
+} token_counts;
+
+static token_counts usage_of(const server_generation *generation) {
+    token_counts usage = {0};
     for (size_t i = 0; i < generation->choice_count; i++) {
         const takt_result *result = &generation->choices[i].result;
         usage.generated_tokens += result->generated_tokens;
@@ -14,6 +21,19 @@ server_usage server_usage_of(const server_generation *generation) {
         }
     }
     return usage;
+}
+
+void server_put_usage(server_generation *generation, const char *input, const char *output,
+                      const char *input_details) {
+    const token_counts usage = usage_of(generation);
+    server_writer *out = &generation->out;
+    server_put_format(out, ",\"usage\":{\"%s_tokens\":%u,\"%s_tokens\":%u,\"total_tokens\":%u",
+                      input, usage.prompt_tokens, output, usage.generated_tokens,
+                      usage.prompt_tokens + usage.generated_tokens);
+    server_put_format(out, ",\"%s_tokens_details\":{\"cached_tokens\":%u%s}", input,
+                      usage.cached_tokens, input_details);
+    server_put_format(out, ",\"%s_tokens_details\":{\"reasoning_tokens\":%u}}", output,
+                      usage.reasoning_tokens);
 }
 
 bool server_is_cut_short(const server_choice *choice) {
@@ -101,7 +121,7 @@ void server_put_report(server_generation *generation, const server_choice *choic
 }
 
 void server_note_outcome(server_writer *notes, const server_generation *generation) {
-    const server_usage usage = server_usage_of(generation);
+    const token_counts usage = usage_of(generation);
     server_put_member(notes, "model", takt_text_of(generation->served->name));
     server_put_format(notes,
                       ",\"prompt_tokens\":%u,\"cached_tokens\":%u,\"generated_tokens\":%u,"
@@ -135,14 +155,8 @@ static void put_choice(server_generation *generation, const server_envelope *env
 
 /* Closes the list of choices, and the object that it is in. */
 static void put_totals(server_generation *generation) {
-    const server_usage usage = server_usage_of(generation);
-    server_put_format(&generation->out,
-                      "],\"usage\":{\"prompt_tokens\":%u,\"completion_tokens\":%u,"
-                      "\"total_tokens\":%u,\"prompt_tokens_details\":{\"cached_tokens\":%u},"
-                      "\"completion_tokens_details\":{\"reasoning_tokens\":%u}}",
-                      usage.prompt_tokens, usage.generated_tokens,
-                      usage.prompt_tokens + usage.generated_tokens, usage.cached_tokens,
-                      usage.reasoning_tokens);
+    server_put(&generation->out, "]");
+    server_put_usage(generation, "prompt", "completion", "");
     server_put_report(generation, NULL);
     server_put(&generation->out, "}");
 }

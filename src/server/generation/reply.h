@@ -4,14 +4,10 @@
 
 #include "server/generation/generation.h"
 
-typedef struct server_usage {
-    uint32_t prompt_tokens; /* Each prompt counts once, however many samples it has. */
-    uint32_t cached_tokens;
-    uint32_t generated_tokens;
-    uint32_t reasoning_tokens;
-} server_usage;
-
-server_usage server_usage_of(const server_generation *generation);
+/* The member "usage", after a comma. The dialects have their own words for the two kinds of token,
+ * and may add members to the input's details, each after a comma. */
+void server_put_usage(server_generation *generation, const char *input, const char *output,
+                      const char *input_details);
 
 bool server_is_cut_short(const server_choice *choice);
 

@@ -40,9 +40,7 @@ static bool get_file(server_media *media, takt_text *file) {
 
 /* Then it is the request's own pictures that leave no room, and trying again would not help. */
 static bool is_alone(const server_decoder *decoder, const server_media *media) {
-    takt_stats stats;
-    takt_stats_init(&stats, sizeof stats);
-    takt_model_get_stats(media->served->model, &stats, NULL);
+    const takt_stats stats = server_model_stats(media->served);
     return media->picture_count > 0 && decoder->open_count == 1 &&
            stats.running_requests + stats.waiting_requests == 0;
 }

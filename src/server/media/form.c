@@ -3,6 +3,8 @@
 #include <event2/util.h>
 #include <stdio.h>
 
+#include "server/search.h"
+
 #define fail_form(fault, reason)                                                                   \
     server_fail(fault, SERVER_INVALID_VALUE, NULL, "the multipart form is malformed: " reason)
 
@@ -22,29 +24,6 @@ static takt_text trimmed(takt_text text) {
 
 static bool is_word(takt_text text, const char *word) {
     return text.size == strlen(word) && evutil_ascii_strncasecmp(text.bytes, word, text.size) == 0;
-}
-
-static bool skip(takt_text *text, const char *start) {
-    const size_t size = strlen(start);
-    if (text->size < size || memcmp(text->bytes, start, size) != 0)
-        return false;
-    *text = after(*text, size);
-    return true;
-}
-
-/* Takes what comes before `end`, and skips that too. False, with nothing taken, if there is none.
- */
-static bool take_until(takt_text *text, const char *end, takt_text *taken) {
-    takt_text rest = *text;
-    for (const char *at; (at = memchr(rest.bytes, *end, rest.size)); rest = after(rest, 1)) {
-        rest = after(rest, (size_t)(at - rest.bytes));
-        if (skip(&rest, end)) {
-            *taken = (takt_text){text->bytes, (size_t)(at - text->bytes)};
-            *text = rest;
-            return true;
-        }
-    }
-    return false;
 }
 
 /* ---- Headers ---- */
@@ -70,7 +49,7 @@ static takt_text parameter_of(takt_text value, const char *type, const char *nam
     while (is_of_type && value.size > 0) {
         takt_text item = take_item(&value);
         takt_text key;
-        if (!take_until(&item, "=", &key) || !is_word(trimmed(key), name))
+        if (!server_cut_through(&item, "=", &key) || !is_word(trimmed(key), name))
             continue;
         item = trimmed(item);
         const bool is_quoted =
@@ -96,11 +75,11 @@ bool server_read_delimiter(const char *content_type, server_delimiter *delimiter
 /* Leaves the part with its content. */
 static bool read_headers(takt_text *part, takt_text *name, server_fault *fault) {
     *name = takt_text_of("");
-    for (takt_text line; take_until(part, "\r\n", &line);) {
+    for (takt_text line; server_cut_through(part, "\r\n", &line);) {
         if (line.size == 0)
             return name->size > 0 || fail_form(fault, "a part has no name");
         takt_text key;
-        if (!take_until(&line, ":", &key))
+        if (!server_cut_through(&line, ":", &key))
             break;
         line = trimmed(line);
         if (is_word(key, "Content-Disposition"))
@@ -179,15 +158,17 @@ static bool add_part(form *f, takt_text part) {
 }
 
 static bool add_parts(form *f, takt_text body, const char *delimiter) {
+    const takt_text opening = takt_text_of(delimiter + strlen("\r\n"));
     takt_text part;
-    if (!skip(&body, delimiter + strlen("\r\n")) && !take_until(&body, delimiter, &part))
+    if (!server_cut_start(&body, opening) && !server_cut_through(&body, delimiter, &part))
         return fail_form(f->fault, "it does not have its boundary");
-    for (size_t count = 0; !skip(&body, "--"); count++) {
+    for (size_t count = 0; !server_cut_start(&body, takt_text_of("--")); count++) {
         takt_text padding;
         if (count == SERVER_MAX_FORM_FIELDS)
             return server_fail(f->fault, SERVER_INVALID_VALUE, NULL,
                                "a form may have at most %d fields", SERVER_MAX_FORM_FIELDS);
-        if (!take_until(&body, "\r\n", &padding) || !take_until(&body, delimiter, &part))
+        if (!server_cut_through(&body, "\r\n", &padding) ||
+            !server_cut_through(&body, delimiter, &part))
             return fail_form(f->fault, "it ends before its last boundary");
         if (trimmed(padding).size > 0)
             return fail_form(f->fault, "a boundary is not alone on its line");

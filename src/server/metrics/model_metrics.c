@@ -23,9 +23,7 @@ static void add_plan(takt_plan *sum, const takt_plan *plan) {
 }
 
 static void add_stats(takt_stats *sum, const server_model *served) {
-    takt_stats now;
-    takt_stats_init(&now, sizeof now);
-    takt_model_get_stats(served->model, &now, NULL);
+    const takt_stats now = server_model_stats(served);
     server_add_work(sum, &now, served);
     sum->running_requests += now.running_requests;
     sum->waiting_requests += now.waiting_requests;

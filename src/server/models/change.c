@@ -44,8 +44,8 @@ static takt_status prepare(const takt_server *server, server_model *served, takt
     served->offered_at = time(NULL);
     server_learn_tool_syntax(takt_model_tokenizer(served->model), served->date,
                              &served->tool_syntax);
-    takt_stats_init(&served->stats_when_offered, sizeof served->stats_when_offered);
-    return takt_model_get_stats(served->model, &served->stats_when_offered, error);
+    served->stats_when_offered = server_model_stats(served);
+    return TAKT_OK;
 }
 
 /* `change` may be NULL. */

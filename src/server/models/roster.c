@@ -12,6 +12,13 @@ void server_model_release(server_model *served) {
         served->holders--;
 }
 
+takt_stats server_model_stats(const server_model *served) {
+    takt_stats stats;
+    takt_stats_init(&stats, sizeof stats);
+    takt_model_get_stats(served->model, &stats, NULL);
+    return stats;
+}
+
 uint64_t server_model_bytes(const takt_plan *plan) {
     return plan->total_bytes - plan->runtime_bytes - plan->host_bytes;
 }
@@ -177,9 +184,7 @@ static server_model *take_unheld(server_roster *roster) {
     server_model *served = *link;
     if (served) {
         *link = served->next_retired;
-        takt_stats last;
-        takt_stats_init(&last, sizeof last);
-        takt_model_get_stats(served->model, &last, NULL);
+        const takt_stats last = server_model_stats(served);
         server_add_work(&roster->past_work, &last, served);
     }
     takt_mutex_unlock(&roster->mutex);

@@ -76,6 +76,7 @@ void server_roster_close(server_roster *roster);
 server_model *server_model_hold(server_model *served);
 /* Does nothing to NULL. */
 void server_model_release(server_model *served);
+takt_stats server_model_stats(const server_model *served);
 /* What it takes of the budget. */
 uint64_t server_model_bytes(const takt_plan *plan);
 

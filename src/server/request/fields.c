@@ -134,6 +134,12 @@ bool server_read_integer(server_call *call, const server_field *field, json_t *v
     return true;
 }
 
+bool server_read_seed(server_call *call, const server_field *field, json_t *value, void *slot) {
+    (void)field;
+    *(uint64_t *)slot = (uint64_t)json_integer_value(value);
+    return json_is_integer(value) || server_fail_value(call, "an integer");
+}
+
 bool server_read_real(server_call *call, const server_field *field, json_t *value, void *slot) {
     if (!is_in_range(field, value))
         return server_fail_value(call, "a number from %.9g to %.9g", field->least, field->most);

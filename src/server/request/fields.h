@@ -3,6 +3,7 @@
 #ifndef TAKT_SERVER_REQUEST_FIELDS_H
 #define TAKT_SERVER_REQUEST_FIELDS_H
 
+#include "base/limits.h"
 #include "server/request/call.h"
 
 typedef struct server_field server_field;
@@ -37,6 +38,11 @@ struct server_field {
 #define SERVER_ONLY(name, reason, ...)                                                             \
     {name, server_read_only, .words = SERVER_WORDS(__VA_ARGS__), .why = (reason)}
 
+/* Our own two, which every route that makes a model work has. */
+#define SERVER_PRIORITY_FIELD(offset)                                                              \
+    {"priority", server_read_integer, offset, -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY}
+#define SERVER_DEADLINE_FIELD(offset) {"deadline_ms", server_read_count, offset, 0, INT32_MAX}
+
 /* A flag whose absence means something. */
 typedef enum server_switch { SERVER_UNSET, SERVER_OFF, SERVER_ON } server_switch;
 
@@ -45,6 +51,7 @@ server_read_fn server_read_flag;    /* bool */
 server_read_fn server_read_switch;  /* server_switch */
 server_read_fn server_read_count;   /* uint32_t */
 server_read_fn server_read_integer; /* int32_t */
+server_read_fn server_read_seed;    /* uint64_t */
 server_read_fn server_read_real;    /* float */
 server_read_fn server_read_text;    /* takt_text */
 server_read_fn server_read_word;    /* const char *, one of the field's words */

@@ -3,7 +3,6 @@
 #include "server/generation/reply.h"
 #include "server/request/choosing.h"
 #include "server/routes/routes.h"
-#include "server/routes/tokenize.h"
 
 enum { DEFAULT_MAX_TOKENS = 16 }; /* OpenAI's, for this route alone. */
 
@@ -130,20 +129,11 @@ static const server_dialect dialect = {
 
 /* ---- The request ---- */
 
-static bool read_tokens(server_call *call, json_t *list, server_prompt *prompt) {
-    const server_field id = {.most =
-                                 takt_model_get_info(call->served->model)->vocabulary_tokens - 1};
-    prompt->token_count = json_array_size(list);
-    prompt->tokens = server_take(call, prompt->token_count, sizeof(takt_token));
-    return prompt->tokens && server_read_items(call, &id, list, server_read_integer, prompt->tokens,
-                                               sizeof(takt_token));
-}
-
 static bool read_prompt(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
     server_prompt *prompt = slot;
     if (json_is_array(value))
-        return read_tokens(call, value, prompt);
+        return server_read_token_ids(call, value, prompt);
     if (!json_is_string(value))
         return server_fail_value(call, "a string or a list of token ids");
     prompt->text = server_text_of(value);

@@ -8,15 +8,9 @@
 #include "base/os.h"
 #include "server/http/fault.h"
 #include "server/models/roster.h"
+#include "server/request/prompt.h"
 
 enum { SERVER_EMBEDDINGS_AT_ONCE = 8 }; /* Of one request, in the model. */
-
-/* A text, or else tokens. */
-typedef struct server_input {
-    takt_text text;
-    const takt_token *tokens;
-    size_t token_count;
-} server_input;
 
 /* One block of the pool, which ends with its inputs and what they point to. */
 typedef struct server_embeddings {
@@ -45,7 +39,7 @@ typedef struct server_embeddings {
     server_fault fault;
 
     size_t count;
-    server_input inputs[];
+    server_prompt inputs[];
 } server_embeddings;
 
 typedef struct server_embedder {

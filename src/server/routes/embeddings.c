@@ -54,7 +54,7 @@ static const server_work_kind embedding = {.advance = advance, .cancel = cancel}
 
 typedef struct embedding_request {
     takt_encoder *encoder; /* NULL for the model. */
-    server_input *inputs;
+    server_prompt *inputs;
     size_t count;
     bool is_list;
     const char *encoding;
@@ -64,25 +64,16 @@ typedef struct embedding_request {
     int32_t priority;
 } embedding_request;
 
-static bool read_tokens(server_call *call, json_t *list, server_input *input) {
-    const server_field id = {.most =
-                                 takt_model_get_info(call->served->model)->vocabulary_tokens - 1};
-    takt_token *tokens = server_take(call, json_array_size(list), sizeof(takt_token));
-    *input = (server_input){.tokens = tokens, .token_count = json_array_size(list)};
-    return tokens &&
-           server_read_items(call, &id, list, server_read_integer, tokens, sizeof(takt_token));
-}
-
 static bool read_string(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    server_input *input = slot;
+    server_prompt *input = slot;
     input->text = server_text_of(value);
     return input->text.size > 0 || server_fail_value(call, "a string that is not empty");
 }
 
 static bool read_string_or_tokens(server_call *call, const server_field *field, json_t *value,
                                   void *slot) {
-    return json_array_size(value) > 0 ? read_tokens(call, value, slot)
+    return json_array_size(value) > 0 ? server_read_token_ids(call, value, slot)
                                       : read_string(call, field, value, slot);
 }
 
@@ -96,13 +87,13 @@ static bool read_inputs(server_call *call, const server_field *field, json_t *va
     request->count = request->is_list ? json_array_size(value) : 1;
     if (request->count == 0 || request->count > SERVER_MAX_EMBEDDINGS)
         return server_fail_value(call, "a list of 1 to %d inputs", SERVER_MAX_EMBEDDINGS);
-    request->inputs = server_take(call, request->count, sizeof(server_input));
+    request->inputs = server_take(call, request->count, sizeof(server_prompt));
     if (!request->inputs)
         return false;
     server_read_fn *read = request->encoder ? read_string : read_string_or_tokens;
     if (!request->is_list)
         return read(call, field, value, request->inputs);
-    return server_read_items(call, field, value, read, request->inputs, sizeof(server_input));
+    return server_read_items(call, field, value, read, request->inputs, sizeof(server_prompt));
 }
 
 #define IN_REQUEST(member) offsetof(embedding_request, member)
@@ -117,8 +108,8 @@ static const server_field fields[] = {
 
     /* Ours. */
     {"pooling", server_read_word, IN_REQUEST(pooling), .words = SERVER_WORDS("last", "mean")},
-    {"priority", server_read_integer, IN_REQUEST(priority), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY},
-    {"deadline_ms", server_read_count, IN_REQUEST(deadline_ms), 0, INT32_MAX},
+    SERVER_PRIORITY_FIELD(IN_REQUEST(priority)),
+    SERVER_DEADLINE_FIELD(IN_REQUEST(deadline_ms)),
     SERVER_CHECKED("private", server_read_flag),
     {0},
 };
@@ -160,13 +151,13 @@ static takt_pooling pooling_of(const server_call *call, const char *word) {
     return strcmp(word, "last") == 0 ? TAKT_POOLING_LAST : TAKT_POOLING_MEAN;
 }
 
-static size_t size_of(const server_input *input) {
+static size_t size_of(const server_prompt *input) {
     return input->text.size + input->token_count * sizeof(takt_token);
 }
 
 /* The call's body and arena end with the handler, so the inputs move to the pool. */
 static server_embeddings *copy_inputs(const embedding_request *request) {
-    size_t size = sizeof(server_embeddings) + request->count * sizeof(server_input);
+    size_t size = sizeof(server_embeddings) + request->count * sizeof(server_prompt);
     for (size_t i = 0; i < request->count; i++)
         size += takt_round_up(size_of(&request->inputs[i]), sizeof(takt_token));
     server_embeddings *work = server_pool_take(size);
@@ -174,7 +165,7 @@ static server_embeddings *copy_inputs(const embedding_request *request) {
         return NULL;
     char *room = (char *)(work->inputs + request->count);
     for (size_t i = 0; i < request->count; i++) {
-        server_input *input = &work->inputs[i];
+        server_prompt *input = &work->inputs[i];
         *input = request->inputs[i];
         if (input->tokens)
             input->tokens = memcpy(room, input->tokens, size_of(input));

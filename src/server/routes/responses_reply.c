@@ -91,17 +91,6 @@ static void put_item(server_writer *out, server_generation *generation, const ch
     server_put(out, "]}");
 }
 
-static void put_usage(server_generation *generation) {
-    const server_usage usage = server_usage_of(generation);
-    server_put_format(&generation->out,
-                      ",\"usage\":{\"input_tokens\":%u,\"output_tokens\":%u,\"total_tokens\":%u,"
-                      "\"input_tokens_details\":{\"cached_tokens\":%u,\"cache_write_tokens\":0},"
-                      "\"output_tokens_details\":{\"reasoning_tokens\":%u}}",
-                      usage.prompt_tokens, usage.generated_tokens,
-                      usage.prompt_tokens + usage.generated_tokens, usage.cached_tokens,
-                      usage.reasoning_tokens);
-}
-
 static void put_response(server_generation *generation, const char *status) {
     server_writer *out = &generation->out;
     server_put_format(out,
@@ -115,7 +104,7 @@ static void put_response(server_generation *generation, const char *status) {
     server_put_moved(out, part_of(generation, ITEMS));
     server_put(out, "]");
     if (generation->open_count == 0) {
-        put_usage(generation);
+        server_put_usage(generation, "input", "output", ",\"cache_write_tokens\":0");
         server_put_report(generation, NULL);
     }
     server_put(out, "}");

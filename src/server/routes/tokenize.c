@@ -1,35 +1,9 @@
 /* POST /tokenize */
-#include "server/routes/tokenize.h"
-
 #include <stdio.h>
 
 #include "server/generation/conversation.h"
 #include "server/request/choosing.h"
 #include "server/routes/routes.h"
-
-bool server_tokenize(server_call *call, const takt_chat *chat, uint32_t flags,
-                     server_prompt *prompt) {
-    enum { MARKER_TOKENS = 4 };
-    takt_tokenizer *tokenizer = takt_model_tokenizer(call->served->model);
-    /* Seldom too few, so that the work is seldom done twice. */
-    prompt->token_count = chat ? takt_model_get_info(call->served->model)->plan->context_tokens
-                               : prompt->text.size + MARKER_TOKENS;
-    for (size_t capacity = 0; capacity < prompt->token_count;) {
-        capacity = prompt->token_count;
-        prompt->tokens = server_take(call, capacity, sizeof(takt_token));
-        if (!prompt->tokens)
-            return false;
-        takt_error error;
-        const takt_status status =
-            chat ? takt_chat_tokenize(tokenizer, chat, prompt->tokens, capacity,
-                                      &prompt->token_count, &error)
-                 : takt_tokenize(tokenizer, prompt->text, flags, prompt->tokens, capacity,
-                                 &prompt->token_count, &error);
-        if (status != TAKT_OK)
-            return server_fail_library(&call->fault, call->field, &error);
-    }
-    return true;
-}
 
 typedef struct tokenize_request {
     server_order order; /* First, where the tables that fill an order expect it. */

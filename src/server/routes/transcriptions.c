@@ -1,10 +1,9 @@
 /* POST /v1/audio/transcriptions and /v1/audio/translations */
-#include "base/limits.h"
 #include "server/media/subtitles.h"
 #include "server/request/choosing.h"
 #include "server/request/fields.h"
+#include "server/request/prompt.h"
 #include "server/routes/routes.h"
-#include "server/routes/tokenize.h"
 
 typedef struct speech_request {
     server_attachment *file;
@@ -157,12 +156,6 @@ static bool read_language(server_call *call, const server_field *field, json_t *
     return is_code || server_fail_value(call, "a code such as 'en'");
 }
 
-static bool read_seed(server_call *call, const server_field *field, json_t *value, void *slot) {
-    (void)field;
-    *(uint64_t *)slot = (uint64_t)json_integer_value(value);
-    return json_is_integer(value) || server_fail_value(call, "an integer");
-}
-
 static bool read_granularities(server_call *call, const server_field *field, json_t *value,
                                void *slot) {
     return json_is_array(value) ? server_read_items(call, field, value, server_read_only, slot, 0)
@@ -192,10 +185,9 @@ static const server_field fields[] = {
     SERVER_REFUSED("known_speaker_references", NO_SPEAKERS),
 
     /* Ours. */
-    {"seed", read_seed, IN_REQUEST(options.seed)},
-    {"priority", server_read_integer, IN_REQUEST(options.priority), -TAKT_MAX_PRIORITY,
-     TAKT_MAX_PRIORITY},
-    {"deadline_ms", server_read_count, IN_REQUEST(deadline_ms), 0, INT32_MAX},
+    {"seed", server_read_seed, IN_REQUEST(options.seed)},
+    SERVER_PRIORITY_FIELD(IN_REQUEST(options.priority)),
+    SERVER_DEADLINE_FIELD(IN_REQUEST(deadline_ms)),
     {0},
 };
 

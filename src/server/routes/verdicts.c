@@ -172,9 +172,8 @@ static bool read_input(server_call *call, const server_field *field, json_t *val
 static const server_field fields[] = {
     {"task", server_read_text, offsetof(task_request, task)},
     {"input", read_input, .is_required = true},
-    {"deadline_ms", server_read_count, offsetof(task_request, deadline_ms), 0, INT32_MAX},
-    {"priority", server_read_integer, offsetof(task_request, priority), -TAKT_MAX_PRIORITY,
-     TAKT_MAX_PRIORITY},
+    SERVER_DEADLINE_FIELD(offsetof(task_request, deadline_ms)),
+    SERVER_PRIORITY_FIELD(offsetof(task_request, priority)),
     {"private", server_read_flag, offsetof(task_request, is_private)},
     {0},
 };

@@ -110,7 +110,7 @@ static takt_status keep_marker(char *marker, takt_text text, takt_error *error) 
         return takt_fail(error, TAKT_ERR_LIMIT,
                          "the chat template writes over %d bytes between the parts of a call",
                          SERVER_MARKER_BYTES - 1);
-    if (server_contains(text, ID_STEM) || server_contains(text, FIRST_NAME))
+    if (takt_text_contains(text, ID_STEM) || takt_text_contains(text, FIRST_NAME))
         return fail_template(error, "writes a call's id, or its name twice");
     snprintf(marker, SERVER_MARKER_BYTES, "%.*s", (int)text.size, text.bytes);
     return TAKT_OK;
@@ -161,7 +161,7 @@ static bool learn_separator(lesson *study, server_tool_syntax *syntax) {
 static takt_status adopt_own_syntax(lesson *study, server_tool_syntax *syntax, takt_error *error) {
     const takt_message instruction = {"system", takt_text_of(INSTRUCTION)};
     if (render(study, instruction, question(), &study->with_text, NULL) != TAKT_OK ||
-        !server_contains(study->with_text.text, INSTRUCTION))
+        !takt_text_contains(study->with_text.text, INSTRUCTION))
         return fail_template(error, "takes neither tools nor a system message to describe them");
     *syntax = own_syntax;
     return TAKT_OK;
@@ -170,7 +170,7 @@ static takt_status adopt_own_syntax(lesson *study, server_tool_syntax *syntax, t
 static takt_status learn(lesson *study, server_tool_syntax *syntax, takt_error *error) {
     const takt_message answer = {"assistant", takt_text_of(ANSWER)};
     TAKT_TRY(render(study, question(), answer, &study->with_text, error));
-    if (!server_contains(study->with_text.text, FIRST_NAME))
+    if (!takt_text_contains(study->with_text.text, FIRST_NAME))
         return adopt_own_syntax(study, syntax, error);
 
     study->tail = study->with_text.text;
