@@ -11,6 +11,7 @@ add_library(takt_server STATIC
     # The server as a whole.
     search.c
     server.c
+    thread.c
 
     # Sockets, who may use them, and a request with its reply.
     http/address.c

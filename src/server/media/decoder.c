@@ -138,7 +138,7 @@ static bool is_over(const server_decoder *decoder, server_media *media) {
             !server_fail(&media->fault, SERVER_DEADLINE, "deadline_ms",
                          "the deadline passed before '%s' was read", current(media)->param);
     const bool is_abandoned = media->holders == 1;
-    return media->has_failed || is_abandoned || decoder->is_stopping;
+    return media->has_failed || is_abandoned || decoder->thread.is_stopping;
 }
 
 static void finish(server_decoder *decoder, server_media *media) {
@@ -152,9 +152,9 @@ static void finish(server_decoder *decoder, server_media *media) {
 
 /* The list is in order of priority, and then of arrival. While it is empty, this waits. */
 static void admit(server_decoder *decoder, server_media **list) {
-    takt_mutex_lock(&decoder->mutex);
-    while (!*list && !decoder->arrivals && !decoder->is_stopping)
-        takt_condition_wait(&decoder->has_work, &decoder->mutex);
+    takt_mutex_lock(&decoder->thread.mutex);
+    while (!*list && !decoder->arrivals && !decoder->thread.is_stopping)
+        takt_condition_wait(&decoder->thread.has_work, &decoder->thread.mutex);
     while (decoder->arrivals) {
         server_media *media = decoder->arrivals;
         decoder->arrivals = media->next;
@@ -164,7 +164,7 @@ static void admit(server_decoder *decoder, server_media **list) {
         media->next = *link;
         *link = media;
     }
-    takt_mutex_unlock(&decoder->mutex);
+    takt_mutex_unlock(&decoder->thread.mutex);
 }
 
 static bool take_turns(server_decoder *decoder, server_media **link) {
@@ -194,7 +194,7 @@ static void *run_decoder(void *argument) {
     server_media *open = NULL;
     uint64_t seen = 0;
     for (bool is_stopping = false; !is_stopping;) {
-        is_stopping = decoder->is_stopping;
+        is_stopping = decoder->thread.is_stopping;
         admit(decoder, &open);
         if (!take_turns(decoder, &open) && open)
             takt_runtime_wait(decoder->server->runtime, &seen, RETRY_MS);
@@ -202,41 +202,27 @@ static void *run_decoder(void *argument) {
     return NULL;
 }
 
-static void wake(server_decoder *decoder) {
-    takt_mutex_lock(&decoder->mutex);
-    takt_condition_wake_all(&decoder->has_work);
-    takt_mutex_unlock(&decoder->mutex);
-    takt_runtime_wake(decoder->server->runtime);
-}
-
 void server_decoder_add(server_decoder *decoder, server_media *media) {
     media->holders++;
     decoder->open_count++;
-    takt_mutex_lock(&decoder->mutex);
+    takt_mutex_lock(&decoder->thread.mutex);
     server_media **last = &decoder->arrivals;
     while (*last)
         last = &(*last)->next;
     *last = media;
-    takt_mutex_unlock(&decoder->mutex);
-    wake(decoder);
+    takt_condition_wake_all(&decoder->thread.has_work);
+    takt_mutex_unlock(&decoder->thread.mutex);
+    /* With other media open, that is what it waits for. */
+    takt_runtime_wake(decoder->server->runtime);
 }
 
 takt_status server_decoder_open(server_decoder *decoder, takt_server *server, takt_error *error) {
     decoder->server = server;
-    takt_mutex_init(&decoder->mutex);
-    takt_condition_init(&decoder->has_work);
-    TAKT_TRY(takt_thread_start(&decoder->thread, run_decoder, decoder, error));
-    decoder->has_thread = true;
-    return TAKT_OK;
+    server_thread_open(&decoder->thread);
+    return server_thread_start(&decoder->thread, run_decoder, decoder, error);
 }
 
 void server_decoder_close(server_decoder *decoder) {
-    if (!decoder->server)
-        return;
-    decoder->is_stopping = true;
-    wake(decoder);
-    if (decoder->has_thread)
-        takt_thread_join(decoder->thread);
-    takt_condition_destroy(&decoder->has_work);
-    takt_mutex_destroy(&decoder->mutex);
+    server_thread_stop(&decoder->thread);
+    server_thread_close(&decoder->thread);
 }

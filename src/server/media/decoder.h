@@ -5,15 +5,12 @@
 #define TAKT_SERVER_MEDIA_DECODER_H
 
 #include "server/media/media.h"
+#include "server/thread.h"
 
 typedef struct server_decoder {
     takt_server *server;
-    takt_thread thread;
-    bool has_thread;
-    atomic_bool is_stopping;
-    takt_mutex mutex;
-    takt_condition has_work;
-    server_media *arrivals; /* Under the mutex. Oldest first. */
+    server_thread thread;
+    server_media *arrivals; /* Under the thread's mutex. Oldest first. */
 
     atomic_size_t open_count; /* Of requests. */
     _Atomic uint64_t pictures;

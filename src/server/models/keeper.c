@@ -18,19 +18,19 @@ static void save_prefixes(server_keeper *keeper) {
 
 /* False once the keeper is stopping. */
 static bool rest(server_keeper *keeper, uint64_t until_ns) {
-    takt_mutex_lock(&keeper->mutex);
-    if (!keeper->change && !keeper->is_stopping)
-        takt_condition_wait_until(&keeper->has_work, &keeper->mutex, until_ns);
-    const bool goes_on = !keeper->is_stopping;
-    takt_mutex_unlock(&keeper->mutex);
+    takt_mutex_lock(&keeper->thread.mutex);
+    if (!keeper->change && !keeper->thread.is_stopping)
+        takt_condition_wait_until(&keeper->thread.has_work, &keeper->thread.mutex, until_ns);
+    const bool goes_on = !keeper->thread.is_stopping;
+    takt_mutex_unlock(&keeper->thread.mutex);
     return goes_on;
 }
 
 static server_change *take_change(server_keeper *keeper) {
-    takt_mutex_lock(&keeper->mutex);
+    takt_mutex_lock(&keeper->thread.mutex);
     server_change *change = keeper->change;
     keeper->change = NULL;
-    takt_mutex_unlock(&keeper->mutex);
+    takt_mutex_unlock(&keeper->thread.mutex);
     return change;
 }
 
@@ -72,39 +72,27 @@ takt_status server_keeper_await(server_keeper *keeper, const server_model *leavi
 }
 
 bool server_keeper_give(server_keeper *keeper, server_change *change) {
-    takt_mutex_lock(&keeper->mutex);
-    const bool is_taken = !keeper->is_stopping;
+    takt_mutex_lock(&keeper->thread.mutex);
+    const bool is_taken = !keeper->thread.is_stopping;
     if (is_taken)
         keeper->change = change;
-    takt_condition_wake_all(&keeper->has_work);
-    takt_mutex_unlock(&keeper->mutex);
+    takt_condition_wake_all(&keeper->thread.has_work);
+    takt_mutex_unlock(&keeper->thread.mutex);
     return is_taken;
 }
 
 takt_status server_keeper_open(server_keeper *keeper, takt_server *server, takt_error *error) {
     keeper->server = server;
-    takt_mutex_init(&keeper->mutex);
-    takt_condition_init(&keeper->has_work);
+    server_thread_open(&keeper->thread);
     if (server->options->admin_key_count == 0 && !server->options->loader.save)
         return TAKT_OK;
-    TAKT_TRY(takt_thread_start(&keeper->thread, keep, keeper, error));
-    keeper->has_thread = true;
-    return TAKT_OK;
+    return server_thread_start(&keeper->thread, keep, keeper, error);
 }
 
 void server_keeper_stop(server_keeper *keeper) {
-    if (!keeper->has_thread)
-        return;
-    takt_mutex_lock(&keeper->mutex);
-    keeper->is_stopping = true;
-    takt_condition_wake_all(&keeper->has_work);
-    takt_mutex_unlock(&keeper->mutex);
-    takt_thread_join(keeper->thread);
+    server_thread_stop(&keeper->thread);
 }
 
 void server_keeper_close(server_keeper *keeper) {
-    if (!keeper->server)
-        return;
-    takt_condition_destroy(&keeper->has_work);
-    takt_mutex_destroy(&keeper->mutex);
+    server_thread_close(&keeper->thread);
 }

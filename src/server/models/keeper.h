@@ -5,17 +5,14 @@
 
 #include "server/models/change.h"
 #include "server/models/roster.h"
+#include "server/thread.h"
 
 typedef struct server_keeper {
-    takt_server *server; /* NULL until it is opened. */
-    takt_thread thread;
-    bool has_thread;
+    takt_server *server;
+    server_thread thread;
     atomic_uint_fast64_t failed_saves;
 
-    takt_mutex mutex;
-    takt_condition has_work;
-    server_change *change;
-    bool is_stopping;
+    server_change *change; /* Under the thread's mutex. */
 } server_keeper;
 
 /* Close the keeper either way. */

@@ -73,7 +73,7 @@ static void run_job(server_job *job, const server_options *options) {
 static uint64_t unpark(server_reader *reader, uint64_t until_ns) {
     uint64_t next_ns = TAKT_NEVER;
     for (server_job *job = reader->jobs; job; job = job->next) {
-        if (job->state == JOB_DECODING && (job->call.media->is_done || reader->is_stopping))
+        if (job->state == JOB_DECODING && (job->call.media->is_done || reader->thread.is_stopping))
             job->state = JOB_WAITING;
         if (job->state != JOB_PARKED)
             continue;
@@ -101,28 +101,28 @@ static server_job *next_job(const server_reader *reader) {
 static server_job *await_job(server_reader *reader) {
     for (;;) {
         const uint64_t next_ns =
-            unpark(reader, reader->is_stopping ? TAKT_NEVER : takt_os_now_ns());
+            unpark(reader, reader->thread.is_stopping ? TAKT_NEVER : takt_os_now_ns());
         server_job *job = next_job(reader);
-        if (job || reader->is_stopping)
+        if (job || reader->thread.is_stopping)
             return job;
-        takt_condition_wait_until(&reader->has_work, &reader->mutex, next_ns);
+        takt_condition_wait_until(&reader->thread.has_work, &reader->thread.mutex, next_ns);
     }
 }
 
 static void *run_jobs(void *argument) {
     server_reader *reader = argument;
     const takt_server *server = reader->server;
-    takt_mutex_lock(&reader->mutex);
+    takt_mutex_lock(&reader->thread.mutex);
     for (server_job *job = await_job(reader); job; job = await_job(reader)) {
         job->state = JOB_RUNNING;
-        const bool is_stopping = reader->is_stopping;
+        const bool is_stopping = reader->thread.is_stopping;
         const uint64_t resumptions = reader->resumptions;
-        takt_mutex_unlock(&reader->mutex);
+        takt_mutex_unlock(&reader->thread.mutex);
         if (is_stopping)
             (void)server_fail_stopping(&job->call.fault);
         else
             run_job(job, server->options);
-        takt_mutex_lock(&reader->mutex);
+        takt_mutex_lock(&reader->thread.mutex);
         if (is_stopping || job->is_abandoned || !server_is_put_off(&job->call)) {
             job->state = JOB_DONE;
             takt_runtime_wake(server->runtime);
@@ -132,30 +132,28 @@ static void *run_jobs(void *argument) {
             job->state = resumptions == reader->resumptions ? JOB_PARKED : JOB_WAITING;
         }
     }
-    takt_mutex_unlock(&reader->mutex);
+    takt_mutex_unlock(&reader->thread.mutex);
     return NULL;
 }
 
 void server_reader_resume(server_reader *reader) {
-    takt_mutex_lock(&reader->mutex);
+    takt_mutex_lock(&reader->thread.mutex);
     reader->resumptions++;
     unpark(reader, TAKT_NEVER);
-    takt_condition_wake_all(&reader->has_work);
-    takt_mutex_unlock(&reader->mutex);
+    takt_condition_wake_all(&reader->thread.has_work);
+    takt_mutex_unlock(&reader->thread.mutex);
 }
 
 void server_reader_wake(server_reader *reader) {
-    takt_mutex_lock(&reader->mutex);
-    takt_condition_wake_all(&reader->has_work);
-    takt_mutex_unlock(&reader->mutex);
+    server_thread_wake(&reader->thread);
 }
 
 size_t server_reader_parked_count(server_reader *reader) {
     size_t count = 0;
-    takt_mutex_lock(&reader->mutex);
+    takt_mutex_lock(&reader->thread.mutex);
     for (const server_job *job = reader->jobs; job; job = job->next)
         count += job->state == JOB_PARKED;
-    takt_mutex_unlock(&reader->mutex);
+    takt_mutex_unlock(&reader->thread.mutex);
     return count;
 }
 
@@ -183,8 +181,8 @@ bool server_reader_add(server_reader *reader, server_call *call, server_body_kin
     job->stand_in.request = NULL;
     exchange->job = job;
 
-    takt_mutex_lock(&reader->mutex);
-    if (reader->is_stopping) {
+    takt_mutex_lock(&reader->thread.mutex);
+    if (reader->thread.is_stopping) {
         (void)server_fail_stopping(&job->call.fault);
         job->state = JOB_DONE;
     }
@@ -192,8 +190,8 @@ bool server_reader_add(server_reader *reader, server_call *call, server_body_kin
     while (*last)
         last = &(*last)->next;
     *last = job;
-    takt_condition_wake_all(&reader->has_work);
-    takt_mutex_unlock(&reader->mutex);
+    takt_condition_wake_all(&reader->thread.has_work);
+    takt_mutex_unlock(&reader->thread.mutex);
     return true;
 }
 
@@ -203,23 +201,23 @@ void server_reader_abandon(server_exchange *exchange) {
     exchange->job = NULL;
 
     server_reader *reader = job->reader;
-    takt_mutex_lock(&reader->mutex);
+    takt_mutex_lock(&reader->thread.mutex);
     job->is_abandoned = true;
     if (job->state != JOB_RUNNING)
         job->state = JOB_DONE;
-    takt_mutex_unlock(&reader->mutex);
+    takt_mutex_unlock(&reader->thread.mutex);
     takt_runtime_wake(exchange->server->runtime);
 }
 
 static server_job *take_done_job(server_reader *reader) {
-    takt_mutex_lock(&reader->mutex);
+    takt_mutex_lock(&reader->thread.mutex);
     server_job **link = &reader->jobs;
     while (*link && (*link)->state != JOB_DONE)
         link = &(*link)->next;
     server_job *job = *link;
     if (job)
         *link = job->next;
-    takt_mutex_unlock(&reader->mutex);
+    takt_mutex_unlock(&reader->thread.mutex);
     return job;
 }
 
@@ -258,27 +256,15 @@ void server_reader_collect(server_reader *reader) {
 
 takt_status server_reader_open(server_reader *reader, takt_server *server, takt_error *error) {
     reader->server = server;
-    takt_mutex_init(&reader->mutex);
-    takt_condition_init(&reader->has_work);
-    TAKT_TRY(takt_thread_start(&reader->thread, run_jobs, reader, error));
-    reader->has_thread = true;
-    return TAKT_OK;
+    server_thread_open(&reader->thread);
+    return server_thread_start(&reader->thread, run_jobs, reader, error);
 }
 
 void server_reader_stop(server_reader *reader) {
-    if (!reader->has_thread)
-        return;
-    takt_mutex_lock(&reader->mutex);
-    reader->is_stopping = true;
-    takt_condition_wake_all(&reader->has_work);
-    takt_mutex_unlock(&reader->mutex);
-    takt_thread_join(reader->thread);
+    server_thread_stop(&reader->thread);
 }
 
 void server_reader_close(server_reader *reader) {
-    if (!reader->server)
-        return;
     server_reader_collect(reader);
-    takt_condition_destroy(&reader->has_work);
-    takt_mutex_destroy(&reader->mutex);
+    server_thread_close(&reader->thread);
 }

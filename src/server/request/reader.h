@@ -4,20 +4,16 @@
 #ifndef TAKT_SERVER_REQUEST_READER_H
 #define TAKT_SERVER_REQUEST_READER_H
 
-#include "base/os.h"
 #include "server/request/body.h"
+#include "server/thread.h"
 
 typedef struct server_job server_job;
 
 typedef struct server_reader {
     takt_server *server; /* NULL until it is opened. */
-    takt_thread thread;
-    takt_mutex mutex;
-    takt_condition has_work;
+    server_thread thread;
     server_job *jobs; /* Oldest first. */
     uint64_t resumptions;
-    bool has_thread;
-    bool is_stopping;
 } server_reader;
 
 /* The most that a request takes while it is read: its text, its JSON and its call's arena. */
