@@ -77,7 +77,9 @@ add_executable(takt_cli
 
     serve/access.c
     serve/config.c
+    serve/files.c
     serve/instructions.c
+    serve/loader.c
     serve/models.c
     serve/prefixes.c
     serve/rungs.c

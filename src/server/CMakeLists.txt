@@ -9,6 +9,7 @@ file(CONFIGURE OUTPUT page_bytes.inc CONTENT "${page_bytes}\n")
 
 add_library(takt_server STATIC
     # The server as a whole.
+    plan.c
     search.c
     server.c
     thread.c
@@ -37,19 +38,21 @@ add_library(takt_server STATIC
 
     # The models that are served.
     models/change.c
+    models/install.c
     models/keeper.c
     models/roster.c
 
     # What the routes that generate text share.
     generation/conversation.c
+    generation/envelope.c
     generation/format.c
     generation/generation.c
+    generation/lines.c
     generation/messages.c
     generation/order.c
     generation/parts.c
     generation/reply.c
     generation/shadow.c
-    generation/transcript.c
 
     # Calls of tools.
     tools/splitter.c
@@ -58,10 +61,12 @@ add_library(takt_server STATIC
     tools/tools_format.c
 
     # Pictures and recordings.
+    media/base64.c
     media/decoder.c
     media/form.c
     media/media.c
     media/media_json.c
+    media/segments.c
     media/subtitles.c
     media/upload.c
 
@@ -78,12 +83,13 @@ add_library(takt_server STATIC
     routes/completions.c
     routes/embedder.c
     routes/embeddings.c
+    routes/health.c
+    routes/models.c
     routes/page.c
     routes/relay.c
     routes/responses.c
     routes/responses_reply.c
     routes/routes.c
-    routes/status.c
     routes/tasks.c
     routes/tokenize.c
     routes/transcriptions.c

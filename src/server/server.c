@@ -9,74 +9,15 @@
 
 #include "server/http/pool.h"
 #include "server/http/sockets.h"
+#include "server/plan.h"
 #include "server/request/readiness.h"
 #include "server/state.h"
 
 enum {
-    /* Pages of libevent, libcrypto and this folder, and the stacks of its threads. */
-    CODE_BYTES = 3584 * 1024,
-    TLS_CODE_BYTES = 2048 * 1024,
-    /* What each connection adds to the pool's limit, so that it is there when bodies take the rest.
-     */
-    CONNECTION_BYTES = 4 * 1024,
-    TLS_CONNECTION_BYTES = 32 * 1024,
-    /* libevent's allocations are never refused, so the pool can pass its limit: by one read that
-     * is all tiny headers, and by a refusal for each connection. */
-    OVERRUN_BYTES = 1024 * 1024,
-    REFUSAL_BYTES = 8 * 1024,
-
     CALLBACKS_BETWEEN_POLLS = 16,
     FAREWELL_MS = 20,
     STEP_POLL_MS = 5,
 };
-
-/* ---- Options ---- */
-
-takt_status server_check_sizes(const server_options *options, takt_error *error) {
-    if (options->body_bytes > SERVER_MAX_BODY_BYTES)
-        return takt_fail(error, TAKT_ERR_ARGUMENT, "--max-body can be at most %zu MiB",
-                         takt_mib(SERVER_MAX_BODY_BYTES));
-    if (options->upload_bytes > SERVER_MAX_BODY_BYTES - options->body_bytes)
-        return takt_fail(error, TAKT_ERR_ARGUMENT,
-                         "--max-upload and --max-body can be at most %zu MiB together",
-                         takt_mib(SERVER_MAX_BODY_BYTES));
-    const size_t least_bytes = TAKT_MIB + 2 * options->body_bytes;
-    if (options->buffer_bytes < least_bytes)
-        return takt_fail(error, TAKT_ERR_ARGUMENT,
-                         "--buffers must be at least %zu bytes: 1 MiB and twice --max-body",
-                         least_bytes);
-    return TAKT_OK;
-}
-
-static size_t pool_limit_bytes(const server_options *options) {
-    const size_t each_bytes = options->tls_certificate ? TLS_CONNECTION_BYTES : CONNECTION_BYTES;
-    return options->buffer_bytes + server_listener_capacity(options) * each_bytes +
-           remote_tls_bytes(&options->remote);
-}
-
-static size_t logged_body_bytes(const server_options *options) {
-    return options->logs_prompts ? options->body_bytes : 0;
-}
-
-size_t server_planned_bytes(const server_options *options) {
-    const size_t connections = server_listener_capacity(options);
-    const size_t code_bytes = CODE_BYTES + (options->tls_certificate ? TLS_CODE_BYTES : 0);
-    const size_t state_bytes = sizeof(takt_server) + connections * sizeof(server_connection) +
-                               SERVER_MAX_MODELS * sizeof(server_model);
-    /* An upload is in the pool as it arrives, and then in one piece. */
-    const size_t upload_bytes = server_upload_room_bytes(options);
-    const size_t pool_bytes =
-        pool_limit_bytes(options) + upload_bytes + OVERRUN_BYTES + connections * REFUSAL_BYTES;
-    const size_t hole_bytes = pool_bytes / 8; /* That malloc leaves between its blocks. */
-    const size_t reader_bytes = (options->task_count > 0 ? 2 : 1) * server_reader_bytes(options);
-    /* What OpenSSL allocates for the remote client is in the pool. */
-    const size_t remote_bytes =
-        remote_planned_bytes(&options->remote) - remote_tls_bytes(&options->remote);
-    const size_t log_bytes = server_log_bytes(logged_body_bytes(options)) +
-                             (options->audit_path ? server_log_bytes(0) : 0);
-    return code_bytes + state_bytes + pool_bytes + hole_bytes + reader_bytes + remote_bytes +
-           log_bytes + upload_bytes;
-}
 
 /* ---- Threads ---- */
 
@@ -157,20 +98,6 @@ static takt_status open_events(takt_server *server, takt_error *error) {
 
 /* ---- Starting and stopping ---- */
 
-void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name) {
-    takt_error line;
-    const size_t size = takt_min(name.size, SERVER_NAME_BYTES - 1);
-    takt_error_set(&line, TAKT_OK, "%.*s", (int)size, size > 0 ? name.bytes : "");
-    memcpy(kept, line.message, size);
-    kept[size] = '\0';
-}
-
-bool server_is_name(takt_text name) {
-    char kept[SERVER_NAME_BYTES];
-    server_keep_name(kept, name);
-    return name.size > 0 && takt_text_is(name, kept);
-}
-
 /* All that works on requests beside the loop. */
 static takt_status open_helpers(takt_server *server, takt_error *error) {
     const server_options *options = server->options;
@@ -192,8 +119,8 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     *out = NULL;
     TAKT_TRY(server_check_sizes(options, error));
     TAKT_TRY(server_check_access(options, error));
-    TAKT_TRY(
-        server_pool_install(pool_limit_bytes(options), server_upload_room_bytes(options), error));
+    TAKT_TRY(server_pool_install(server_pool_limit_bytes(options),
+                                 server_upload_room_bytes(options), error));
     takt_server *server = calloc(1, sizeof *server);
     if (!server)
         return takt_fail(error, TAKT_ERR_SYSTEM, "out of memory");
@@ -208,7 +135,7 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
     TAKT_TRY(open_helpers(server, error));
     TAKT_TRY(server_guard_init(&server->guard, options, error));
     TAKT_TRY(server_page_init(&server->page, error));
-    TAKT_TRY(server_log_open(stdout, logged_body_bytes(options), &server->log, error));
+    TAKT_TRY(server_log_open(stdout, server_logged_body_bytes(options), &server->log, error));
     TAKT_TRY(server_audit_open(&server->audit, options->audit_path, error));
     TAKT_TRY(open_events(server, error));
     TAKT_TRY(server_listener_open(server, error));

@@ -64,7 +64,4 @@ struct takt_server {
     server_shadow *shadows; /* Those whose real request is over. */
 };
 
-/* A name goes into JSON and labels, and this makes it as safe to print as errors are. */
-void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name);
-
 #endif

@@ -1,4 +1,4 @@
-/* The language models of a server: those that it starts with, and how any is loaded. */
+/* The models that a server starts with, from its command line. */
 #ifndef TAKT_CLI_SERVE_MODELS_H
 #define TAKT_CLI_SERVE_MODELS_H
 
@@ -12,7 +12,5 @@ takt_status cli_find_speech_model(cli_serving *serving, takt_error *error);
 
 /* Finds the models that --model adds, which may pull them. */
 takt_status cli_find_further_models(cli_serving *serving, takt_error *error);
-
-server_loader cli_loader_of(cli_serving *serving);
 
 #endif

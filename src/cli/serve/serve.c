@@ -7,7 +7,6 @@
 #include "cli/serve/access.h"
 #include "cli/serve/serving.h"
 #include "cli/serve/supervisor.h"
-#include "server/models/roster.h"
 
 /* The drain ends before the 30 seconds that managers commonly allow. */
 enum { DEFAULT_WATCHDOG_MS = 30000, DEFAULT_DRAIN_MS = 25000 };

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/format.h"
 #include "cli/generation.h"
+#include "cli/serve/loader.h"
 #include "cli/serve/models.h"
 
 enum {

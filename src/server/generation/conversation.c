@@ -1,7 +1,7 @@
 #include "server/generation/conversation.h"
 
 #include "base/limits.h"
-#include "server/generation/transcript.h"
+#include "server/generation/lines.h"
 
 static bool has_role(const takt_message *message, const char *role) {
     return strcmp(message->role, role) == 0;
@@ -30,6 +30,17 @@ static void put_thinking(server_writer *members, const server_conversation *conv
     }
 }
 
+static void put_tools(server_writer *out, const server_tools *tools) {
+    server_put(out, "\"tools\":[");
+    for (size_t i = 0; i < tools->count; i++) {
+        server_put(out, i > 0 ? "," : "");
+        server_put(out, "{\"type\":\"function\",\"function\":{");
+        server_put_function(out, &tools->items[i], JSON_COMPACT);
+        server_put(out, "}}");
+    }
+    server_put(out, "]");
+}
+
 static bool set_variables(server_call *call, server_order *order) {
     server_conversation *conversation = &order->conversation;
     const bool offers_tools = order->tools.mode != SERVER_TOOLS_NONE;
@@ -39,7 +50,7 @@ static bool set_variables(server_call *call, server_order *order) {
 
     server_writer members = {0};
     if (offers_tools && call->served->tool_syntax.origin == SERVER_SYNTAX_TEMPLATE)
-        server_put_tools_variable(&members, &order->tools);
+        put_tools(&members, &order->tools);
     put_thinking(&members, conversation);
     if (json_object_size(conversation->variables) > 0) {
         server_put_comma(&members);
@@ -163,7 +174,7 @@ static bool set_pictures(server_call *call, server_order *order) {
 
 bool server_conversation_finish(server_call *call, server_order *order) {
     server_conversation *conversation = &order->conversation;
-    if (!await_media(call, order) || !server_transcribe(call, order))
+    if (!await_media(call, order) || !server_write_lines(call, order))
         return false;
     conversation->chat.messages = conversation->lines;
     conversation->chat.message_count = conversation->line_count;

@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-#include "server/media/media_json.h"
+#include "server/media/base64.h"
+#include "server/media/segments.h"
 
 #define IN_PART(member) offsetof(server_part, member)
 

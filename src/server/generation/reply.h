@@ -24,21 +24,4 @@ void server_put_report(server_generation *generation, const server_choice *choic
 /* Members for the log, each after a comma. */
 void server_note_outcome(server_writer *notes, const server_generation *generation);
 
-/* ---- Replies that are a list of choices ---- */
-
-typedef struct server_envelope {
-    const char *id_prefix;
-    const char *object;
-    const char *chunk_object;
-    /* A choice's own members, each after a comma. It empties the choice's parts. */
-    void (*put_choice)(server_generation *generation, server_choice *choice);
-} server_envelope;
-
-/* Streams what the choice's parts hold. Its last chunk has the reason and the report. */
-void server_put_chunk(server_generation *generation, const server_envelope *envelope,
-                      server_choice *choice, bool is_last);
-/* The whole body, or the end of the stream. */
-void server_put_ending(server_generation *generation, const server_envelope *envelope);
-void server_put_fault_chunk(server_generation *generation, const server_fault *fault);
-
 #endif

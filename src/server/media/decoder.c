@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "base/limits.h"
-#include "server/media/media_json.h"
+#include "server/media/base64.h"
+#include "server/media/segments.h"
 #include "server/state.h"
 
 /* Neither a deadline nor room that comes free is news, so work that waits looks again. */

@@ -93,10 +93,4 @@ server_attachment *server_claim(server_call *call, const json_t *value, server_i
 bool server_await_media(server_call *call, const takt_transcription_options *hearing,
                         uint32_t deadline_ms);
 
-void server_put_segment(server_writer *segments, const takt_segment *segment);
-/* Takes the first from what was so written. Its text has no NUL. False at the end. */
-bool server_take_segment(takt_text *segments, takt_segment *segment);
-/* The text of them all, with no space around it, in the call's arena. */
-bool server_join_segments(server_call *call, takt_text segments, takt_text *text);
-
 #endif

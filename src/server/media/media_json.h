@@ -8,11 +8,4 @@
  * parser. It stops writing once the JSON is longer than `most_bytes`. */
 bool server_lift_from_json(server_lifting *lifting, size_t most_bytes, server_fault *fault);
 
-/* Leaves an attachment that starts as a data URL in base64 with only its data. False if it is none.
- */
-bool server_strip_data_url(server_attachment *attachment);
-
-/* Turns an attachment into its file, in place. False if it is not base64. */
-bool server_decode_base64(server_attachment *attachment);
-
 #endif

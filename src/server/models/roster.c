@@ -23,6 +23,22 @@ uint64_t server_model_bytes(const takt_plan *plan) {
     return plan->total_bytes - plan->runtime_bytes - plan->host_bytes;
 }
 
+/* ---- Names ---- */
+
+void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name) {
+    takt_error line;
+    const size_t size = takt_min(name.size, SERVER_NAME_BYTES - 1);
+    takt_error_set(&line, TAKT_OK, "%.*s", (int)size, size > 0 ? name.bytes : "");
+    memcpy(kept, line.message, size);
+    kept[size] = '\0';
+}
+
+bool server_is_name(takt_text name) {
+    char kept[SERVER_NAME_BYTES];
+    server_keep_name(kept, name);
+    return name.size > 0 && takt_text_is(name, kept);
+}
+
 /* ---- Looking ---- */
 
 server_slot *server_roster_find(server_roster *roster, takt_text name) {

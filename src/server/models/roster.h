@@ -73,6 +73,9 @@ void server_roster_open(server_roster *roster);
 /* Unloads every model. None is held. */
 void server_roster_close(server_roster *roster);
 
+/* A name goes into JSON and labels, and this makes it as safe to print as errors are. */
+void server_keep_name(char kept[SERVER_NAME_BYTES], takt_text name);
+
 server_model *server_model_hold(server_model *served);
 /* Does nothing to NULL. */
 void server_model_release(server_model *served);

@@ -1,6 +1,6 @@
 /* POST /v1/chat/completions */
 #include "server/generation/conversation.h"
-#include "server/generation/reply.h"
+#include "server/generation/envelope.h"
 #include "server/request/choosing.h"
 #include "server/routes/relay.h"
 #include "server/routes/routes.h"

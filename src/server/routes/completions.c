@@ -1,6 +1,6 @@
 /* POST /v1/completions */
 #include "base/limits.h"
-#include "server/generation/reply.h"
+#include "server/generation/envelope.h"
 #include "server/request/choosing.h"
 #include "server/routes/routes.h"
 

@@ -1,4 +1,5 @@
 /* POST /v1/audio/transcriptions and /v1/audio/translations */
+#include "server/media/segments.h"
 #include "server/media/subtitles.h"
 #include "server/request/choosing.h"
 #include "server/request/fields.h"

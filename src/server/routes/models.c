@@ -1,8 +1,7 @@
-/* The routes that say what is served, and whether it is. */
+/* GET /v1/models and /v1/models/NAME */
 #include <inttypes.h>
 
 #include "server/http/pool.h"
-#include "server/request/readiness.h"
 #include "server/routes/routes.h"
 #include "server/state.h"
 
@@ -96,19 +95,4 @@ bool server_answer_model(server_call *call) {
         return server_fail_no_model(&call->fault);
     server_send_json(call->exchange, &body);
     return true;
-}
-
-static bool send_status(server_call *call, const char *status) {
-    server_writer body = {.is_vital = true};
-    server_put_format(&body, "{\"status\":\"%s\"}", status);
-    server_send_json(call->exchange, &body);
-    return true;
-}
-
-bool server_answer_health(server_call *call) {
-    return server_check_engine(call->exchange->server, &call->fault) && send_status(call, "ok");
-}
-
-bool server_answer_ready(server_call *call) {
-    return server_check_ready(call->exchange->server, &call->fault) && send_status(call, "ready");
 }

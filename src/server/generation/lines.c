@@ -1,4 +1,4 @@
-#include "server/generation/transcript.h"
+#include "server/generation/lines.h"
 
 #include <float.h>
 
@@ -10,17 +10,6 @@ static void add_line(server_conversation *conversation, takt_message line, bool 
 }
 
 /* ---- For a template that knows tools ---- */
-
-void server_put_tools_variable(server_writer *out, const server_tools *tools) {
-    server_put(out, "\"tools\":[");
-    for (size_t i = 0; i < tools->count; i++) {
-        server_put(out, i > 0 ? "," : "");
-        server_put(out, "{\"type\":\"function\",\"function\":{");
-        server_put_function(out, &tools->items[i], JSON_COMPACT);
-        server_put(out, "}}");
-    }
-    server_put(out, "]");
-}
 
 static void put_member(server_writer *members, const char *name, takt_text text) {
     if (!text.bytes)
@@ -172,7 +161,7 @@ static bool is_instruction(const server_message *message) {
     return strcmp(message->role, "system") == 0 || strcmp(message->role, "developer") == 0;
 }
 
-bool server_transcribe(server_call *call, server_order *order) {
+bool server_write_lines(server_call *call, server_order *order) {
     server_conversation *conversation = &order->conversation;
     const bool offers_tools = order->tools.mode != SERVER_TOOLS_NONE;
     if (offers_tools && !server_check_tool_syntax(call, "tools"))
