@@ -6,7 +6,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
-from serving import Server, wait_until
+from serving import COMPLETIONS, Server, wait_until
 from toy_model import END, write_scripted_model
 
 pytestmark = pytest.mark.full_speed
@@ -62,3 +62,16 @@ def test_the_page_chats_and_charts_behind_a_key(tmp_path):
         complaints = [entry["message"] for entry in browser.get_log("browser")]
         assert [message for message in complaints if "401" not in message] == []
         assert "default-src 'none'" in server.get("/").headers["Content-Security-Policy"]
+
+
+def test_the_page_does_not_call_a_hung_server_ready(toy_folder, stall):
+    with (
+        Server(toy_folder, "--watchdog-ms", 300, env=stall.env) as server,
+        open_browser() as browser,
+    ):
+        browser.get(server.url)
+        state = browser.find_element(By.ID, "state")
+        wait_until(lambda: state.text == "ready")
+        with stall, server.send(COMPLETIONS, prompt="Hi"):
+            wait_until(lambda: state.text == "not ready")
+        wait_until(lambda: state.text == "ready")
