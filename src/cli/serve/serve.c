@@ -29,7 +29,7 @@ static const cli_option ageing_option = {
 /* ---- Options ---- */
 
 static takt_status check_names(const server_options *server, takt_error *error) {
-    for (size_t i = 1; i < server->model_count; i++) {
+    for (size_t i = 0; i < server->model_count; i++) {
         const takt_text name = server->model_names[i];
         bool is_taken = server->encoder && takt_text_equal(name, server->encoder_name);
         for (size_t earlier = 0; earlier < i; earlier++)
