@@ -11,6 +11,7 @@ from administration import ADMIN, ASK, AdministeredServer, Load
 from served_tasks import ALARMS, CLASSIFY, EMBEDDINGS, task_options
 from serving import COMPLETIONS, Server, error_of, events_of, only, reply_on, wait_until
 from support import refusal, takt_json
+from toy_model import END
 
 SMALL = ["--context", 512]
 
@@ -302,6 +303,22 @@ def test_a_shadow_is_compared_and_never_seen(pair, toys):
     agreement = len(os.path.commonprefix(texts)) / max(map(len, texts))
     assert pair.metrics()["takt_shadow_agreement_total:next"] == pytest.approx(1 + agreement)
     pair.change("shadow", percent=0)
+
+
+def test_a_shadow_gets_the_very_tokens_that_were_sent(toys):
+    path = toys[0].path
+    with AdministeredServer(path, "--model", f"twin={path}", *SMALL) as server:
+        server.change("shadow", to="twin", percent=100)
+        # Their text would be tokenized otherwise, and an echo spells it out.
+        tokens = server.answer("/tokenize", content=f"a{END}", parse_special=True)["tokens"]
+        server.says(prompt=tokens, echo=True)
+
+        def compared():
+            metrics = server.metrics()
+            outcomes = ("same", "different", "skipped")
+            return [each for each in outcomes if metrics[f"takt_shadow_answers_total:twin:{each}"]]
+
+        assert wait_until(compared) == ["same"]
 
 
 # ---- Who may, and the audit log ----

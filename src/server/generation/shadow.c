@@ -39,8 +39,8 @@ static bool write_calls_alike(const server_tool_syntax *a, const server_tool_syn
 static bool means_the_same(const server_call *call, const server_order *order) {
     if (order->options.picture_count > 0)
         return false;
-    const bool has_token_ids = order->options.logit_bias_count > 0 ||
-                               (order->prompt_count > 0 && !order->prompts[0].text.bytes);
+    const bool has_token_ids =
+        order->options.logit_bias_count > 0 || order->prompts[0].came_as_tokens;
     if (has_token_ids && takt_model_get_info(call->served->model)->vocabulary_tokens !=
                              takt_model_get_info(call->shadow->model)->vocabulary_tokens)
         return false;
@@ -57,7 +57,7 @@ static takt_request *submit(const server_call *call, const server_order *order,
     options.priority = -TAKT_MAX_PRIORITY;
     options.deadline_ms = TAKT_UNLIMITED;
     options.score_from = TAKT_UNLIMITED;
-    if (!options.chat && order->prompts[0].text.bytes) {
+    if (!options.chat && !order->prompts[0].came_as_tokens) {
         options.prompt = order->prompts[0].text;
         options.tokens = NULL;
         options.token_count = 0;

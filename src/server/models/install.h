@@ -1,5 +1,4 @@
-/* Brings a model into service. If that fails, the slot serves what it did, or says why it cannot.
- */
+/* Brings a model into service. If that fails, the slot keeps its old one, or says why not. */
 #ifndef TAKT_SERVER_MODELS_INSTALL_H
 #define TAKT_SERVER_MODELS_INSTALL_H
 

@@ -40,8 +40,8 @@ struct server_field {
 
 /* Our own two, which every route that makes a model work has. */
 #define SERVER_PRIORITY_FIELD(offset)                                                              \
-    {"priority", server_read_integer, offset, -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY}
-#define SERVER_DEADLINE_FIELD(offset) {"deadline_ms", server_read_count, offset, 0, INT32_MAX}
+    {"priority", server_read_integer, (offset), -TAKT_MAX_PRIORITY, TAKT_MAX_PRIORITY}
+#define SERVER_DEADLINE_FIELD(offset) {"deadline_ms", server_read_count, (offset), 0, INT32_MAX}
 
 /* A flag whose absence means something. */
 typedef enum server_switch { SERVER_UNSET, SERVER_OFF, SERVER_ON } server_switch;

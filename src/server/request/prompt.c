@@ -5,6 +5,7 @@
 bool server_read_token_ids(server_call *call, json_t *list, server_prompt *prompt) {
     const uint32_t vocabulary = takt_model_get_info(call->served->model)->vocabulary_tokens;
     const server_field id = {.most = vocabulary - 1};
+    prompt->came_as_tokens = true;
     prompt->token_count = json_array_size(list);
     prompt->tokens = server_take(call, prompt->token_count, sizeof(takt_token));
     return prompt->tokens && server_read_items(call, &id, list, server_read_integer, prompt->tokens,

@@ -5,9 +5,10 @@
 #include "server/request/call.h"
 
 typedef struct server_prompt {
-    takt_text text; /* No bytes, if the client sent tokens. */
+    takt_text text; /* If the client sent tokens, no bytes until an echo spells them. */
     takt_token *tokens;
     size_t token_count;
+    bool came_as_tokens;
 } server_prompt;
 
 /* Reads a list of the ids that the call's model has. */

@@ -203,7 +203,7 @@ bool server_answer_completions(server_call *call) {
     if (order.echoes && order.options.logprobs)
         order.options.score_from = 1;
     for (size_t i = 0; order.echoes && i < order.prompt_count; i++)
-        if (!order.prompts[i].text.bytes && !spell(call, &order.prompts[i]))
+        if (order.prompts[i].came_as_tokens && !spell(call, &order.prompts[i]))
             return false;
     return server_generate(call, &order, &dialect);
 }
