@@ -34,21 +34,20 @@ def serving(mock, *options):
 
 
 @pytest.fixture(scope="module")
-def pair(tasks):
-    mock = MockRemote()
-    with serving(mock, *tasks, *NO_BREAKER, "--api-key", "local") as server:
+def endpoint():
+    return MockRemote()
+
+
+@pytest.fixture(scope="module")
+def served(endpoint, tasks):
+    with serving(endpoint, *tasks, *NO_BREAKER, "--api-key", "local") as server:
         server.key = "local"
-        yield server, mock
+        yield server
 
 
 @pytest.fixture
-def served(pair):
-    return pair[0]
-
-
-@pytest.fixture
-def mock(pair):
-    return pair[1].afresh('{"label": "Overheating"}')
+def mock(endpoint, served):
+    return endpoint.afresh('{"label": "Overheating"}')
 
 
 def classify(server, text="drip", **body):

@@ -3,6 +3,7 @@
 import openai
 import pytest
 import requests
+from served_text import cached_tokens
 from serving import CHAT, COMPLETIONS, Server, error_of, make_certificate, said, wait_until
 from support import refusal
 
@@ -59,8 +60,7 @@ def test_the_client_sends_its_key(guarded):
 def test_keys_share_no_cache(guarded):
     def reuse(key):
         reply = guarded.answer(COMPLETIONS, bearer(key), prompt="a" * 200, max_tokens=2)
-        cached = reply["usage"]["prompt_tokens_details"]["cached_tokens"]
-        return cached > 0, reply["takt"]["reused_reply"]
+        return cached_tokens(reply) > 0, reply["takt"]["reused_reply"]
 
     assert reuse("first-secret") == (False, False)
     assert reuse("second-secret") == (False, False)

@@ -3,6 +3,7 @@
 import numpy as np
 import openai
 import pytest
+from served_text import prompt_of
 from serving import CHAT, COMPLETIONS, RESPONSES, Server, error_of, only, said
 from support import takt_json
 from toy_model import END, START, TOKENIZER, write_scripted_model
@@ -27,11 +28,6 @@ def scripted(tmp_path_factory):
     model = write_scripted_model(folder, SCRIPTS, ["<think>", "</think>", ".\n"])
     with Server(model, "--context", 512) as running:
         yield running
-
-
-def prompt_of(server, messages, **fields):
-    tokens = server.answer("/tokenize", messages=messages, **fields)["tokens"]
-    return TOKENIZER.decode(tokens, skip_special_tokens=False)
 
 
 def joined(chunks, member):

@@ -5,8 +5,9 @@ import pytest
 import torch
 from onnx_models import probe
 from served_tasks import EMBEDDINGS, LOADING_BYTES
+from served_text import plan_of
 from serving import CHAT, Server, error_of, said, wait_until
-from support import refusal, takt_json
+from support import refusal
 from toy_model import TOKENIZER, WIDTH
 from transformers import AutoModel
 
@@ -138,7 +139,7 @@ def test_the_model_may_be_an_encoder(both, tiny_encoder, tiny_classifier):
 
 @pytest.mark.full_speed
 def test_the_plan_covers_the_encoder(tiny_encoder):
-    plan = takt_json("plan", tiny_encoder, "--serve", "--threads", 1)
+    plan = plan_of(tiny_encoder)
     assert plan["encoder_bytes"] > 0
     with Server(tiny_encoder, "--memory", plan["total_bytes"] + LOADING_BYTES) as server:
         embed(server, input=[TEXTS[0]] * 2048)

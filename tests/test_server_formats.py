@@ -10,8 +10,8 @@ from typing import Literal
 import pytest
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
+from served_text import budget_of
 from serving import CHAT, COMPLETIONS, MIB, RESPONSES, Server, error_of, said
-from support import takt_json
 from toy_model import END, token_of, write_scripted_model
 
 INVALID, UNSUPPORTED = "invalid_value", "unsupported_parameter"
@@ -340,7 +340,7 @@ def test_1000_sampled_replies_fit_their_schemas(server):
 
 @pytest.mark.full_speed
 def test_memory_is_flat_and_in_budget_over_distinct_schemas(toy_folder):
-    budget = takt_json("plan", toy_folder, "--serve", "--threads", 1)["total_bytes"]
+    budget = budget_of(toy_folder)
     chance = random.Random(6)
     resident = []
     with Server(toy_folder, "--memory", budget) as server:

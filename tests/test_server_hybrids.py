@@ -7,8 +7,8 @@ import pytest
 from administration import AdministeredServer
 from oracle import edit_json, make_model, save_model
 from served_tasks import ALARMS, CLASSIFY, task_options
+from served_text import cached_tokens, plan_of
 from serving import CHAT, COMPLETIONS, Server, said
-from support import takt_json
 from toy_model import TEMPLATE, token_of
 
 ASK = {"max_tokens": 8, "temperature": 0, "ignore_eos": True}
@@ -23,14 +23,6 @@ def hybrid(request, tmp_path_factory):
     )
     edit_json(folder / "tokenizer_config.json", chat_template=demand + TEMPLATE)
     return folder
-
-
-def cached_tokens(reply):
-    return reply["usage"]["prompt_tokens_details"]["cached_tokens"]
-
-
-def plan_of(model, *options):
-    return takt_json("plan", model, "--serve", "--threads", 1, *options)
 
 
 def test_a_saved_prefix_is_extended_after_a_restart(hybrid, tmp_path):

@@ -8,6 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from served_text import budget_of
 from serving import (
     CHAT,
     COMPLETIONS,
@@ -19,7 +20,6 @@ from serving import (
     request_bytes,
     said,
 )
-from support import takt_json
 
 pytestmark = pytest.mark.full_speed
 MAX_BODY = 256 * 1024
@@ -28,7 +28,7 @@ MAX_BODY = 256 * 1024
 def at_its_plan(model, *options, **settings):
     """A server with not a byte more than `takt plan` asks for, and that budget."""
     plan_options = options[: options.index("--tls-key")] if "--tls-key" in options else options
-    budget = takt_json("plan", model, "--serve", "--threads", 1, *plan_options)["total_bytes"]
+    budget = budget_of(model, *plan_options)
     return Server(model, *options, "--memory", budget, **settings), budget
 
 

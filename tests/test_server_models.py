@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from administration import ADMIN, ASK, AdministeredServer, Load
 from served_tasks import ALARMS, CLASSIFY, EMBEDDINGS, task_options
+from served_text import budget_of
 from serving import COMPLETIONS, Server, error_of, events_of, only, reply_on, wait_until
 from support import refusal, takt_json
 from toy_model import END
@@ -21,10 +22,6 @@ def pair(toys):
     """The second toy is named "next". Tests leave the server as they found it."""
     with AdministeredServer(toys[0].path, "--model", f"next={toys[1].path}", *SMALL) as server:
         yield server
-
-
-def budget_of(model, *options):
-    return takt_json("plan", model, "--serve", "--threads", 1, *options)["total_bytes"]
 
 
 def tight_server(model, *options, serving=()):

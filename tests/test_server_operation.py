@@ -10,18 +10,11 @@ import time
 import psutil
 import pytest
 from served_tasks import ALARMS, CLASSIFY, task_options
-from serving import (
-    CHAT,
-    COMPLETIONS,
-    Server,
-    error_of,
-    said,
-    wait_until,
-)
+from served_text import cached_tokens, plan_of
+from serving import CHAT, COMPLETIONS, Server, error_of, said, wait_until
 from support import BUILD, ROOT, refusal, run, takt_json
 
 CONFIG = ROOT / "tests/fixtures/serve-0.1.0.json"
-BULKY = {"prompt": "Hi", "max_tokens": 4000, "ignore_eos": True, "logprobs": 20, "stream": True}
 
 
 # ---- Starting and stopping ----
@@ -46,7 +39,7 @@ def test_a_port_in_use(server, toy_folder):
 
 
 def test_the_plan_is_printed_and_can_be_had_beforehand(server, toy_folder):
-    plan = takt_json("plan", toy_folder, "--serve", "--threads", 1)
+    plan = plan_of(toy_folder)
     assert (plan["streams"], plan["kv_tokens"]) == (8, 2 * 4096)
     assert "for 8 streams of 4096 tokens, in a pool of 8192" in server.notes()
     assert plan["kv_bytes"] == server.metrics()["takt_memory_bytes:kv"]
@@ -137,8 +130,8 @@ def test_the_config_of_0_1_0(toy_folder):
         server.key = "spare-secret"
         for instruction in (first, second):
             messages = [{"role": "system", "content": instruction}, *said("Hi")]
-            usage = server.answer(CHAT, messages=messages, max_tokens=1)["usage"]
-            assert usage["prompt_tokens_details"]["cached_tokens"] > len(instruction)
+            reply = server.answer(CHAT, messages=messages, max_tokens=1)
+            assert cached_tokens(reply) > len(instruction)
 
 
 def test_a_config_as_windows_saves_it(toy_folder, tmp_path):
@@ -191,7 +184,7 @@ def test_metrics_count_what_clients_did_and_not_the_warm_up(toy_folder):
         "takt_refusals_total:invalid_value": 1,
         "takt_answers_total:max_tokens": 2,
         "takt_prompt_tokens_total": 400,
-        "takt_cached_tokens_total": replies[1]["usage"]["prompt_tokens_details"]["cached_tokens"],
+        "takt_cached_tokens_total": cached_tokens(replies[1]),
         "takt_generated_tokens_total": 20,
         "takt_queue_seconds_count": 2,
         "takt_first_token_seconds_bucket:+Inf": 2,

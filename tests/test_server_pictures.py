@@ -16,8 +16,8 @@ from mock_remote import MockRemote
 from PIL import Image
 from served_media import data_url, shown, written
 from served_tasks import NO_PROXY
+from served_text import budget_of, cached_tokens
 from serving import CHAT, MIB, RESPONSES, Server, error_of, request_bytes, said, wait_until
-from support import takt_json
 
 RED, BLUE = picture_bytes("red"), picture_bytes("blue")
 QUESTION = written("What colour is it?")
@@ -37,10 +37,6 @@ def ask(server, *parts, **body):
 
 def logprobs_of(reply, choice=0):
     return reply["choices"][choice]["logprobs"]["content"]
-
-
-def cached_tokens(reply):
-    return reply["usage"]["prompt_tokens_details"]["cached_tokens"]
 
 
 def refusal_of(server, *parts, status=400, **body):
@@ -350,7 +346,7 @@ def test_500_pictures_under_1_gib(picture_model):
 @pytest.mark.full_speed
 def test_the_budget_holds_when_every_client_sends_a_large_photo(picture_model):
     options = ["--context", 256, "--media-memory", "48MiB"]
-    budget = takt_json("plan", picture_model, "--serve", "--threads", 1, *options)["total_bytes"]
+    budget = budget_of(picture_model, *options)
     sides = [2500, 2500, 1200, 1200, 600]
     bodies = [json.dumps({"messages": said([shown(noisy(n, n))])} | ASK) for n in sides]
     assert len(bodies[0]) > 25_000_000

@@ -10,6 +10,7 @@ import time
 import pytest
 from administration import ASK
 from served_tasks import ALARMS, CLASSIFY, task_options
+from served_text import cached_tokens
 from serving import CHAT, COMPLETIONS, Server, error_of, events_of, reply_on, said, wait_until
 
 LONG = ASK | {"prompt": "Pump 7 is hot. " * 20}
@@ -110,7 +111,7 @@ def test_ctrl_c_or_the_end_of_the_drain_ends_open_requests(slow_toy, number, dra
 
 def cached_and_text(server, path=COMPLETIONS, **request):
     reply = server.answer(path, **request or LONG)
-    return reply["usage"]["prompt_tokens_details"]["cached_tokens"], reply["choices"][0]
+    return cached_tokens(reply), reply["choices"][0]
 
 
 def test_after_a_kill_each_key_finds_its_own_prefixes(toy_folder, tmp_path):

@@ -17,24 +17,22 @@ ALWAYS = ["--remote-chat=overload", "--remote-chat=deadline", "--remote-chat=con
 
 
 @pytest.fixture(scope="module")
-def pair(toy_folder):
+def endpoint():
+    with MockRemote() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def served(toy_folder, endpoint):
     options = ["--context", 512, "--remote-chat", "context", "--remote-failures", 1000]
     options += ["--api-key", "local", "--remote-calls", 2]
-    with (
-        MockRemote() as mock,
-        Server(toy_folder, *mock.options(), *options, key="local", env=NO_PROXY) as server,
-    ):
-        yield server, mock
+    with Server(toy_folder, *endpoint.options(), *options, key="local", env=NO_PROXY) as server:
+        yield server
 
 
 @pytest.fixture
-def served(pair):
-    return pair[0]
-
-
-@pytest.fixture
-def mock(pair):
-    return pair[1].afresh("From afar.")
+def mock(endpoint):
+    return endpoint.afresh("From afar.")
 
 
 def report(reason, *left_out):

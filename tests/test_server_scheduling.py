@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from served_text import cached_tokens
 from serving import CHAT, COMPLETIONS, Server, error_of, events_of, reply_on, said, wait_until
 
 # So much text that no socket holds it: unread, this request stays open.
@@ -28,10 +29,6 @@ def slow(slow_server):
 
 def logprobs_of(chunks):
     return [top for chunk in chunks for top in chunk["choices"][0]["logprobs"]["top_logprobs"]]
-
-
-def cached_tokens(reply):
-    return reply["usage"]["prompt_tokens_details"]["cached_tokens"]
 
 
 def wait_until_running(server):

@@ -13,16 +13,8 @@ from administration import AdministeredServer
 from huggingface_hub import snapshot_download
 from served_media import TRANSCRIPTIONS, TRANSLATIONS, form_of, form_part, spoken, written
 from served_tasks import ALARMS, CLASSIFY, EMBEDDINGS, task_options
-from serving import (
-    CHAT,
-    COMPLETIONS,
-    MIB,
-    RESPONSES,
-    Server,
-    error_of,
-    said,
-    wait_until,
-)
+from served_text import budget_of
+from serving import CHAT, COMPLETIONS, MIB, RESPONSES, Server, error_of, said, wait_until
 from sounds import RATE, silence, speech
 from support import refusal, run, shared_file, takt, takt_json
 from tokenizers import Tokenizer
@@ -365,7 +357,7 @@ def test_it_is_swapped_only_for_its_kind(hearing, speech_model, toy_folder):
 
 def test_alone_it_keeps_to_its_plan_and_leaves_tasks_their_rules(speech_model, jfk, tmp_path):
     options = ["--speech", speech_model, *task_options(tmp_path, ALARMS)]
-    budget = takt_json("plan", "--serve", "--threads", 1, *options)["total_bytes"]
+    budget = budget_of(*options)
     with Server(None, *options, "--memory", budget) as server:
         assert "country" in send(server, jfk.read_bytes(), model="whisper-1").json()["text"]
         assert server.answer(CLASSIFY, input="a drip")["rung"] == "rules"

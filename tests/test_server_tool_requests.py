@@ -20,15 +20,11 @@ from calling import (
     template_with,
     write_calling_model,
 )
+from served_text import prompt_of
 from serving import CHAT, RESPONSES, Server, error_of, said
 from toy_model import END, TOKENIZER, TURN
 
 UNSUPPORTED = "unsupported_parameter"
-
-
-def prompt_of(server, messages, **fields):
-    tokens = server.answer("/tokenize", messages=messages, **fields)["tokens"]
-    return TOKENIZER.decode(tokens, skip_special_tokens=False)
 
 
 # ---- Prompts ----
