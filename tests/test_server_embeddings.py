@@ -127,7 +127,7 @@ def test_the_encoder_answers_unless_the_language_model_is_named(both, tiny_encod
 
 def test_the_main_model_cannot_have_the_encoders_name(toy_folder, tiny_encoder):
     options = ["--port", 0, "--model-name", tiny_encoder.name, "--encoder", tiny_encoder]
-    assert "two models are named" in refusal("serve", toy_folder, *options, status=2)
+    assert "two models are named" in refusal("serve", toy_folder, *options, "--quiet", status=2)
 
 
 def test_the_model_may_be_an_encoder(both, tiny_encoder, tiny_classifier):
