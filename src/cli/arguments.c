@@ -52,9 +52,25 @@ static bool parse_real(const char *string, float *real) {
     return end != string && *end == '\0' && isfinite(*real);
 }
 
+static takt_status parse_word(cli_value *value, takt_error *error) {
+    const cli_word *word = value->option->words;
+    char others[128] = "";
+    while (strcmp(word->name, value->string) != 0) {
+        if (!word[1].name)
+            return cli_fail_usage(error, "--%s takes %s or %s, not '%s'", value->option->name,
+                                  others, word->name, value->string);
+        takt_append_name(others, sizeof others, word->name);
+        word++;
+    }
+    value->integer = word->meaning;
+    return TAKT_OK;
+}
+
 takt_status cli_value_parse(cli_value *value, takt_error *error) {
     const cli_option *option = value->option;
     const char *string = value->string;
+    if (option->kind == CLI_WORD)
+        return parse_word(value, error);
     if (option->kind == CLI_SIZE && !parse_size(string, &value->integer))
         return cli_fail_usage(error, "--%s takes a size such as 512MiB, 1.5G or 900MB, not '%s'",
                               option->name, string);

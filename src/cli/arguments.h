@@ -11,10 +11,16 @@ typedef enum cli_kind {
     CLI_PATH,       /* A string. In a config, it is relative to that file. */
     CLI_NAMED_PATH, /* NAME=PATH, with the path likewise. It may be a hub name. */
     CLI_SECRET,     /* A string. In a config, it may have a name to be known by. */
+    CLI_WORD,       /* One of `words`. Its integer is what that stands for. */
     CLI_INTEGER,    /* From `least` to `most`. */
     CLI_REAL,       /* Finite. Its range is for the library to judge. */
     CLI_SIZE        /* Bytes, with an optional unit. */
 } cli_kind;
+
+typedef struct cli_word {
+    const char *name;
+    uint32_t meaning;
+} cli_word;
 
 typedef struct cli_option {
     const char *name;       /* Without its dashes. */
@@ -23,8 +29,9 @@ typedef struct cli_option {
     cli_kind kind;
     uint64_t least;
     uint64_t most;
-    char letter;  /* The short form, if there is one. */
-    bool repeats; /* A config may give it a list. */
+    const cli_word *words; /* Ends with an empty one. */
+    char letter;           /* The short form, if there is one. */
+    bool repeats;          /* A config may give it a list. */
 } cli_option;
 
 /* One use of an option on the command line or in a config. */
@@ -87,7 +94,7 @@ bool cli_given(const cli_arguments *arguments, const cli_option *option);
 const char *cli_string(const cli_arguments *arguments, const cli_option *option,
                        const char *otherwise);
 uint64_t cli_integer(const cli_arguments *arguments, const cli_option *option, uint64_t otherwise);
-/* For an integer option whose `most` fits in 32 bits. */
+/* For a word, or an integer whose `most` fits in 32 bits. */
 uint32_t cli_count(const cli_arguments *arguments, const cli_option *option, uint32_t otherwise);
 float cli_real(const cli_arguments *arguments, const cli_option *option, float otherwise);
 

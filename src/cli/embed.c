@@ -19,8 +19,6 @@ typedef struct embedding {
     cli_batch batch;
     cli_session session;
     takt_encoder *encoder; /* In place of the session's model. */
-    takt_pooling pooling;
-
     float values[MOST_DIMENSIONS];
     char spelling[MOST_DIMENSIONS * VALUE_BYTES];
 } embedding;
@@ -40,7 +38,7 @@ static takt_status start_row(void *user, cli_flight *flight, takt_error *error) 
     takt_request_options options;
     takt_request_options_init(&options, sizeof options, NULL);
     options.prompt = flight->row->text;
-    options.pooling = e->pooling;
+    options.pooling = cli_count(e->arguments, &cli_pooling_option, TAKT_POOLING_MODEL);
     takt_request *request = NULL;
     const takt_status status = takt_request_submit(e->session.model, &options, &request, error);
     flight->handle = request;
@@ -120,7 +118,6 @@ static takt_status load_decoder(embedding *e, uint32_t *dimensions, takt_error *
 static takt_status embed(embedding *e, takt_error *error) {
     static const takt_text name = {"embedding", sizeof "embedding" - 1};
     const cli_arguments *arguments = e->arguments;
-    TAKT_TRY(cli_read_pooling(arguments, &e->pooling, error));
     TAKT_TRY(cli_batch_open(&e->batch, arguments, CLI_LABELS_IGNORED, true, error));
     TAKT_TRY(cli_session_begin(&e->session, arguments, error));
     TAKT_TRY(

@@ -3,6 +3,14 @@
 #include "cli/hub/selection.h"
 #include "cli/output.h"
 
+static const cli_word poolings[] = {
+    {"model", TAKT_POOLING_MODEL},
+    {"mean", TAKT_POOLING_MEAN},
+    {"first", TAKT_POOLING_FIRST},
+    {"last", TAKT_POOLING_LAST},
+    {0},
+};
+
 const cli_option cli_provider_option = {
     "provider", "NAME", "What runs an ONNX model: CPU (default), DirectML, OpenVINO, CUDA...",
     CLI_STRING};
@@ -13,7 +21,7 @@ const cli_option cli_onnx_library_option = {
     "onnx-library", "FILE", "ONNX Runtime (default: $TAKT_ONNXRUNTIME, or the system's)", CLI_PATH};
 const cli_option cli_pooling_option = {
     "pooling", "HOW", "Embed by the mean, first or last token (default: as the model says)",
-    CLI_STRING};
+    CLI_WORD, .words = poolings};
 
 static bool has(const char *folder, const char *name) {
     takt_path path;
@@ -32,19 +40,9 @@ bool cli_is_encoder(const char *path) {
 
 takt_status cli_read_pooling(const cli_arguments *arguments, takt_pooling *pooling,
                              takt_error *error) {
-    static const char *const names[] = {
-        [TAKT_POOLING_MODEL] = "model",
-        [TAKT_POOLING_LAST] = "last",
-        [TAKT_POOLING_MEAN] = "mean",
-        [TAKT_POOLING_FIRST] = "first",
-    };
-    const char *name = cli_string(arguments, &cli_pooling_option, names[TAKT_POOLING_MODEL]);
-    for (size_t i = TAKT_POOLING_MODEL; i < TAKT_COUNT(names); i++) {
-        *pooling = (takt_pooling)i;
-        if (strcmp(name, names[i]) == 0)
-            return TAKT_OK;
-    }
-    return cli_fail_usage(error, "--pooling takes model, mean, first or last, not '%s'", name);
+    (void)error;
+    *pooling = cli_count(arguments, &cli_pooling_option, TAKT_POOLING_MODEL);
+    return TAKT_OK;
 }
 
 takt_status cli_refuse_encoder_options(const cli_arguments *arguments, takt_error *error) {
@@ -67,7 +65,7 @@ takt_status cli_encoder_load(takt_runtime *runtime, const char *path,
     options.provider_options_json = cli_string(arguments, &cli_provider_options_option, NULL);
     options.library = cli_string(arguments, &cli_onnx_library_option, NULL);
     options.threads = takt_runtime_get_info(runtime)->threads;
-    TAKT_TRY(cli_read_pooling(arguments, &options.pooling, error));
+    options.pooling = cli_count(arguments, &cli_pooling_option, TAKT_POOLING_MODEL);
     TAKT_TRY(takt_encoder_load(runtime, path, &options, out, error));
 
     const takt_encoder_info *info = takt_encoder_get_info(*out);

@@ -2,11 +2,13 @@
 
 #include "cli/input.h"
 
+static const cli_word details[] = {{"low", TAKT_DETAIL_LOW}, {"high", TAKT_DETAIL_HIGH}, {0}};
+
 const cli_option cli_image_option = {
     "image", "FILE", "A PNG or JPEG picture for the model to look at; may be repeated", CLI_PATH};
 const cli_option cli_detail_option = {
-    "detail", "LEVEL", "For pictures: high (default), or low, which is many times faster",
-    CLI_STRING};
+    "detail", "LEVEL", "For pictures: high (default), or low, which is many times faster", CLI_WORD,
+    .words = details};
 
 static takt_status add_path(cli_pictures *pictures, const char *path, takt_error *error) {
     if (pictures->count == TAKT_MAX_PICTURES)
@@ -26,13 +28,9 @@ static takt_status add_path(cli_pictures *pictures, const char *path, takt_error
 
 takt_status cli_pictures_find(cli_pictures *pictures, const cli_arguments *arguments,
                               takt_error *error) {
-    *pictures = (cli_pictures){0};
+    *pictures =
+        (cli_pictures){.detail = cli_count(arguments, &cli_detail_option, TAKT_DETAIL_HIGH)};
     TAKT_TRY(cli_needs(arguments, &cli_detail_option, &cli_image_option, error));
-    const char *detail = cli_string(arguments, &cli_detail_option, "high");
-    if (strcmp(detail, "high") != 0 && strcmp(detail, "low") != 0)
-        return cli_fail_usage(error, "--detail takes low or high, not '%s'", detail);
-    pictures->detail = strcmp(detail, "low") == 0 ? TAKT_DETAIL_LOW : TAKT_DETAIL_HIGH;
-
     for (size_t i = 0; i < arguments->value_count; i++)
         if (arguments->values[i].option == &cli_image_option)
             TAKT_TRY(add_path(pictures, arguments->values[i].string, error));

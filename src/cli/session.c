@@ -21,6 +21,16 @@ enum {
     MAX_DOCUMENT_BYTES = 256 * 1024 * 1024,
 };
 
+static const cli_word kv_types[] = {
+    [TAKT_KV_F16] = {"f16", TAKT_KV_F16}, [TAKT_KV_Q8] = {"q8", TAKT_KV_Q8}, {0}};
+static const cli_word priorities[] = {
+    {"idle", TAKT_CPU_IDLE},
+    {"low", TAKT_CPU_LOW},
+    {"normal", TAKT_CPU_INHERITED},
+    {"high", TAKT_CPU_HIGH},
+    {0},
+};
+
 const cli_option cli_memory_option = {
     "memory", "SIZE", "Most resident memory, such as 512MiB (default: what is free)", CLI_SIZE};
 const cli_option cli_context_option = {
@@ -32,8 +42,9 @@ const cli_option cli_threads_option = {
 const cli_option cli_weights_option = {
     "weights", "TYPE", "f16, bf16, q8_0, q4_k_m, q4_0 or tq2_0 (default: q8_0 for floats)",
     CLI_STRING};
-const cli_option cli_kv_option = {
-    "kv", "TYPE", "How keys and values are stored: f16 (default) or q8", CLI_STRING};
+const cli_option cli_kv_option = {"kv", "TYPE",
+                                  "How keys and values are stored: f16 (default) or q8", CLI_WORD,
+                                  .words = kv_types};
 const cli_option cli_isa_option = {
     "isa", "NAME", "The kernels, such as avx2, neon or reference (default: the fastest)",
     CLI_STRING};
@@ -54,8 +65,8 @@ const cli_option cli_kept_states_option = {
 const cli_option cli_cpus_option = {
     "cpus", "LIST", "The CPUs that takt may use, such as 2-3 or 0,2 (default: all)", CLI_STRING};
 const cli_option cli_priority_option = {
-    "priority", "LEVEL", "Against other processes: idle, low, normal (default) or high",
-    CLI_STRING};
+    "priority", "LEVEL", "Against other processes: idle, low, normal (default) or high", CLI_WORD,
+    .words = priorities};
 const cli_option cli_step_option = {
     "step-ms",   "N",        "Cut prompts so that no step takes longer (default: adaptive)",
     CLI_INTEGER, .least = 1, .most = INT32_MAX};
@@ -66,12 +77,6 @@ const cli_option cli_draft_option = {
     CLI_STRING};
 const cli_option cli_draft_model_option = {
     "draft-model", "MODEL", "A smaller model with the same vocabulary, to guess with", CLI_PATH};
-
-static const char *const kv_names[] = {[TAKT_KV_F16] = "f16", [TAKT_KV_Q8] = "q8"};
-static const char *const priority_names[] = {[TAKT_CPU_INHERITED] = "normal",
-                                             [TAKT_CPU_IDLE] = "idle",
-                                             [TAKT_CPU_LOW] = "low",
-                                             [TAKT_CPU_HIGH] = "high"};
 
 /* ---- The program's share of the budget ---- */
 
@@ -132,52 +137,28 @@ takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error 
     return TAKT_OK;
 }
 
-static takt_status read_model_options(takt_model_options *options, const cli_arguments *arguments,
-                                      takt_error *error) {
+static takt_status read_options(cli_session *session, const cli_arguments *arguments,
+                                takt_error *error) {
+    *session = (cli_session){.gpu_bytes = cli_integer(arguments, &cli_gpu_memory_option, 0)};
+    takt_model_options *options = &session->options;
     takt_model_options_init(options, sizeof *options);
     options->context_tokens = cli_count(arguments, &cli_context_option, options->context_tokens);
     options->chunk_tokens = cli_count(arguments, &cli_chunk_option, options->chunk_tokens);
     options->media_bytes = cli_integer(arguments, &cli_media_memory_option, options->media_bytes);
     options->kept_states = cli_count(arguments, &cli_kept_states_option, options->kept_states);
     options->weights = cli_string(arguments, &cli_weights_option, options->weights);
+    options->kv_type = cli_count(arguments, &cli_kv_option, options->kv_type);
     options->format_bytes = cli_format_is_given(arguments) ? CLI_FORMAT_BYTES : 0;
-    TAKT_TRY(cli_parse_draft_depth(&options->draft_depth,
-                                   cli_string(arguments, &cli_draft_option, "auto"), error));
-
-    const char *kv = cli_string(arguments, &cli_kv_option, kv_names[options->kv_type]);
-    for (size_t type = 0; type < TAKT_COUNT(kv_names); type++) {
-        options->kv_type = (takt_kv_type)type;
-        if (strcmp(kv, kv_names[type]) == 0)
-            return TAKT_OK;
-    }
-    return cli_fail_usage(error, "--kv takes f16 or q8, not '%s'", kv);
-}
-
-static takt_status read_placement(takt_runtime_options *options, const cli_arguments *arguments,
-                                  takt_error *error) {
-    takt_runtime_options_init(options, sizeof *options);
-    options->cpus = cli_string(arguments, &cli_cpus_option, NULL);
-    const char *name = cli_string(arguments, &cli_priority_option, "normal");
-    for (size_t level = 0; level < TAKT_COUNT(priority_names); level++) {
-        options->cpu_priority = (takt_cpu_priority)level;
-        if (strcmp(name, priority_names[level]) == 0)
-            return TAKT_OK;
-    }
-    return cli_fail_usage(error, "--priority takes idle, low, normal or high, not '%s'", name);
-}
-
-/* Every thread that starts later takes after this one. */
-static takt_status place_process(const cli_arguments *arguments, takt_error *error) {
-    takt_runtime_options options;
-    TAKT_TRY(read_placement(&options, arguments, error));
-    return takt_thread_place(options.cpus, options.cpu_priority, error);
+    return cli_parse_draft_depth(&options->draft_depth,
+                                 cli_string(arguments, &cli_draft_option, "auto"), error);
 }
 
 takt_status cli_session_begin(cli_session *session, const cli_arguments *arguments,
                               takt_error *error) {
-    *session = (cli_session){.gpu_bytes = cli_integer(arguments, &cli_gpu_memory_option, 0)};
-    TAKT_TRY(place_process(arguments, error));
-    return read_model_options(&session->options, arguments, error);
+    TAKT_TRY(read_options(session, arguments, error));
+    /* Every thread that starts later takes after this one. */
+    return takt_thread_place(cli_string(arguments, &cli_cpus_option, NULL),
+                             cli_count(arguments, &cli_priority_option, TAKT_CPU_INHERITED), error);
 }
 
 takt_status cli_session_find(cli_session *session, const cli_arguments *arguments, const char *name,
@@ -194,7 +175,9 @@ takt_status cli_session_find(cli_session *session, const cli_arguments *argument
 static takt_status start_runtime(cli_session *session, const cli_arguments *arguments,
                                  size_t program_bytes, takt_error *error) {
     takt_runtime_options options;
-    TAKT_TRY(read_placement(&options, arguments, error));
+    takt_runtime_options_init(&options, sizeof options);
+    options.cpus = cli_string(arguments, &cli_cpus_option, options.cpus);
+    options.cpu_priority = cli_count(arguments, &cli_priority_option, options.cpu_priority);
     options.threads = cli_count(arguments, &cli_threads_option, options.threads);
     options.isa = cli_string(arguments, &cli_isa_option, options.isa);
     options.memory_bytes = cli_integer(arguments, &cli_memory_option, options.memory_bytes);
@@ -229,8 +212,7 @@ takt_status cli_session_open(cli_session *session, const cli_arguments *argument
 
 takt_status cli_session_open_apart(cli_session *session, const cli_arguments *arguments,
                                    size_t other_bytes, takt_error *error) {
-    *session = (cli_session){.gpu_bytes = cli_integer(arguments, &cli_gpu_memory_option, 0)};
-    TAKT_TRY(read_model_options(&session->options, arguments, error));
+    TAKT_TRY(read_options(session, arguments, error));
     TAKT_TRY(cli_session_find(session, arguments, arguments->operands[0], CLI_NEED_WEIGHTS, error));
     return cli_session_start(session, arguments, other_bytes, error);
 }
@@ -245,7 +227,7 @@ takt_status cli_session_load(cli_session *session, const cli_arguments *argument
     const uint64_t start_ns = takt_os_now_ns();
     const takt_status status =
         takt_model_load(session->runtime, session->path.text, &options, &session->model, error);
-    session->load_ms = (double)(takt_os_now_ns() - start_ns) / 1e6;
+    session->load_ms = takt_milliseconds(takt_os_now_ns() - start_ns);
     cli_progress_clear(&progress);
     return cli_interrupted() ? cli_fail_interrupted(error) : status;
 }
@@ -283,8 +265,8 @@ void cli_session_announce(const cli_session *session, const cli_arguments *argum
     cli_note(
         "%s, %.0fM parameters, %s weights, %s KV; %s, %u thread%s; context %u, %.1f MiB planned",
         model->architecture, (double)model->parameters / 1e6, model->weights,
-        kv_names[model->kv_type], runtime->isa, runtime->threads, runtime->threads == 1 ? "" : "s",
-        plan->context_tokens, cli_mib(plan->total_bytes));
+        kv_types[model->kv_type].name, runtime->isa, runtime->threads,
+        runtime->threads == 1 ? "" : "s", plan->context_tokens, cli_mib(plan->total_bytes));
     if (plan->gpu_bytes > 0)
         cli_note("on the GPU %s, with %.1f MiB planned there", runtime->gpu,
                  cli_mib(plan->gpu_bytes));

@@ -18,8 +18,13 @@ enum {
     INTERRUPT_CHECK_MS = 50,
 };
 
-static const cli_option output_format_option = {"output-format", "FORM",
-                                                "text (default), json, srt or vtt", CLI_STRING};
+typedef enum output_form { FORM_TEXT, FORM_JSON, FORM_SRT, FORM_VTT } output_form;
+
+static const cli_word forms[] = {
+    {"text", FORM_TEXT}, {"json", FORM_JSON}, {"srt", FORM_SRT}, {"vtt", FORM_VTT}, {0}};
+
+static const cli_option output_format_option = {
+    "output-format", "FORM", "text (default), json, srt or vtt", CLI_WORD, .words = forms};
 static const cli_option language_option = {
     "language", "CODE", "What is spoken, such as en or zh (default: detected)", CLI_STRING};
 static const cli_option prompt_option = {
@@ -30,11 +35,6 @@ static const cli_option temperature_option = {
     CLI_REAL};
 static const cli_option seed_option = {"seed", "N", "For temperatures above 0 (default: 0)",
                                        CLI_INTEGER, .most = UINT64_MAX};
-
-typedef enum output_form { FORM_TEXT, FORM_JSON, FORM_SRT, FORM_VTT } output_form;
-
-static const char *const form_names[] = {
-    [FORM_TEXT] = "text", [FORM_JSON] = "json", [FORM_SRT] = "srt", [FORM_VTT] = "vtt"};
 
 typedef struct job {
     const cli_arguments *arguments;
@@ -55,16 +55,11 @@ typedef struct job {
 
 static takt_status read_form(job *j, takt_error *error) {
     const bool wants_json = cli_given(j->arguments, &cli_json_option);
-    const char *name =
-        cli_string(j->arguments, &output_format_option, wants_json ? "json" : "text");
-    if (wants_json && strcmp(name, "json") != 0)
-        return cli_fail_usage(error, "--json does not apply with --output-format %s", name);
-    for (size_t form = 0; form < TAKT_COUNT(form_names); form++) {
-        j->form = (output_form)form;
-        if (strcmp(name, form_names[form]) == 0)
-            return TAKT_OK;
-    }
-    return cli_fail_usage(error, "--output-format takes text, json, srt or vtt, not '%s'", name);
+    j->form = cli_count(j->arguments, &output_format_option, wants_json ? FORM_JSON : FORM_TEXT);
+    if (wants_json && j->form != FORM_JSON)
+        return cli_fail_usage(error, "--json does not apply with --output-format %s",
+                              cli_string(j->arguments, &output_format_option, NULL));
+    return TAKT_OK;
 }
 
 /* A recording's length is checked before it is decoded, so a pipe has to be read to its end. */
