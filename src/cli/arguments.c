@@ -241,6 +241,15 @@ void cli_print_help(const cli_command *command) {
 
 /* ---- What was given ---- */
 
+const cli_value *cli_next_use(const cli_arguments *arguments, const cli_option *option,
+                              const cli_value *previous) {
+    const size_t first = previous ? (size_t)(previous - arguments->values) + 1 : 0;
+    for (size_t i = first; i < arguments->value_count; i++)
+        if (arguments->values[i].option == option)
+            return &arguments->values[i];
+    return NULL;
+}
+
 static const cli_value *last_use(const cli_arguments *arguments, const cli_option *option) {
     for (size_t i = arguments->value_count; i-- > 0;)
         if (arguments->values[i].option == option)

@@ -98,6 +98,10 @@ uint64_t cli_integer(const cli_arguments *arguments, const cli_option *option, u
 uint32_t cli_count(const cli_arguments *arguments, const cli_option *option, uint32_t otherwise);
 float cli_real(const cli_arguments *arguments, const cli_option *option, float otherwise);
 
+/* The use of an option after `previous`, or with NULL its first. NULL if there is no more. */
+const cli_value *cli_next_use(const cli_arguments *arguments, const cli_option *option,
+                              const cli_value *previous);
+
 /* Refuses `option` unless `other` is given too. */
 takt_status cli_needs(const cli_arguments *arguments, const cli_option *option,
                       const cli_option *other, takt_error *error);

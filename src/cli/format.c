@@ -30,9 +30,8 @@ static takt_status read_choices(cli_format *format, const cli_arguments *argumen
                                 takt_error *error) {
     json_t *list = json_array();
     int failed = 0;
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_choice_option)
-            failed |= json_array_append_new(list, json_string(arguments->values[i].string));
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_choice_option, use));)
+        failed |= json_array_append_new(list, json_string(use->string));
     format->choices = failed ? NULL : json_dumps(list, JSON_COMPACT);
     json_decref(list);
     format->kind = TAKT_FORMAT_CHOICES;

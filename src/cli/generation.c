@@ -103,13 +103,10 @@ static takt_status add_bias(cli_sampling *sampling, const char *text, takt_error
 takt_status cli_sampling_read(cli_sampling *sampling, const cli_arguments *arguments,
                               takt_error *error) {
     *sampling = (cli_sampling){0};
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        const cli_value *value = &arguments->values[i];
-        if (value->option == &cli_stop_option)
-            TAKT_TRY(add_stop(sampling, value->string, error));
-        if (value->option == &cli_logit_bias_option)
-            TAKT_TRY(add_bias(sampling, value->string, error));
-    }
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_stop_option, use));)
+        TAKT_TRY(add_stop(sampling, use->string, error));
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_logit_bias_option, use));)
+        TAKT_TRY(add_bias(sampling, use->string, error));
     return TAKT_OK;
 }
 

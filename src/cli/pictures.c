@@ -31,9 +31,8 @@ takt_status cli_pictures_find(cli_pictures *pictures, const cli_arguments *argum
     *pictures =
         (cli_pictures){.detail = cli_count(arguments, &cli_detail_option, TAKT_DETAIL_HIGH)};
     TAKT_TRY(cli_needs(arguments, &cli_detail_option, &cli_image_option, error));
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_image_option)
-            TAKT_TRY(add_path(pictures, arguments->values[i].string, error));
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_image_option, use));)
+        TAKT_TRY(add_path(pictures, use->string, error));
     return TAKT_OK;
 }
 

@@ -64,12 +64,10 @@ static takt_status vary_servers(cli_job *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
     const char *urls[MOST_URLS];
     size_t count = 0;
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        if (arguments->values[i].option != &cli_url_option)
-            continue;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_url_option, use));) {
         if (count == MOST_URLS)
             return cli_fail_usage(error, "--url may be given twice");
-        urls[count++] = arguments->values[i].string;
+        urls[count++] = use->string;
     }
     TAKT_TRY(cli_job_prepare(job, error));
     job->span_count = count * ASKING_CASES;

@@ -88,9 +88,8 @@ takt_status cli_job_begin(cli_job *job, const char *kind, takt_error *error) {
     free(command);
     TAKT_TRY(status);
 
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_require_option)
-            bench_runner_add_limit(&job->runner, arguments->values[i].string);
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_require_option, use));)
+        bench_runner_add_limit(&job->runner, use->string);
     if (cli_given(arguments, &cli_url_option))
         add_server_notes(job);
     return TAKT_OK;

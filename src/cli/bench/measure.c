@@ -70,10 +70,10 @@ static void set_lengths(cli_job *job, uint64_t duration_ns) {
 
 static takt_status connect_to_server(cli_job *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
-    const char *url = cli_string(arguments, &cli_url_option, NULL);
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_url_option && arguments->values[i].string != url)
-            return cli_fail_usage(error, "a run has one --url; 'takt bench compare' compares runs");
+    const cli_value *first = cli_next_use(arguments, &cli_url_option, NULL);
+    const char *url = first->string;
+    if (cli_next_use(arguments, &cli_url_option, first))
+        return cli_fail_usage(error, "a run has one --url; 'takt bench compare' compares runs");
     TAKT_TRY(cli_subject_connect(&job->subject, arguments, url, &job->runner.manner, error));
     if (cli_given(arguments, &cli_depths_option) && !job->subject.server.traits.is_takt)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,

@@ -121,10 +121,8 @@ takt_status cli_list_read(cli_list *list, const cli_arguments *arguments, const 
     takt_path what;
     TAKT_TRY(takt_path_format(&what, error, "--%s", option->name));
     *list = (cli_list){0};
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        const char *text = arguments->values[i].string;
-        if (arguments->values[i].option != option)
-            continue;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, option, use));) {
+        const char *text = use->string;
         /* A file's name may have commas of its own. */
         if (option == &cli_workload_option && takt_path_exists(text))
             TAKT_TRY(add_item(list, takt_text_of(text), what.text, arena, error));

@@ -33,9 +33,8 @@ typedef takt_status (*report_writer)(FILE *stream, const json_t *report, takt_er
 
 takt_status cli_check_limits(const cli_arguments *arguments, takt_error *error) {
     bench_limit limit;
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_require_option)
-            TAKT_TRY(bench_limit_parse(&limit, arguments->values[i].string, error));
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_require_option, use));)
+        TAKT_TRY(bench_limit_parse(&limit, use->string, error));
     return TAKT_OK;
 }
 
@@ -201,9 +200,8 @@ takt_status cli_report_run(const cli_arguments *arguments, int64_t run, takt_err
 static takt_status judge_again(results *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
     json_t *limits = json_array();
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_require_option)
-            json_array_append_new(limits, json_pack("{ss}", "text", arguments->values[i].string));
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_require_option, use));)
+        json_array_append_new(limits, json_pack("{ss}", "text", use->string));
     takt_status status = TAKT_OK;
     for (size_t i = 0; status == TAKT_OK && i < json_array_size(job->runs); i++)
         status = bench_put_verdict(json_array_get(job->runs, i), limits, error);

@@ -44,12 +44,10 @@ static void add_prompt(speed_job *job, size_t tokens) {
 static takt_status add_prompts(speed_job *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
     size_t prompts = 0;
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        if (arguments->values[i].option != &prompt_option)
-            continue;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &prompt_option, use));) {
         if (++prompts > MOST_PROMPTS)
             return cli_fail_usage(error, "--prompt-tokens may be given %d times", MOST_PROMPTS);
-        add_prompt(job, arguments->values[i].integer);
+        add_prompt(job, use->integer);
     }
     if (prompts == 0) {
         add_prompt(job, 256);

@@ -22,9 +22,8 @@ takt_status cli_subject_check(const cli_arguments *arguments, takt_error *error)
         TAKT_TRY(cli_needs(arguments, for_servers[i], &cli_url_option, error));
     for (size_t i = 0; i < TAKT_COUNT(for_engines); i++)
         TAKT_TRY(cli_excludes(arguments, for_engines[i], &cli_url_option, error));
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_url_option)
-            TAKT_TRY(bench_check_url(arguments->values[i].string, error));
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_url_option, use));)
+        TAKT_TRY(bench_check_url(use->string, error));
     return TAKT_OK;
 }
 
