@@ -84,12 +84,8 @@ static void put_version(void *user, const char *name, const char *version) {
 }
 
 static takt_status check_isa(const char *isa, takt_error *error) {
-    takt_runtime_options options;
-    takt_runtime_options_init(&options, sizeof options);
-    options.threads = 1;
-    options.isa = isa;
     takt_runtime *runtime = NULL;
-    TAKT_TRY(takt_runtime_create(&options, &runtime, error));
+    TAKT_TRY(cli_create_side_runtime(isa, &runtime, error));
     const takt_status status = takt_runtime_check(runtime, error);
     takt_runtime_free(runtime);
     return status;

@@ -124,6 +124,14 @@ takt_status cli_read_document(const cli_arguments *arguments, const char *path, 
 
 /* ---- Sessions ---- */
 
+takt_status cli_create_side_runtime(const char *isa, takt_runtime **out, takt_error *error) {
+    takt_runtime_options options;
+    takt_runtime_options_init(&options, sizeof options);
+    options.threads = 1;
+    options.isa = isa;
+    return takt_runtime_create(&options, out, error);
+}
+
 takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error *error) {
     *depth = strcmp(word, "off") == 0 ? 0 : TAKT_DRAFT_AUTO;
     if (*depth == 0 || strcmp(word, "auto") == 0)

@@ -49,6 +49,10 @@ typedef struct cli_session {
 /* "off", "auto" or a number. */
 takt_status cli_parse_draft_depth(uint32_t *depth, const char *word, takt_error *error);
 
+/* A runtime of one thread that no option describes, for a check or a look at a file. `isa` may be
+ * NULL. */
+takt_status cli_create_side_runtime(const char *isa, takt_runtime **out, takt_error *error);
+
 bool cli_names_gpu(const cli_arguments *arguments);
 
 /* Whether the command line has a budget for the memory that the pool of KV pages is in. */

@@ -117,14 +117,10 @@ static takt_status vary_count(cli_job *job, const cli_option *option, size_t cou
 }
 
 static bool runs_here(const char *isa) {
-    takt_runtime_options options;
-    takt_runtime_options_init(&options, sizeof options);
-    options.threads = 1;
-    options.isa = isa;
-    takt_runtime *runtime = NULL;
-    const takt_status status = takt_runtime_create(&options, &runtime, NULL);
-    takt_runtime_free(runtime);
-    return status == TAKT_OK;
+    for (uint32_t i = 0; takt_isa_name(i); i++)
+        if (strcmp(takt_isa_name(i), isa) == 0)
+            return true;
+    return false;
 }
 
 static takt_status vary_kernels(cli_job *job, size_t own, takt_error *error) {

@@ -97,10 +97,7 @@ static takt_status read_extra(cli_subject *subject, const cli_arguments *argumen
 }
 
 static takt_status load_tokenizer(cli_subject *subject, const char *path, takt_error *error) {
-    takt_runtime_options options;
-    takt_runtime_options_init(&options, sizeof options);
-    options.threads = 1;
-    TAKT_TRY(takt_runtime_create(&options, &subject->session.runtime, error));
+    TAKT_TRY(cli_create_side_runtime(NULL, &subject->session.runtime, error));
     TAKT_TRY(takt_tokenizer_load(subject->session.runtime, path, &subject->tokenizer, error));
     subject->server.options.tokenizer = subject->tokenizer;
     return TAKT_OK;

@@ -115,11 +115,8 @@ static takt_status read_options(opening *o, takt_error *error) {
 /* A pull must come before the runtime's threads, so the task is first read in a runtime that is
  * thrown away, with none of its other rungs. */
 static takt_status read_suggestion(opening *o, takt_error *error) {
-    takt_runtime_options runtime_options;
-    takt_runtime_options_init(&runtime_options, sizeof runtime_options);
-    runtime_options.threads = 1;
     takt_runtime *runtime = NULL;
-    TAKT_TRY(takt_runtime_create(&runtime_options, &runtime, error));
+    TAKT_TRY(cli_create_side_runtime(NULL, &runtime, error));
 
     takt_task_options options;
     takt_task_options_init(&options, sizeof options);
