@@ -40,22 +40,34 @@ static takt_status read_all(cli_buffer *buffer, FILE *file, const char *name, ta
     return TAKT_OK;
 }
 
-static takt_status check_utf8(const cli_buffer *buffer, const char *name, takt_error *error) {
-    const uint8_t *bytes = (const uint8_t *)buffer->bytes;
-    size_t line = 1;
-    for (size_t at = 0; at < buffer->size;) {
+/* How many of its first bytes are UTF-8. */
+static size_t valid_bytes(takt_text text) {
+    size_t at = 0;
+    while (at < text.size) {
         int32_t character = 0;
-        const utf8proc_ssize_t size =
-            utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(buffer->size - at), &character);
+        const utf8proc_ssize_t size = utf8proc_iterate(
+            (const uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
         if (size < 0)
-            return takt_fail(
-                error, TAKT_ERR_FORMAT,
-                "%s is not valid UTF-8 at byte %zu (0x%02X, line %zu); save it as UTF-8", name, at,
-                bytes[at], line);
-        line += character == '\n';
+            break;
         at += (size_t)size;
     }
-    return TAKT_OK;
+    return at;
+}
+
+bool cli_is_utf8(takt_text text) {
+    return valid_bytes(text) == text.size;
+}
+
+static takt_status check_utf8(takt_text text, const char *name, takt_error *error) {
+    const size_t valid = valid_bytes(text);
+    if (valid == text.size)
+        return TAKT_OK;
+    size_t line = 1;
+    for (size_t at = 0; at < valid; at++)
+        line += text.bytes[at] == '\n';
+    return takt_fail(error, TAKT_ERR_FORMAT,
+                     "%s is not valid UTF-8 at byte %zu (0x%02X, line %zu); save it as UTF-8", name,
+                     valid, (uint8_t)text.bytes[valid], line);
 }
 
 takt_status cli_read_text(cli_buffer *buffer, const char *path, takt_error *error) {
@@ -69,7 +81,7 @@ takt_status cli_read_text(cli_buffer *buffer, const char *path, takt_error *erro
         fclose(file);
         TAKT_TRY(status);
     }
-    return check_utf8(buffer, name_of(path), error);
+    return check_utf8(cli_buffer_text(buffer), name_of(path), error);
 }
 
 cli_line cli_read_line(FILE *stream, cli_buffer *line) {

@@ -19,6 +19,8 @@ static inline takt_text cli_buffer_text(const cli_buffer *buffer) {
     return (takt_text){buffer->bytes, buffer->size};
 }
 
+bool cli_is_utf8(takt_text text);
+
 /* Fills the buffer from a file, or from stdin if `path` is "-", and checks that it is UTF-8.
  * More than the buffer holds gives TAKT_ERR_LIMIT. */
 takt_status cli_read_text(cli_buffer *buffer, const char *path, takt_error *error);

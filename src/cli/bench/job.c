@@ -127,9 +127,7 @@ cli_demand cli_job_demand(const cli_job *job) {
 /* ---- Options ---- */
 
 static takt_status check_label(const char *label, takt_error *error) {
-    json_t *text = json_string(label);
-    json_decref(text);
-    if (!text)
+    if (!cli_is_utf8(takt_text_of(label)))
         return cli_fail_usage(error, "--label is not valid UTF-8");
     if (*label && label[strspn(label, "0123456789")] == '\0')
         return cli_fail_usage(error, "--label %s would be taken for a run's number", label);

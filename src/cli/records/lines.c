@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "cli/interrupt.h"
-#include "cli/records/row.h"
 #include "cli/system.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"

@@ -14,18 +14,6 @@ static int32_t take_character(takt_text *text) {
     return size > 0 ? character : REPLACEMENT_CHARACTER;
 }
 
-bool cli_is_utf8(takt_text text) {
-    for (size_t at = 0; at < text.size;) {
-        int32_t character = 0;
-        const utf8proc_ssize_t size = utf8proc_iterate(
-            (const uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
-        if (size < 0)
-            return false;
-        at += (size_t)size;
-    }
-    return true;
-}
-
 static bool is_space(int32_t character) {
     return character == '\t' || character == '\n' || character == '\r' ||
            utf8proc_category(character) == UTF8PROC_CATEGORY_ZS;

@@ -18,7 +18,6 @@ typedef struct cli_row {
 
 #define CLI_NO_COLUMN SIZE_MAX
 
-bool cli_is_utf8(takt_text text);
 takt_text cli_trim(takt_text text);
 
 /* Letter case and the space around a name make no difference. */
