@@ -11,7 +11,7 @@ static const cli_option output_option = {
 static takt_status write_model(cli_session *session, const cli_arguments *arguments,
                                const char *out_path, const char **weights, takt_error *error) {
     TAKT_TRY(cli_session_open(session, arguments, CLI_NEED_WEIGHTS, 0, error));
-    if (takt_path_is_same_file(session->path.text, out_path))
+    if (cli_would_replace(out_path, session->path.text))
         return cli_fail_usage(error, "%s is the model itself; choose another output", out_path);
 
     cli_progress progress = {.label = "quantizing",

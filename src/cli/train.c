@@ -182,8 +182,8 @@ static takt_status check_output(const training *t, takt_error *error) {
         return cli_fail_usage(error, "train needs a file to write: -o OUT.classifier");
     if (takt_path_is_folder(t->out_path))
         return cli_fail_usage(error, "%s is a folder; name a file to write", t->out_path);
-    if (takt_path_is_same_file(t->out_path, t->path) ||
-        (t->test_path && takt_path_is_same_file(t->out_path, t->test_path)))
+    if (cli_would_replace(t->out_path, t->path) ||
+        (t->test_path && cli_would_replace(t->out_path, t->test_path)))
         return cli_fail_usage(error, "%s is an input; choose another output", t->out_path);
 
     takt_new_file trial;

@@ -49,29 +49,21 @@ static takt_status open_input(cli_batch *batch, cli_labels labels, takt_error *e
     return cli_table_open(&batch->table, arguments, path, labels, error);
 }
 
-static bool would_replace(const char *output, const char *path) {
-    takt_path partial;
-    return takt_path_is_same_file(output, path) ||
-           (takt_path_format(&partial, NULL, "%s.partial", output) == TAKT_OK &&
-            takt_path_is_same_file(partial.text, path));
-}
-
 takt_status cli_batch_check_output(const cli_batch *batch, const cli_option *option,
                                    takt_error *error) {
     const cli_arguments *arguments = batch->arguments;
     const char *output = cli_string(arguments, option, "-");
     if (strcmp(output, "-") == 0)
         return TAKT_OK;
-    const char *input = input_path(arguments);
-    bool is_taken = would_replace(output, strcmp(input, "-") == 0 ? "/dev/stdin" : input) ||
-                    would_replace(output, arguments->operands[0]);
+    bool is_taken = cli_would_replace(output, input_path(arguments)) ||
+                    cli_would_replace(output, arguments->operands[0]);
     /* An output that is begun has only its partial name so far. */
     const cli_sink *rows = &batch->writer.sink;
-    is_taken |= rows->is_file && would_replace(output, rows->file.partial_path.text);
+    is_taken |= rows->is_file && cli_would_replace(output, rows->file.partial_path.text);
     for (size_t i = 0; i < arguments->value_count; i++) {
         const cli_value *other = &arguments->values[i];
         if (other->option != option && other->option->kind == CLI_PATH)
-            is_taken |= would_replace(output, other->string);
+            is_taken |= cli_would_replace(output, other->string);
     }
     if (is_taken)
         return cli_fail_usage(error, "--%s %s would replace a file that this command uses",
