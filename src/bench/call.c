@@ -41,12 +41,7 @@ bench_call *bench_call_create(const bench_manner *manner, const bench_item *item
         .item = item,
         .number = number,
         .draft_depth = BENCH_OWN_DRAFT,
-        .prefill_ms = NAN,
-        .input_tokens = NAN,
-        .cached_tokens = NAN,
-        .output_tokens = NAN,
-        .drafted_tokens = NAN,
-        .accepted_tokens = NAN,
+        .usage = {NAN, NAN, NAN, NAN, NAN, NAN},
     };
     return call;
 }

@@ -50,7 +50,16 @@ typedef struct bench_list {
 bool bench_list_append(bench_list *list, const void *items, size_t count, size_t item_size,
                        size_t most);
 
-/* A figure that the target did not report is NAN. */
+/* What the target says that a request took. A figure that it did not report is NAN. */
+typedef struct bench_usage {
+    double prefill_ms;
+    double input_tokens;
+    double cached_tokens;
+    double output_tokens;
+    double drafted_tokens;
+    double accepted_tokens;
+} bench_usage;
+
 typedef struct bench_call {
     struct bench_call *next;
     void *handle; /* The target's own, while the call is open. */
@@ -69,12 +78,7 @@ typedef struct bench_call {
     bench_list chunks;
     bench_list logprobs;
     bench_list answer; /* Bytes. Reasoning is part of it only with `wants_bits`. */
-    double prefill_ms;
-    double input_tokens;
-    double cached_tokens;
-    double output_tokens;
-    double drafted_tokens;
-    double accepted_tokens;
+    bench_usage usage;
     char logits_hash[17];
 } bench_call;
 

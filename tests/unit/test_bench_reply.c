@@ -33,7 +33,7 @@ static void a_stream_reads_the_same_however_it_is_cut(void **state) {
         bench_call *call = read_in_pieces(takt_text_of(stream), &random);
         assert_int_equal(call->outcome, BENCH_ANSWERED);
         assert_true(takt_text_is(bench_call_answer(call), "温度 ok"));
-        assert_true(call->input_tokens == 11);
+        assert_true(call->usage.input_tokens == 11);
         const bench_chunk *chunks = call->chunks.items;
         const double tokens[] = {2, 2, 2, 1};
         assert_int_equal(call->chunks.count, TAKT_COUNT(tokens));

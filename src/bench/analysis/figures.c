@@ -56,12 +56,12 @@ static void put_cache(json_t *figures, const bench_samples *samples) {
     tally cached = no_values;
     tally hits = no_values;
     for (size_t i = 0; i < samples->request_count; i++) {
-        const bench_request *request = &samples->requests[i];
-        if (isnan(request->cached_tokens) || isnan(request->input_tokens))
+        const bench_usage *usage = &samples->requests[i].usage;
+        if (isnan(usage->cached_tokens) || isnan(usage->input_tokens))
             continue;
-        add(&input, request->input_tokens);
-        add(&cached, request->cached_tokens);
-        add(&hits, request->cached_tokens > 0);
+        add(&input, usage->input_tokens);
+        add(&cached, usage->cached_tokens);
+        add(&hits, usage->cached_tokens > 0);
     }
     put_group(figures, "cache", cached,
               json_pack("{so so}", "tokens", bench_json_figure(bench_ratio(cached.sum, input.sum)),
@@ -76,10 +76,10 @@ void bench_put_counts(json_t *figures, const bench_samples *samples) {
     tally scores = no_values;
     for (size_t i = 0; i < samples->request_count; i++) {
         const bench_request *request = &samples->requests[i];
-        add(&input, request->input_tokens);
-        add(&output, request->output_tokens);
-        add(&drafted, request->drafted_tokens);
-        add(&accepted, request->accepted_tokens);
+        add(&input, request->usage.input_tokens);
+        add(&output, request->usage.output_tokens);
+        add(&drafted, request->usage.drafted_tokens);
+        add(&accepted, request->usage.accepted_tokens);
         add(&scores, request->score);
     }
     put_requests(figures, samples);

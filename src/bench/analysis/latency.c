@@ -26,10 +26,10 @@ static void add_first_token(bench_distribution *times, const bench_request *requ
     }
     const double ttft_ms = request->arrivals[0].at_ms - request->intended_ms;
     bench_distribution_add(&times[TTFT], ttft_ms, 1);
-    if (isnan(request->prefill_ms))
+    if (isnan(request->usage.prefill_ms))
         return;
-    bench_distribution_add(&times[PREFILL], request->prefill_ms, 1);
-    bench_distribution_add(&times[QUEUE], fmax(ttft_ms - request->prefill_ms, 0), 1);
+    bench_distribution_add(&times[PREFILL], request->usage.prefill_ms, 1);
+    bench_distribution_add(&times[QUEUE], fmax(ttft_ms - request->usage.prefill_ms, 0), 1);
 }
 
 static void add_later_tokens(bench_distribution *times, const bench_request *request) {

@@ -36,12 +36,12 @@ static bench_request read_request(sqlite3_stmt *rows) {
         .intended_ms = bench_column_number(rows, 2),
         .sent_ms = bench_column_number(rows, 3),
         .end_ms = bench_column_number(rows, 4),
-        .prefill_ms = bench_column_number(rows, 5),
-        .input_tokens = bench_column_number(rows, 6),
-        .cached_tokens = bench_column_number(rows, 7),
-        .output_tokens = bench_column_number(rows, 8),
-        .drafted_tokens = bench_column_number(rows, 9),
-        .accepted_tokens = bench_column_number(rows, 10),
+        .usage.prefill_ms = bench_column_number(rows, 5),
+        .usage.input_tokens = bench_column_number(rows, 6),
+        .usage.cached_tokens = bench_column_number(rows, 7),
+        .usage.output_tokens = bench_column_number(rows, 8),
+        .usage.drafted_tokens = bench_column_number(rows, 9),
+        .usage.accepted_tokens = bench_column_number(rows, 10),
         .score = bench_column_number(rows, 11),
     };
 }

@@ -19,12 +19,7 @@ typedef struct bench_request {
     double intended_ms;
     double sent_ms;
     double end_ms;
-    double prefill_ms;
-    double input_tokens;
-    double cached_tokens;
-    double output_tokens;
-    double drafted_tokens;
-    double accepted_tokens;
+    bench_usage usage;
     double score;
     const bench_arrival *arrivals;
     size_t arrival_count;

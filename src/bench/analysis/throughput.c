@@ -26,7 +26,8 @@ static void add_request(totals *sums, const bench_request *request) {
     sums->steps += (double)request->arrival_count;
     sums->decoding_ms += last->at_ms - first->at_ms;
     /* fmax() passes over a prefill time that is not known. */
-    sums->served_ms += request->end_ms - fmax(request->sent_ms, first->at_ms - request->prefill_ms);
+    sums->served_ms +=
+        request->end_ms - fmax(request->sent_ms, first->at_ms - request->usage.prefill_ms);
 }
 
 static double peak_tokens(const bench_distribution *arrivals, double window_ms) {

@@ -66,8 +66,8 @@ void bench_put_trends(json_t *figures, const bench_samples *samples) {
         const bench_request *request = &samples->requests[i];
         if (request->outcome != BENCH_ANSWERED)
             continue;
-        const double units =
-            isnan(request->output_tokens) ? (double)request->arrival_count : request->output_tokens;
+        const double units = isnan(request->usage.output_tokens) ? (double)request->arrival_count
+                                                                 : request->usage.output_tokens;
         bench_trend_add(&token_time, request->end_ms, request->end_ms - request->intended_ms,
                         units);
     }

@@ -25,6 +25,7 @@ static double score_of(const bench_call *call) {
 
 static int64_t store_request(const bench_recorder *recorder, const bench_call *call) {
     const bench_item *item = call->item;
+    const bench_usage *usage = &call->usage;
     const takt_text prompt = item->messages[item->message_count - 1].content;
     return bench_execute(
         recorder->store,
@@ -35,8 +36,8 @@ static int64_t store_request(const bench_recorder *recorder, const bench_call *c
         call->error.status == TAKT_OK ? NULL : call->error.message,
         bench_run_ms(recorder, call->intended_ns),
         call->sent_ns ? bench_run_ms(recorder, call->sent_ns) : (double)NAN,
-        bench_run_ms(recorder, call->end_ns), call->prefill_ms, call->input_tokens,
-        call->cached_tokens, call->output_tokens, call->drafted_tokens, call->accepted_tokens,
+        bench_run_ms(recorder, call->end_ns), usage->prefill_ms, usage->input_tokens,
+        usage->cached_tokens, usage->output_tokens, usage->drafted_tokens, usage->accepted_tokens,
         score_of(call), call->logits_hash, start_of(prompt, PROMPT_BYTES),
         item->expected_count > 0 ? item->expected[0] : (takt_text){0}, bench_call_answer(call));
 }

@@ -73,12 +73,14 @@ static void send_call(bench_target *target, bench_call *call) {
 }
 
 static void take_result(bench_call *call, const takt_result *result) {
-    call->prefill_ms = result->prefill_ms - result->queue_ms;
-    call->input_tokens = result->prompt_tokens;
-    call->cached_tokens = result->cached_tokens;
-    call->output_tokens = result->generated_tokens;
-    call->drafted_tokens = result->drafted_tokens;
-    call->accepted_tokens = result->accepted_tokens;
+    call->usage = (bench_usage){
+        .prefill_ms = result->prefill_ms - result->queue_ms,
+        .input_tokens = result->prompt_tokens,
+        .cached_tokens = result->cached_tokens,
+        .output_tokens = result->generated_tokens,
+        .drafted_tokens = result->drafted_tokens,
+        .accepted_tokens = result->accepted_tokens,
+    };
     if (call->manner->wants_bits)
         snprintf(call->logits_hash, sizeof call->logits_hash, "%016" PRIx64, result->logits_hash);
     bench_call_end(call, BENCH_ANSWERED);

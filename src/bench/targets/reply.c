@@ -53,17 +53,17 @@ static void read_figure(double *figure, const json_t *object, const char *name) 
 }
 
 static void read_figures(bench_reply *reply, const json_t *chunk) {
-    bench_call *call = reply->call;
+    bench_usage *known = &reply->call->usage;
     const json_t *llama = json_object_get(chunk, "timings");
-    read_figure(&call->prefill_ms, llama, "prompt_ms");
-    read_figure(&call->cached_tokens, llama, "cache_n");
-    read_figure(&call->drafted_tokens, llama, "draft_n");
-    read_figure(&call->accepted_tokens, llama, "draft_n_accepted");
+    read_figure(&known->prefill_ms, llama, "prompt_ms");
+    read_figure(&known->cached_tokens, llama, "cache_n");
+    read_figure(&known->drafted_tokens, llama, "draft_n");
+    read_figure(&known->accepted_tokens, llama, "draft_n_accepted");
 
     const json_t *usage = json_object_get(chunk, "usage");
-    read_figure(&call->input_tokens, usage, "prompt_tokens");
-    read_figure(&call->output_tokens, usage, "completion_tokens");
-    read_figure(&call->cached_tokens, json_object_get(usage, "prompt_tokens_details"),
+    read_figure(&known->input_tokens, usage, "prompt_tokens");
+    read_figure(&known->output_tokens, usage, "completion_tokens");
+    read_figure(&known->cached_tokens, json_object_get(usage, "prompt_tokens_details"),
                 "cached_tokens");
 
     const json_t *takt = json_object_get(chunk, "takt");
@@ -74,9 +74,9 @@ static void read_figures(bench_reply *reply, const json_t *chunk) {
     double first_token_ms = NAN;
     read_figure(&queue_ms, takt, "queue_ms");
     read_figure(&first_token_ms, json_object_get(takt, "timings"), "prefill_ms");
-    call->prefill_ms = first_token_ms - queue_ms;
-    read_figure(&call->drafted_tokens, takt, "drafted_tokens");
-    read_figure(&call->accepted_tokens, takt, "accepted_tokens");
+    known->prefill_ms = first_token_ms - queue_ms;
+    read_figure(&known->drafted_tokens, takt, "drafted_tokens");
+    read_figure(&known->accepted_tokens, takt, "accepted_tokens");
 }
 
 static void add_logprob(bench_call *call, const json_t *token, const json_t *logprob) {
@@ -207,7 +207,7 @@ static double count_tokens(takt_tokenizer *tokenizer, takt_text text) {
 static void spread_tokens(bench_reply *reply) {
     bench_call *call = reply->call;
     const size_t count = call->chunks.count;
-    double tokens = call->output_tokens;
+    double tokens = call->usage.output_tokens;
     if (count == 0) {
         bench_call_add_chunk(call, reply->finished_ns, tokens);
         return;
@@ -235,9 +235,9 @@ void bench_reply_end(bench_reply *reply, takt_tokenizer *tokenizer) {
     if (call->outcome != BENCH_OPEN)
         return;
 
-    if (isnan(call->output_tokens) && tokenizer)
-        call->output_tokens = count_tokens(tokenizer, bench_call_answer(call)) +
-                              count_tokens(tokenizer, text_in(&reply->reasoning));
+    if (isnan(call->usage.output_tokens) && tokenizer)
+        call->usage.output_tokens = count_tokens(tokenizer, bench_call_answer(call)) +
+                                    count_tokens(tokenizer, text_in(&reply->reasoning));
     spread_tokens(reply);
     bench_call_end(call, BENCH_ANSWERED);
 }

@@ -170,7 +170,8 @@ static void finish(bench_server *server, exchange *open, CURLcode result) {
         bench_call_fail(call, TAKT_ERR_IO, "%s: %s",
                         code == 0 ? "no reply from the server" : "the stream broke",
                         curl_easy_strerror(result));
-    else if (server->traits.counts_tokens && open->reply.finished_ns && isnan(call->output_tokens))
+    else if (server->traits.counts_tokens && open->reply.finished_ns &&
+             isnan(call->usage.output_tokens))
         bench_call_fail(call, TAKT_ERR_IO, "the stream ended before its usage");
     else
         bench_reply_end(&open->reply, server->options.tokenizer);

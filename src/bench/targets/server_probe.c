@@ -134,7 +134,8 @@ static probe_result try_request(bench_server *server, bench_manner manner, bool 
     server->options.tokenizer = NULL;
     see_through(server, call);
     server->options.tokenizer = tokenizer;
-    const probe_result result = {call->error, call->cached_tokens, !isnan(call->output_tokens)};
+    const probe_result result = {call->error, call->usage.cached_tokens,
+                                 !isnan(call->usage.output_tokens)};
     bench_call_free(call);
     return result;
 }
