@@ -7,20 +7,6 @@
 /* Room for the steps that the first streams take while the last is yet to be submitted. */
 enum { HEAD_START_TOKENS = 30, MOST_ATTEMPTS = 100 };
 
-static int by_value(const void *left, const void *right) {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-bench_range bench_range_of(bench_rounds samples) {
-    const double *values = samples.values;
-    const size_t count = samples.count;
-    qsort(samples.values, count, sizeof(double), by_value);
-    return (bench_range){(values[(count - 1) / 2] + values[count / 2]) / 2, values[0],
-                         values[count - 1]};
-}
-
 static void add_sample(bench_rounds *samples, double value) {
     samples->values[samples->count++] = value;
 }
@@ -77,7 +63,7 @@ static takt_status run_streams(bench_speed_run *run, size_t prompt_tokens, strea
     const size_t last = set->count - 1;
     for (size_t i = 0; i <= last; i++) {
         const uint32_t max_tokens = i == last ? (uint32_t)run->decode_tokens + 1 : TAKT_UNLIMITED;
-        set->submitted_ms[i] = (double)takt_os_now_ns() / 1e6;
+        set->submitted_ms[i] = takt_milliseconds(takt_os_now_ns());
         TAKT_TRY(submit(run, prompt_tokens, max_tokens, &set->requests[i], error));
     }
     /* All are read in turn, so that none is paused. */

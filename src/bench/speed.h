@@ -3,7 +3,7 @@
 #ifndef TAKT_BENCH_SPEED_H
 #define TAKT_BENCH_SPEED_H
 
-#include "base/error.h"
+#include "bench/analysis/statistics.h"
 
 enum { BENCH_MAX_ROUNDS = 99, BENCH_MAX_ROWS = 16 };
 
@@ -12,14 +12,6 @@ typedef struct bench_rounds {
     size_t count;
     double values[BENCH_MAX_ROUNDS];
 } bench_rounds;
-
-typedef struct bench_range {
-    double median;
-    double least;
-    double most;
-} bench_range;
-
-bench_range bench_range_of(bench_rounds samples);
 
 /* A prefill or a decoding step. A share is of the rate that was measured just before. */
 typedef struct bench_speed {

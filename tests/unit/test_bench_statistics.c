@@ -56,6 +56,14 @@ static void a_percentile_is_the_least_sample_that_covers_its_share(void **state)
     }
 }
 
+static void a_range_has_the_middle_and_both_ends(void **state) {
+    (void)state;
+    const bench_range odd = bench_range_of((double[]){9, 1, 4}, 3);
+    assert_true(odd.median == 4 && odd.least == 1 && odd.most == 9);
+    assert_true(bench_range_of((double[]){9, 1, 4, 2}, 4).median == 3);
+    assert_true(bench_range_of((double[]){7}, 1).median == 7);
+}
+
 static void lateness_keeps_three_digits(void **state) {
     (void)state;
     random_state random = {2};
@@ -125,6 +133,7 @@ int main(void) {
         cmocka_unit_test(student_t_is_as_tabled),
         cmocka_unit_test(a_slope_has_its_published_interval),
         cmocka_unit_test(a_percentile_is_the_least_sample_that_covers_its_share),
+        cmocka_unit_test(a_range_has_the_middle_and_both_ends),
         cmocka_unit_test(lateness_keeps_three_digits),
         cmocka_unit_test(a_change_is_within_its_interval),
         cmocka_unit_test(one_hiccup_is_not_a_change),

@@ -23,9 +23,10 @@ void bench_distribution_add(bench_distribution *distribution, double value, doub
     distribution->is_sorted = false;
 }
 
+/* For doubles, and for samples, which start with one. */
 static int by_value(const void *left, const void *right) {
-    const double a = ((const bench_sample *)left)->value;
-    const double b = ((const bench_sample *)right)->value;
+    const double a = *(const double *)left;
+    const double b = *(const double *)right;
     return (a > b) - (a < b);
 }
 
@@ -48,7 +49,14 @@ double bench_quantile(bench_distribution *distribution, double share) {
     return distribution->samples[at].value;
 }
 
-bool bench_is_too_few(double count, double share) {
+bench_range bench_range_of(double *values, size_t count) {
+    qsort(values, count, sizeof *values, by_value);
+    const double median = (values[(count - 1) / 2] + values[count / 2]) / 2;
+    return (bench_range){median, values[0], values[count - 1]};
+}
+
+/* Whether even the largest of so many samples is no 95% upper bound on the quantile. */
+static bool is_too_few(double count, double share) {
     return pow(share, count) > 0.05;
 }
 
@@ -73,10 +81,10 @@ json_t *bench_distribution_json(bench_distribution *distribution) {
     for (size_t i = 0; i < TAKT_COUNT(percentiles); i++) {
         json_object_set_new(figures, percentiles[i].name,
                             bench_json_figure(bench_quantile(distribution, percentiles[i].share)));
-        if (bench_is_too_few(distribution->count, percentiles[i].share))
+        if (is_too_few(distribution->count, percentiles[i].share))
             json_array_append_new(too_few, json_string(percentiles[i].name));
     }
-    if (bench_is_too_few(distribution->count, 0.99))
+    if (is_too_few(distribution->count, 0.99))
         json_array_append_new(too_few, json_string("spread"));
 
     const double median = bench_quantile(distribution, 0.5);

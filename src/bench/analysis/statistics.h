@@ -29,8 +29,16 @@ void bench_distribution_sort(bench_distribution *distribution);
 
 /* By nearest rank, so always one of the samples. NAN if there are none. */
 double bench_quantile(bench_distribution *distribution, double share);
-/* Whether even the largest of so many samples is no 95% upper bound on the quantile. */
-bool bench_is_too_few(double count, double share);
+
+typedef struct bench_range {
+    double median;
+    double least;
+    double most;
+} bench_range;
+
+/* Of a few values, at least one, which it sorts. An even count's median lies between the middle
+ * two. */
+bench_range bench_range_of(double *values, size_t count);
 
 /* Both are null for a distribution with no samples. */
 json_t *bench_distribution_json(bench_distribution *distribution);

@@ -103,12 +103,16 @@ static double tokens_per_second(const bench_speed *measure, double milliseconds)
     return 1e3 * (double)(measure->rows ? measure->rows : measure->prompt_tokens) / milliseconds;
 }
 
+static bench_range range_of(bench_rounds samples) {
+    return bench_range_of(samples.values, samples.count);
+}
+
 static double median(bench_rounds samples) {
-    return bench_range_of(samples).median;
+    return range_of(samples).median;
 }
 
 static void print_json_measure(const bench_speed *measure) {
-    const bench_range ms = bench_range_of(measure->milliseconds);
+    const bench_range ms = range_of(measure->milliseconds);
     printf("{\"kind\": \"%s\", \"prompt_tokens\": %zu, \"streams\": %zu, ",
            measure->rows ? "decode" : "prefill", measure->prompt_tokens,
            takt_max(measure->rows, 1));
@@ -142,7 +146,7 @@ static void print_row(const bench_speed *measure) {
     else
         snprintf(label, sizeof label, "step of %zu row%s", measure->rows,
                  measure->rows == 1 ? "" : "s");
-    const bench_range ms = bench_range_of(measure->milliseconds);
+    const bench_range ms = range_of(measure->milliseconds);
     printf("%-22s %9.1f %9.2f %9.2f %9.2f %4.0f%% of %5.1f GB/s %4.0f%% of %4.0f G/s\n", label,
            tokens_per_second(measure, ms.median), ms.median, ms.least, ms.most,
            100 * median(measure->read_share), median(measure->read_rate) / 1e9,
