@@ -38,6 +38,7 @@ add_library(takt_bench STATIC
     targets/server_probe.c
 
     # Measuring, into the store.
+    driver/case.c
     driver/churn.c
     driver/load.c
     driver/neighbour.c

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/os.h"
@@ -103,13 +102,10 @@ void bench_call_end(bench_call *call, bench_outcome outcome) {
 void bench_call_fail(bench_call *call, takt_status status, const char *format, ...) {
     if (call->outcome != BENCH_OPEN)
         return;
-    char message[sizeof call->error.message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    takt_error_vset(&call->error, status, format, arguments);
     va_end(arguments);
-    takt_error_set(&call->error, status, "%s", message);
-
     const bool is_allowed = status == TAKT_ERR_ARGUMENT && call->item->may_refuse;
     bench_call_end(call, is_allowed ? BENCH_REFUSED : BENCH_FAILED);
 }

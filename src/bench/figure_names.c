@@ -73,15 +73,21 @@ static bool has_word(const char *list, takt_text word) {
     return false;
 }
 
-bool bench_figure_unit(const char *name, bench_unit *unit) {
-    for (size_t i = 0; i < TAKT_COUNT(names); i++) {
+static const bench_unit *find_unit(const char *name) {
+    for (size_t i = 0; i < TAKT_COUNT(names); i++)
         if (has_word(names[i].groups, group_of(name)) &&
-            has_word(names[i].members, takt_text_of(member_of(name)))) {
-            *unit = names[i].unit;
-            return true;
-        }
-    }
-    return false;
+            has_word(names[i].members, takt_text_of(member_of(name))))
+            return &names[i].unit;
+    return NULL;
+}
+
+bool bench_is_figure(const char *name) {
+    return find_unit(name) != NULL;
+}
+
+bench_unit bench_figure_unit(const char *name) {
+    const bench_unit *unit = find_unit(name);
+    return unit ? *unit : BENCH_NUMBER;
 }
 
 static const json_t *find_group(const json_t *figures, const char *name) {

@@ -22,8 +22,9 @@ typedef enum bench_unit {
 /* Such as "ms" or "MiB/h". "" for a number, and "share" for a share. */
 const char *bench_unit_name(bench_unit unit);
 
-/* False if no figure has this name. */
-bool bench_figure_unit(const char *name, bench_unit *unit);
+bool bench_is_figure(const char *name);
+/* BENCH_NUMBER if no figure has this name. */
+bench_unit bench_figure_unit(const char *name);
 
 /* NAN if the figure is not available, and INFINITY if it falls on a failed request. */
 double bench_figure_value(const json_t *figures, const char *name);

@@ -165,9 +165,7 @@ static void compare_figure(comparison *job, json_t *name, const matched_case *fo
     if (isnan(before) || isnan(after) || found->is_too_few[index])
         return;
 
-    bench_unit unit = BENCH_NUMBER;
-    bench_figure_unit(figure->name, &unit);
-    const bool is_relative = unit != BENCH_SHARE;
+    const bool is_relative = bench_figure_unit(figure->name) != BENCH_SHARE;
     const bench_interval change =
         bench_change(&sides[BASELINE], &sides[CANDIDATE], found->block_count, is_relative);
     const char *finding = judge(job, figure, is_relative, change);

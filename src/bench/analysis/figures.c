@@ -68,7 +68,7 @@ static void put_cache(json_t *figures, const bench_samples *samples) {
                         "requests", mean_of(hits)));
 }
 
-void bench_put_counts(json_t *figures, const bench_samples *samples) {
+static void put_counts(json_t *figures, const bench_samples *samples) {
     tally input = no_values;
     tally output = no_values;
     tally drafted = no_values;
@@ -99,7 +99,7 @@ static void put_sensor(json_t *figures, const char *name, tally values) {
                         bench_json_figure(values.least), "max", bench_json_figure(values.most)));
 }
 
-void bench_put_readings(json_t *figures, const bench_samples *samples) {
+static void put_readings(json_t *figures, const bench_samples *samples) {
     tally memory = no_values;
     tally power = no_values;
     tally temperature = no_values;
@@ -121,10 +121,10 @@ void bench_put_readings(json_t *figures, const bench_samples *samples) {
 
 bool bench_put_figures(json_t *figures, json_t *curves, bench_samples *samples, double window_ms,
                        takt_arena *arena) {
-    bench_put_counts(figures, samples);
+    put_counts(figures, samples);
     if (!bench_put_latency(figures, curves, samples, arena) ||
         !bench_put_throughput(figures, samples, window_ms, arena))
         return false;
-    bench_put_readings(figures, samples);
+    put_readings(figures, samples);
     return true;
 }

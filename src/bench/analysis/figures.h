@@ -12,12 +12,8 @@
 bool bench_put_latency(json_t *figures, json_t *curves, bench_samples *samples, takt_arena *arena);
 bool bench_put_throughput(json_t *figures, const bench_samples *samples, double window_ms,
                           takt_arena *arena);
-/* Requests, tokens, drafts, cache hits and quality. */
-void bench_put_counts(json_t *figures, const bench_samples *samples);
-/* Memory, power, temperature and clock. */
-void bench_put_readings(json_t *figures, const bench_samples *samples);
 
-/* All of the above. */
+/* Those two, with the counts and the machine's readings. */
 bool bench_put_figures(json_t *figures, json_t *curves, bench_samples *samples, double window_ms,
                        takt_arena *arena);
 

@@ -92,11 +92,12 @@ takt_status bench_limit_parse(bench_limit *limit, const char *text, takt_error *
                          text);
     *limit = (bench_limit){.is_ceiling = *sign == '<', .allows_equal = sign[1] == '='};
     if (!copy_trimmed(limit->figure, sizeof limit->figure, (takt_text){text, name_size}) ||
-        !bench_figure_unit(limit->figure, &limit->unit))
+        !bench_is_figure(limit->figure))
         return takt_fail(error, TAKT_ERR_ARGUMENT,
                          "'%s' names no figure; some are ttft.p99, token.p50, gap.max, "
                          "throughput.aggregate, requests.failed and memory.max",
                          text);
+    limit->unit = bench_figure_unit(limit->figure);
     if (bench_parse_quantity(takt_text_of(sign + 1 + limit->allows_equal), limit->unit,
                              &limit->bound))
         return TAKT_OK;

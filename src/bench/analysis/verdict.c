@@ -160,8 +160,7 @@ static const char *commonest_error(const json_t *run) {
 
 static json_t *describe_miss(const char *opening, const json_t *missed) {
     const char *figure = string_in(missed, "figure");
-    bench_unit unit = BENCH_NUMBER;
-    bench_figure_unit(figure, &unit);
+    const bench_unit unit = bench_figure_unit(figure);
     const double worst = bench_figure_of_json(json_object_get(missed, "worst"));
     const char *worst_case = string_in(missed, "worst_case");
     return json_sprintf("%s: %s %s%s%s%s, against %s.", opening, figure, isinf(worst) ? "" : "is ",

@@ -1,7 +1,6 @@
 #include "bench/driver/runner.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "bench/driver/churn.h"
@@ -59,15 +58,6 @@ void bench_runner_add_note(bench_runner *runner, const char *text) {
 
 void bench_runner_add_load(bench_runner *runner, double ms) {
     bench_execute(runner->recorder.store, "INSERT INTO loads VALUES (?, ?)", "if", runner->run, ms);
-}
-
-const char *bench_draft_name(uint32_t depth, char text[static 12]) {
-    if (depth == BENCH_OWN_DRAFT)
-        return NULL;
-    if (depth == 0 || depth == TAKT_DRAFT_AUTO)
-        return depth == 0 ? "off" : "auto";
-    snprintf(text, 12, "%u", depth);
-    return text;
 }
 
 static int64_t add_case(bench_runner *runner, const char *role, const bench_case *spec) {

@@ -33,9 +33,7 @@ static void write_member(FILE *stream, const json_t *object, const char *key) {
 }
 
 static void write_unit(FILE *stream, const char *figure) {
-    bench_unit unit = BENCH_NUMBER;
-    bench_figure_unit(figure, &unit);
-    write_text(stream, bench_unit_name(unit));
+    write_text(stream, bench_unit_name(bench_figure_unit(figure)));
     fputc(',', stream);
 }
 

@@ -120,10 +120,8 @@ static bool has_group(const json_t *owner, const char *group) {
 }
 
 static void add_figure(bench_terminal *terminal, const json_t *owner, const char *name) {
-    bench_unit unit = BENCH_NUMBER;
-    bench_figure_unit(name, &unit);
     const double value = bench_figure_value(figures_of(owner), name);
-    bench_add_marked(terminal, bench_format_number(value, unit).text,
+    bench_add_marked(terminal, bench_format_number(value, bench_figure_unit(name)).text,
                      isfinite(value) && bench_figure_is_thin(figures_of(owner), name));
 }
 

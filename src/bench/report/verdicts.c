@@ -21,14 +21,9 @@ static double member_value(const json_t *object, const char *key) {
 }
 
 /* Of a check, or of a comparison's row. */
-static bench_unit unit_of(const json_t *object) {
-    bench_unit unit = BENCH_NUMBER;
-    bench_figure_unit(bench_show_member(object, "figure").text, &unit);
-    return unit;
-}
-
 static bench_label format_member(const json_t *object, const char *key) {
-    return bench_format_figure(member_value(object, key), unit_of(object));
+    const bench_unit unit = bench_figure_unit(bench_show_member(object, "figure").text);
+    return bench_format_figure(member_value(object, key), unit);
 }
 
 static bool is_thin(const json_t *check) {
