@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "bench/linux/kernel_file.h"
 #include "bench/linux/sensors.h"
 
 enum { NS_PER_SECOND = 1000000000 };
@@ -22,40 +23,16 @@ struct bench_probes {
     bench_sensors *sensors;
 };
 
-/* ---- Files under /proc ---- */
+/* ---- The process ---- */
 
-/* The start of a file. Empty if it cannot be read. */
-typedef struct report {
-    char text[8192];
-} report;
-
-static report read_report(int handle) {
-    report result = {{0}};
-    if (handle >= 0 && pread(handle, result.text, sizeof result.text - 1, 0) < 0)
-        result.text[0] = '\0';
-    return result;
-}
-
-static report load_report(const char *path) {
-    const int handle = open(path, O_RDONLY | O_CLOEXEC);
-    const report result = read_report(handle);
-    if (handle >= 0)
-        close(handle);
-    return result;
-}
-
-static double mib_after(const report *file, const char *label) {
+static double mib_after(const bench_kernel_file *file, const char *label) {
     const char *found = strstr(file->text, label);
     return found ? (double)strtoull(found + strlen(label), NULL, 10) / 1024 : NAN;
 }
 
-/* ---- The process ---- */
-
-static double read_start_ms(int64_t process) {
+static double read_start_ms(const char *folder) {
     enum { NAME_FIELD = 2, START_FIELD = 22 };
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRId64 "/stat", process);
-    const report file = load_report(path);
+    const bench_kernel_file file = bench_kernel_file_load(folder, "stat");
     /* The name may hold spaces and brackets of its own. */
     const char *at = strrchr(file.text, ')');
     for (int field = NAME_FIELD; at && field < START_FIELD; field++)
@@ -64,15 +41,15 @@ static double read_start_ms(int64_t process) {
 }
 
 static takt_status watch_process(bench_probes *probes, int64_t process, takt_error *error) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRId64 "/status", process);
-    probes->status_handle = open(path, O_RDONLY | O_CLOEXEC);
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%" PRId64, process);
+    probes->status_handle = bench_kernel_file_open(folder, "status");
     if (probes->status_handle < 0 && errno == ENOENT)
         return takt_fail(error, TAKT_ERR_ARGUMENT, "there is no process %" PRId64, process);
     if (probes->status_handle < 0)
         return takt_fail(error, TAKT_ERR_SYSTEM, "cannot watch process %" PRId64 ": %s", process,
                          strerror(errno));
-    probes->started_ms = read_start_ms(process);
+    probes->started_ms = read_start_ms(folder);
     return TAKT_OK;
 }
 
@@ -102,7 +79,7 @@ takt_status bench_probes_open(bench_probes **out, const char *root, int64_t proc
 
 bench_reading bench_probes_read(bench_probes *probes) {
     /* A zombie's status lacks these lines, and after that it cannot be read at all. */
-    const report status = read_report(probes->status_handle);
+    const bench_kernel_file status = bench_kernel_file_read(probes->status_handle);
     bench_reading reading = {
         .resident_mib = mib_after(&status, "\nVmRSS:"),
         .peak_mib = mib_after(&status, "\nVmHWM:"),
@@ -130,7 +107,7 @@ void bench_probes_close(bench_probes *probes) {
 /* ---- The machine ---- */
 
 /* The value in a line such as "model name : AMD EPYC". Empty if there is no such line. */
-static takt_text cpu_fact(const report *cpus, const char *label) {
+static takt_text cpu_fact(const bench_kernel_file *cpus, const char *label) {
     const char *line = strstr(cpus->text, label);
     const char *colon = line ? strchr(line, ':') : NULL;
     if (!colon)
@@ -142,7 +119,7 @@ static takt_text cpu_fact(const report *cpus, const char *label) {
 json_t *bench_probes_describe(const bench_probes *probes) {
     struct utsname system = {0};
     uname(&system);
-    const report cpus = load_report("/proc/cpuinfo");
+    const bench_kernel_file cpus = bench_kernel_file_load("/proc", "cpuinfo");
     const takt_text model = cpu_fact(&cpus, "\nmodel name");
     /* Many ARM machines give no name. */
     const takt_text cpu = model.size > 0 ? model : takt_text_of(system.machine);

@@ -1,11 +1,12 @@
 /* Sensors under /sys. Their files are found once and held open, so a reading is cheap. */
 #include "bench/linux/sensors.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "bench/linux/kernel_file.h"
 
 enum { MOST_DEVICES = 256, MOST_FILES = 4 };
 
@@ -84,44 +85,19 @@ struct bench_sensors {
 
 /* ---- Files ---- */
 
-typedef struct attribute {
-    char text[64];
-} attribute;
-
-/* Empty if it cannot be read. Reading from the start makes the kernel measure again. */
-static attribute read_attribute(int handle) {
-    attribute result = {{0}};
-    if (handle >= 0 && pread(handle, result.text, sizeof result.text - 1, 0) < 0)
-        result.text[0] = '\0';
-    return result;
-}
-
-static bool starts_with(int handle, const char *start) {
-    const attribute value = read_attribute(handle);
-    return strncasecmp(value.text, start, strlen(start)) == 0;
-}
-
-static double read_number(int handle) {
-    const attribute value = read_attribute(handle);
-    char *end = NULL;
-    const long long number = strtoll(value.text, &end, 10);
-    return end == value.text ? NAN : (double)number;
-}
-
-static int open_attribute(const char *folder, const char *name) {
-    takt_path path;
-    if (!name || takt_path_format(&path, NULL, "%s/%s", folder, name) != TAKT_OK)
-        return -1;
-    return open(path.text, O_RDONLY | O_CLOEXEC);
+static bool starts_with(bench_kernel_file file, const char *start) {
+    return strncasecmp(file.text, start, strlen(start)) == 0;
 }
 
 static bool has_label(const char *folder, const char *name, const char *label) {
-    const int handle = open_attribute(folder, name);
-    if (handle < 0)
-        return false;
-    const bool found = starts_with(handle, label);
-    close(handle);
-    return found;
+    return starts_with(bench_kernel_file_load(folder, name), label);
+}
+
+static double read_number(int handle) {
+    const bench_kernel_file file = bench_kernel_file_read(handle);
+    char *end = NULL;
+    const long long number = strtoll(file.text, &end, 10);
+    return end == file.text ? NAN : (double)number;
 }
 
 /* ---- Finding devices ---- */
@@ -140,8 +116,8 @@ static void add_device(device_set *set, const device_kind *kind, const char *fol
         return;
     device added = {.last_microjoules = NAN};
     for (size_t i = 0; i < MOST_FILES; i++)
-        added.handles[i] = open_attribute(folder, kind->files[i]);
-    if (read_attribute(added.handles[0]).text[0] == '\0') {
+        added.handles[i] = kind->files[i] ? bench_kernel_file_open(folder, kind->files[i]) : -1;
+    if (bench_kernel_file_read(added.handles[0]).text[0] == '\0') {
         close_device(&added);
         return;
     }
@@ -191,7 +167,7 @@ static double battery_watts(const device_set *batteries) {
     double total = NAN;
     for (size_t i = 0; i < batteries->count; i++) {
         const int *handles = batteries->devices[i].handles;
-        if (!starts_with(handles[BATTERY_STATUS], "Discharging"))
+        if (!starts_with(bench_kernel_file_read(handles[BATTERY_STATUS]), "Discharging"))
             continue;
         double watts = read_number(handles[BATTERY_UW]) / 1e6;
         if (isnan(watts))
