@@ -3,7 +3,8 @@ if(SKBUILD)
     return()
 endif()
 
-add_executable(takt_worker functions.c heartbeat.c main.c parcel.c progress.c wire.c)
+add_executable(takt_worker functions.c heartbeat.c main.c parcel.c progress.c wire.c
+               stubs/model.c stubs/own.c stubs/request.c stubs/runtime.c stubs/task.c)
 set_target_properties(takt_worker PROPERTIES OUTPUT_NAME takt-worker)
 target_include_directories(takt_worker PRIVATE ${PROJECT_SOURCE_DIR}/include ..)
 
