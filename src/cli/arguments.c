@@ -213,11 +213,17 @@ void cli_arguments_free(cli_arguments *arguments) {
 /* ---- Help ---- */
 
 static void print_option(const cli_option *option) {
-    enum { HELP_COLUMN = 28 };
+    enum { HELP_COLUMN = 28, GAP = 2 };
     int width = printf("  ");
     if (option->letter)
         width += printf("-%c, ", option->letter);
-    width += printf("--%s %s", option->name, option->value_name ? option->value_name : "");
+    width += printf("--%s", option->name);
+    if (option->value_name)
+        width += printf(" %s", option->value_name);
+    if (width + GAP > HELP_COLUMN) {
+        putchar('\n');
+        width = 0;
+    }
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
