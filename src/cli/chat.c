@@ -220,10 +220,10 @@ const cli_command cli_chat_command = {
     .name = "chat",
     .operands = {"MODEL"},
     .summary = "Talk with a model",
-    .description = "Holds a conversation, one line a turn, with line editing and history on a "
-                   "terminal. A turn\n"
-                   "that does not fit in the context is refused: earlier turns are never dropped.\n"
-                   "\n" KEYS_HELP,
+    .description =
+        "Holds a conversation, one line a turn, with line editing and history on a terminal.\n"
+        "A turn that does not fit in the context is refused: earlier turns are never dropped.\n"
+        "\n" KEYS_HELP,
     .options =
         (const cli_option *const[]){&cli_system_option, CLI_TEMPLATE_OPTIONS, CLI_SAMPLING_OPTIONS,
                                     &cli_context_option, CLI_DRAFT_OPTIONS, CLI_MODEL_OPTIONS,

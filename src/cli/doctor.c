@@ -297,13 +297,11 @@ const cli_command cli_doctor_command = {
     .name = "doctor",
     .operands = {"[MODEL]"},
     .summary = "Check this machine, and a model on it",
-    .description = "Prints the versions of takt and its libraries, lists the GPUs, and checks the "
-                   "cache folder\n"
-                   "and the kernels of each instruction set. With a MODEL it also prints its "
-                   "hashes, and checks\n"
-                   "its weights and a known answer, on the --device given. It prints everything, "
-                   "and then exits\n"
-                   "with 1 if any check failed.\n",
+    .description =
+        "Prints the versions of takt and its libraries, lists the GPUs, and checks the cache\n"
+        "folder and the kernels of each instruction set. With a MODEL it also prints its hashes,\n"
+        "and checks its weights and a known answer, on the --device given. It prints everything,\n"
+        "and then exits with 1 if any check failed.\n",
     .options =
         (const cli_option *const[]){&sha256_option, &known_answer_option, &cli_context_option,
                                     &cli_draft_model_option, CLI_MODEL_OPTIONS, &cli_json_option,

@@ -156,10 +156,9 @@ const cli_command cli_embed_command = {
     .operands = {"MODEL", "[FILE]"},
     .summary = "Turn each row of a table into a vector",
     .description =
-        "Embeds each row of FILE or stdin, which is CSV, JSON Lines or plain lines, with a "
-        "language\n"
-        "model or an ONNX encoder. Writes JSON Lines: the rows in their order, each with an\n"
-        "\"embedding\" of length 1.\n",
+        "Embeds each row of FILE or stdin, which is CSV, JSON Lines or plain lines, with a\n"
+        "language model or an ONNX encoder. Always writes JSON Lines: the rows in their order,\n"
+        "each with an \"embedding\" that is a unit vector.\n",
     .options =
         (const cli_option *const[]){CLI_BATCH_OPTIONS, CLI_ENCODER_OPTIONS, &cli_context_option,
                                     CLI_MODEL_OPTIONS, &cli_quiet_option, NULL},

@@ -42,10 +42,12 @@ const cli_command cli_extract_command = {
     .operands = {"MODEL_OR_TASK", "[FILE]"},
     .summary = "Fill in a schema's fields from each row of a table",
     .description =
-        "Fills in fields from each row of FILE or stdin, which is CSV, JSON Lines or plain lines,\n"
-        "with a task file, or a language model and --schema. Writes the rows in their order, each\n"
-        "with its fields, confidence, rung and why. If the rows have true fields, the summary on\n"
-        "stderr has the accuracy.\n",
+        "Fills in fields from each row of FILE or stdin, which is CSV, JSON Lines or plain lines.\n"
+        "MODEL_OR_TASK is a task file, or a language model with --schema. A task asks its rungs "
+        "in\n"
+        "turn, from rules to a remote endpoint, until one is sure. Each row is written with its\n"
+        "fields and the columns confidence, sure, rung and why. If the rows have true fields, the\n"
+        "summary on stderr has the accuracy.\n",
     .options =
         (const cli_option *const[]){CLI_BATCH_OPTIONS, &schema_option, CLI_VERDICT_OPTIONS, NULL},
     .examples = "  takt extract work-orders.json --text \"P-101 seal leaking, fix asap\"\n"

@@ -151,10 +151,9 @@ const cli_command cli_perplexity_command = {
     .operands = {"MODEL", "FILE"},
     .summary = "Measure how well a model predicts a text",
     .description =
-        "Cuts FILE, or stdin for -, into windows and scores the second half of each, as llama.cpp\n"
-        "does. Prints the perplexity, where lower is better, and its standard error. FILE is "
-        "UTF-8;\n"
-        "a byte order mark and Windows line endings make no difference.\n",
+        "Cuts FILE, or stdin for -, into windows and scores the second half of each, as\n"
+        "llama.cpp does. Prints the perplexity, where lower is better, and its standard error.\n"
+        "FILE is UTF-8; a byte order mark and Windows line endings make no difference.\n",
     .options = (const cli_option *const[]){&window_option, &windows_option, CLI_MODEL_OPTIONS,
                                            &cli_json_option, &cli_quiet_option, NULL},
     .examples = "  takt perplexity model.gguf manual.txt\n"

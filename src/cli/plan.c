@@ -9,7 +9,7 @@
 #include "server/roster.h"
 
 static const cli_option serve_option = {
-    "serve", NULL, "Plan for 'takt serve', which the options below are for", CLI_FLAG};
+    "serve", NULL, "Plan for 'takt serve'; the options below need this one", CLI_FLAG};
 
 /* Where a part is shown even if there is none of it. */
 typedef enum zero_place { EVERYWHERE, IN_JSON, NOWHERE } zero_place;
@@ -204,10 +204,10 @@ const cli_command cli_plan_command = {
     .operands = {"[MODEL]"},
     .summary = "Show where a model's memory would go",
     .description =
-        "Plans the model's memory from its headers, without loading it. The total is the most "
-        "that\n"
-        "'takt run' with the same options keeps resident. A model that does not fit is refused,\n"
-        "with what it needs and what would fit.\n",
+        "Plans the model's memory from its headers, without loading it. The total is the most\n"
+        "that 'takt run' with the same options keeps resident, or with --serve, 'takt serve'.\n"
+        "Only then may MODEL be left out. A model that does not fit is refused, with what it\n"
+        "needs and what would fit.\n",
     .options =
         (const cli_option *const[]){&cli_context_option, &cli_streams_option, CLI_FORMAT_OPTIONS,
                                     CLI_DRAFT_OPTIONS, CLI_MODEL_OPTIONS, &cli_json_option,

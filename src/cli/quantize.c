@@ -7,6 +7,8 @@
 
 static const cli_option output_option = {
     "output", "FILE", "The GGUF file to write, if OUT is not given", CLI_STRING, .letter = 'o'};
+static const cli_option weights_option = {
+    "weights", "TYPE", "f16, bf16, q8_0 (default), q4_k_m, q4_0 or tq2_0", CLI_STRING};
 
 static takt_status write_model(cli_session *session, const cli_arguments *arguments,
                                const char *out_path, const char **weights, takt_error *error) {
@@ -18,7 +20,7 @@ static takt_status write_model(cli_session *session, const cli_arguments *argume
                              .hidden = cli_given(arguments, &cli_quiet_option)};
     takt_quantize_options options;
     takt_quantize_options_init(&options, sizeof options);
-    options.weights = cli_string(arguments, &cli_weights_option, options.weights);
+    options.weights = cli_string(arguments, &weights_option, options.weights);
     options.progress = cli_progress_report;
     options.progress_user = &progress;
     *weights = options.weights;
@@ -64,7 +66,7 @@ const cli_command cli_quantize_command = {
     .description =
         "Writes the model, with its tokenizer and chat template, as a standard GGUF file that is\n"
         "ready to copy to an offline machine. The file appears only once it is whole.\n",
-    .options = (const cli_option *const[]){&output_option, &cli_weights_option, &cli_memory_option,
+    .options = (const cli_option *const[]){&output_option, &weights_option, &cli_memory_option,
                                            &cli_json_option, &cli_quiet_option, NULL},
     .examples = "  takt quantize HuggingFaceTB/SmolLM2-360M-Instruct -o small.gguf --weights q4_0\n"
                 "  takt quantize ./my-finetune my-finetune.gguf\n",

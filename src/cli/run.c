@@ -278,9 +278,9 @@ const cli_command cli_run_command = {
     .name = "run",
     .operands = {"MODEL", "[PROMPT]"},
     .summary = "Answer one prompt",
-    .description = "Streams the model's answer to PROMPT, or to stdin if there is none. MODEL is a "
-                   "GGUF file,\n"
-                   "a Hugging Face folder or a hub name. Sampling defaults are the model's own.\n",
+    .description =
+        "Streams the model's answer to PROMPT, or to stdin if there is none. MODEL is a GGUF\n"
+        "file, a Hugging Face folder or a hub name. Sampling defaults are the model's own.\n",
     .options =
         (const cli_option *const[]){
             &cli_system_option, &cli_image_option, &cli_detail_option, CLI_TEMPLATE_OPTIONS,

@@ -32,9 +32,9 @@ static const cli_word priorities[] = {
 };
 
 const cli_option cli_memory_option = {
-    "memory", "SIZE", "Most resident memory, such as 512MiB (default: what is free)", CLI_SIZE};
+    "memory", "SIZE", "Limit on resident memory, such as 512MiB (default: what is free)", CLI_SIZE};
 const cli_option cli_context_option = {
-    "context",   "N",        "Most tokens of prompt plus answer (default: 4096, or what fits)",
+    "context",   "N",        "Limit on tokens of prompt plus answer (default: 4096, or what fits)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CONTEXT};
 const cli_option cli_threads_option = {
     "threads",   "N",        "Threads that compute (default: one for each core)",
@@ -52,10 +52,10 @@ const cli_option cli_device_option = {
     "device", "NAME", "cpu (default), gpu, or gpu:NAME with part of a name from 'takt doctor'",
     CLI_STRING};
 const cli_option cli_gpu_memory_option = {
-    "gpu-memory", "SIZE", "Most of the GPU's memory, apart from --memory (default: what is free)",
+    "gpu-memory", "SIZE", "Limit on GPU memory, apart from --memory (default: what is free)",
     CLI_SIZE};
 const cli_option cli_chunk_option = {
-    "chunk",     "N",        "Most prompt tokens in one step (default: 64)",
+    "chunk",     "N",        "Limit on prompt tokens in one step (default: 64)",
     CLI_INTEGER, .least = 1, .most = TAKT_MAX_CHUNK_TOKENS};
 const cli_option cli_media_memory_option = {
     "media-memory", "SIZE", "Room for pictures (default: 160MiB) or recordings (64MiB)", CLI_SIZE};

@@ -15,8 +15,8 @@ enum {
     UNCOUNTED_BYTES = 1024 * 1024,
 };
 
-static const cli_option output_option = {"output", "FILE", "The classifier to write", CLI_STRING,
-                                         .letter = 'o'};
+static const cli_option output_option = {"output", "FILE", "The classifier to write (required)",
+                                         CLI_STRING, .letter = 'o'};
 static const cli_option test_option = {
     "test", "FILE", "Report on these rows, which are not trained or tuned on", CLI_STRING};
 static const cli_option folds_option = {
@@ -218,7 +218,7 @@ const cli_command cli_train_command = {
     .summary = "Train a classifier on labelled texts",
     .description =
         "Learns the label column of a table from the word and character n-grams of its text\n"
-        "column, and writes a classifier for `takt classify` or a task. Prints its accuracy on\n"
+        "column, and writes a classifier for 'takt classify' or a task. Prints its accuracy on\n"
         "held-out rows, each label's figures, and what each confidence threshold would give.\n"
         "FILE is CSV or JSON Lines, with up to 1,000,000 rows, 64 MiB of text and 1,000 labels.\n",
     .options =

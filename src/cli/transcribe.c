@@ -29,12 +29,13 @@ static const cli_option language_option = {
     "language", "CODE", "What is spoken, such as en or zh (default: detected)", CLI_STRING};
 static const cli_option prompt_option = {
     "prompt", "TEXT", "Text that seems to come before, to suggest names and spellings", CLI_STRING};
-static const cli_option translate_option = {"translate", NULL, "Write it in English", CLI_FLAG};
+static const cli_option translate_option = {"translate", NULL,
+                                            "Translate what is said into English", CLI_FLAG};
 static const cli_option temperature_option = {
-    "temperature", "X", "The first to try; a doubtful stretch gets higher ones (default: 0)",
+    "temperature", "X", "The first to try; doubtful speech is retried higher (default: 0)",
     CLI_REAL};
-static const cli_option seed_option = {"seed", "N", "For temperatures above 0 (default: 0)",
-                                       CLI_INTEGER, .most = UINT64_MAX};
+static const cli_option seed_option = {
+    "seed", "N", "The seed for temperatures above 0 (default: 0)", CLI_INTEGER, .most = UINT64_MAX};
 
 typedef struct job {
     const cli_arguments *arguments;
@@ -250,9 +251,8 @@ const cli_command cli_transcribe_command = {
     .operands = {"MODEL", "FILE"},
     .summary = "Turn a recording into text",
     .description =
-        "Prints what is said in FILE, a line for each segment. FILE is WAV, FLAC, Ogg or MP3 at "
-        "any rate,\n"
-        "or - for stdin. MODEL is a Whisper folder or hub name. Silence gives no text.\n",
+        "Prints what is said in FILE, a line for each segment. FILE is WAV, FLAC, Ogg or MP3 at\n"
+        "any rate, or - for stdin. MODEL is a Whisper folder or hub name. Silence gives no text.\n",
     .options =
         (const cli_option *const[]){&output_format_option, &language_option, &prompt_option,
                                     &translate_option, &temperature_option, &seed_option,

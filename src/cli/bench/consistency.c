@@ -209,12 +209,10 @@ const cli_command cli_bench_consistency_command = {
     .operands = {"[MODEL]"},
     .summary = "Check that the same prompts get the same answers",
     .description =
-        "Asks the same prompts alone, again, in a batch, from the cache and with "
-        "drafts. In process\n"
-        "it also changes the chunks, the threads and the instruction set, or a GPU for the CPU; "
-        "with\n"
-        "--url twice, it asks both servers. It fails if a text or a bit differs. The default is 8\n"
-        "prompts of 24 tokens.\n",
+        "Asks the same prompts alone, again, in a batch, from the cache and with drafts. In\n"
+        "process it also changes the chunks, the threads and the instruction set, or a GPU for\n"
+        "the CPU; with --url twice, it asks both servers. It fails if a text or a bit differs.\n"
+        "It takes one workload or one input length, and by default asks 8 prompts for 24 tokens.\n",
     .options =
         (const cli_option *const[]){&cli_workload_option, &cli_input_option, &cli_requests_option,
                                     CLI_BENCH_MANNER_OPTIONS, CLI_BENCH_SERVER_OPTIONS,

@@ -243,8 +243,10 @@ const cli_command cli_bench_command = {
     .summary = "Tell whether a model or a server will hold up on this machine",
     .description =
         "Measures latency, throughput, memory and quality, stores every sample, and ends in a\n"
-        "verdict. Each mix of the lists is a case. With no list, --duration or --requests, it is\n"
-        "the quick run: eleven cases of five seconds.\n",
+        "verdict. It runs MODEL in this process, or asks the server at --url. A LIST has commas\n"
+        "between its items, and each mix of the lists is a case. A case goes through its workload\n"
+        "once, at temperature 0, unless the options say otherwise. With no list, --duration or\n"
+        "--requests, it is the quick run: eleven cases of five seconds.\n",
     .options = (const cli_option *const[]){CLI_BENCH_CASE_OPTIONS, &cli_requests_option,
                                            OTHER_OPTIONS, NULL},
     .examples = "  takt bench HuggingFaceTB/SmolLM2-360M-Instruct --html report.html\n"

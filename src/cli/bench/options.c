@@ -30,12 +30,13 @@ const cli_option cli_loads_option = {"loads", "N", "Cold loads to time, in proce
 /* ---- The cases ---- */
 
 const cli_option cli_workload_option = {
-    "workload", "LIST", "Built-in names such as chat-en, 'all', or JSON Lines files", CLI_STRING};
+    "workload", "LIST", "Built-in names such as chat-en (default), 'all', or JSON Lines files",
+    CLI_STRING};
 const cli_option cli_input_option = {
     "input-tokens", "LIST",     "Prompts of these lengths, such as 16,64,128,256",
     CLI_STRING,     .least = 1, .most = TAKT_MAX_WORKLOAD_INPUT_TOKENS};
 const cli_option cli_concurrency_option = {
-    "streams",  "LIST",     "Requests kept open at once, such as 1,2,4,8",
+    "streams",  "LIST",     "Requests kept open at once, such as 1,2,4,8 (default: 1)",
     CLI_STRING, .least = 1, .most = BENCH_MAX_STREAMS};
 const cli_option cli_rate_option = {
     "rate", "LIST", "Requests a second, sent on time however the target copes", CLI_STRING};
@@ -44,10 +45,11 @@ const cli_option cli_depths_option = {"draft", "LIST", "Draft depths: off, auto 
 const cli_option cli_cache_option = {
     "cache", "LIST", "Requests that may use caches: off (default), on, or such as 25%", CLI_STRING};
 
-const cli_option cli_duration_option = {
-    "duration", "TIME", "How long to send for, such as 20s, 30m or 8h", CLI_STRING, .least = 1};
+const cli_option cli_duration_option = {"duration", "TIME",
+                                        "How long each case sends for, such as 20s, 30m or 8h",
+                                        CLI_STRING, .least = 1};
 const cli_option cli_requests_option = {
-    "requests",  "N",        "Requests to send instead (default: the workload, once through)",
+    "requests",  "N",        "How many requests each case sends",
     CLI_INTEGER, .least = 1, .most = 100000000};
 const cli_option cli_rounds_option = {
     "rounds",    "N",        "Turns for each case, with the control loop between them",
@@ -61,7 +63,7 @@ const cli_option cli_window_option = {
 /* ---- Each request ---- */
 
 const cli_option cli_answer_option = {
-    "max-tokens", "N",        "End each answer after N tokens (default: as its workload says)",
+    "max-tokens", "N",        "End each answer after N tokens, whatever its workload says",
     CLI_INTEGER,  .least = 1, .most = 65536};
 const cli_option cli_endless_option = {"ignore-eos", NULL, "Make every answer its full length",
                                        CLI_FLAG};

@@ -16,7 +16,7 @@ static const cli_option decode_option = {
     "decode-tokens", "N",        "Steps in each timing of decoding (default: 32)",
     CLI_INTEGER,     .least = 1, .most = 4096};
 static const cli_option rows_option = {
-    "rows",      "N",        "Time steps of 2, 4, 8... rows, up to N (default: 16)",
+    "rows",      "N",        "Time steps of 1, 2, 4... rows, up to N (default: 16)",
     CLI_INTEGER, .least = 1, .most = BENCH_MAX_ROWS};
 static const cli_option rounds_option = {
     "rounds",    "N",        "How often to take each figure (default: 3)",
@@ -187,9 +187,8 @@ const cli_command cli_bench_speed_command = {
     .summary = "Measure a model's speed against the machine's limits",
     .description =
         "Times prefill, decoding after each prompt, and steps of several streams with empty\n"
-        "contexts. Before each timing it measures how fast the same threads or GPU can read "
-        "memory\n"
-        "and multiply bytes, and gives the figure as a share of those two rates too.\n",
+        "contexts. Before each timing it measures how fast the same threads or GPU can read\n"
+        "memory and multiply bytes, and gives the figure as a share of those two rates too.\n",
     .options =
         (const cli_option *const[]){&prompt_option, &decode_option, &rows_option, &rounds_option,
                                     CLI_MODEL_OPTIONS, &cli_json_option, &cli_quiet_option, NULL},

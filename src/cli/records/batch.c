@@ -14,7 +14,7 @@ const cli_option cli_rows_output_option = {
 const cli_option cli_rows_json_option = {"json", NULL, "Write one JSON object for each row",
                                          CLI_FLAG};
 const cli_option cli_rows_streams_option = {
-    "streams",   "N",        "Most rows computed at once (default: 4, or 1 from a pipe)",
+    "streams",   "N",        "Limit on rows computed at once (default: 4, or 1 from a pipe)",
     CLI_INTEGER, .least = 1, .most = CLI_MOST_FLIGHTS};
 
 /* ---- Opening ---- */

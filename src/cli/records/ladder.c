@@ -20,9 +20,10 @@ const cli_option cli_task_model_option = {
 const cli_option cli_instruction_option = {
     "instruction", "TEXT", "With a MODEL in place of a task: what it is to do", CLI_STRING};
 const cli_option cli_task_classifier_option = {
-    "classifier", "FILE", "From 'takt train' (default: the one that the task names)", CLI_PATH};
+    "classifier", "FILE", "A classifier from 'takt train' (default: the one that the task names)",
+    CLI_PATH};
 const cli_option cli_rungs_option = {
-    "rungs", "LIST", "Use only these, of rules,classifier,onnx,model,remote", CLI_STRING};
+    "rungs", "LIST", "Use only these rungs, of rules,classifier,onnx,model,remote", CLI_STRING};
 const cli_option cli_max_text_option = {"max-text", "SIZE", "The longest text (default: 8KiB)",
                                         CLI_SIZE};
 

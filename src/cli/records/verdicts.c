@@ -17,9 +17,9 @@ enum {
 
 const cli_option cli_summary_option = {
     "summary", "FILE", "Also write the accuracy, latency and rungs' shares as JSON", CLI_PATH};
-const cli_option cli_deadline_option = {"deadline-ms", "N",
-                                        "The most time for a row (default: the task's)",
-                                        CLI_INTEGER, .most = INT32_MAX};
+const cli_option cli_deadline_option = {
+    "deadline-ms", "N", "Time limit for a row (default: the task's, or 60000 for a MODEL)",
+    CLI_INTEGER, .most = INT32_MAX};
 const cli_option cli_private_option = {"private", NULL, "Send no text to the remote rung",
                                        CLI_FLAG};
 
