@@ -38,6 +38,7 @@ add_library(takt_bench STATIC
     targets/server_probe.c
 
     # Measuring, into the store.
+    driver/case.c
     driver/churn.c
     driver/load.c
     driver/neighbour.c
@@ -71,7 +72,7 @@ add_library(takt_bench STATIC
     report/verdicts.c
 )
 if(NOT WIN32)
-    target_sources(takt_bench PRIVATE linux/sensors.c)
+    target_sources(takt_bench PRIVATE linux/kernel_file.c linux/sensors.c)
 endif()
 target_include_directories(takt_bench PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})

@@ -52,9 +52,25 @@ static bool parse_real(const char *string, float *real) {
     return end != string && *end == '\0' && isfinite(*real);
 }
 
+static takt_status parse_word(cli_value *value, takt_error *error) {
+    const cli_word *word = value->option->words;
+    char others[128] = "";
+    while (strcmp(word->name, value->string) != 0) {
+        if (!word[1].name)
+            return cli_fail_usage(error, "--%s takes %s or %s, not '%s'", value->option->name,
+                                  others, word->name, value->string);
+        takt_append_name(others, sizeof others, word->name);
+        word++;
+    }
+    value->integer = word->meaning;
+    return TAKT_OK;
+}
+
 takt_status cli_value_parse(cli_value *value, takt_error *error) {
     const cli_option *option = value->option;
     const char *string = value->string;
+    if (option->kind == CLI_WORD)
+        return parse_word(value, error);
     if (option->kind == CLI_SIZE && !parse_size(string, &value->integer))
         return cli_fail_usage(error, "--%s takes a size such as 512MiB, 1.5G or 900MB, not '%s'",
                               option->name, string);
@@ -197,11 +213,17 @@ void cli_arguments_free(cli_arguments *arguments) {
 /* ---- Help ---- */
 
 static void print_option(const cli_option *option) {
-    enum { HELP_COLUMN = 28 };
+    enum { HELP_COLUMN = 28, GAP = 2 };
     int width = printf("  ");
     if (option->letter)
         width += printf("-%c, ", option->letter);
-    width += printf("--%s %s", option->name, option->value_name ? option->value_name : "");
+    width += printf("--%s", option->name);
+    if (option->value_name)
+        width += printf(" %s", option->value_name);
+    if (width + GAP > HELP_COLUMN) {
+        putchar('\n');
+        width = 0;
+    }
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
@@ -224,6 +246,15 @@ void cli_print_help(const cli_command *command) {
 }
 
 /* ---- What was given ---- */
+
+const cli_value *cli_next_use(const cli_arguments *arguments, const cli_option *option,
+                              const cli_value *previous) {
+    const size_t first = previous ? (size_t)(previous - arguments->values) + 1 : 0;
+    for (size_t i = first; i < arguments->value_count; i++)
+        if (arguments->values[i].option == option)
+            return &arguments->values[i];
+    return NULL;
+}
 
 static const cli_value *last_use(const cli_arguments *arguments, const cli_option *option) {
     for (size_t i = arguments->value_count; i-- > 0;)

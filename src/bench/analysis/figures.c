@@ -56,19 +56,19 @@ static void put_cache(json_t *figures, const bench_samples *samples) {
     tally cached = no_values;
     tally hits = no_values;
     for (size_t i = 0; i < samples->request_count; i++) {
-        const bench_request *request = &samples->requests[i];
-        if (isnan(request->cached_tokens) || isnan(request->input_tokens))
+        const bench_usage *usage = &samples->requests[i].usage;
+        if (isnan(usage->cached_tokens) || isnan(usage->input_tokens))
             continue;
-        add(&input, request->input_tokens);
-        add(&cached, request->cached_tokens);
-        add(&hits, request->cached_tokens > 0);
+        add(&input, usage->input_tokens);
+        add(&cached, usage->cached_tokens);
+        add(&hits, usage->cached_tokens > 0);
     }
     put_group(figures, "cache", cached,
               json_pack("{so so}", "tokens", bench_json_figure(bench_ratio(cached.sum, input.sum)),
                         "requests", mean_of(hits)));
 }
 
-void bench_put_counts(json_t *figures, const bench_samples *samples) {
+static void put_counts(json_t *figures, const bench_samples *samples) {
     tally input = no_values;
     tally output = no_values;
     tally drafted = no_values;
@@ -76,10 +76,10 @@ void bench_put_counts(json_t *figures, const bench_samples *samples) {
     tally scores = no_values;
     for (size_t i = 0; i < samples->request_count; i++) {
         const bench_request *request = &samples->requests[i];
-        add(&input, request->input_tokens);
-        add(&output, request->output_tokens);
-        add(&drafted, request->drafted_tokens);
-        add(&accepted, request->accepted_tokens);
+        add(&input, request->usage.input_tokens);
+        add(&output, request->usage.output_tokens);
+        add(&drafted, request->usage.drafted_tokens);
+        add(&accepted, request->usage.accepted_tokens);
         add(&scores, request->score);
     }
     put_requests(figures, samples);
@@ -99,7 +99,7 @@ static void put_sensor(json_t *figures, const char *name, tally values) {
                         bench_json_figure(values.least), "max", bench_json_figure(values.most)));
 }
 
-void bench_put_readings(json_t *figures, const bench_samples *samples) {
+static void put_readings(json_t *figures, const bench_samples *samples) {
     tally memory = no_values;
     tally power = no_values;
     tally temperature = no_values;
@@ -121,10 +121,10 @@ void bench_put_readings(json_t *figures, const bench_samples *samples) {
 
 bool bench_put_figures(json_t *figures, json_t *curves, bench_samples *samples, double window_ms,
                        takt_arena *arena) {
-    bench_put_counts(figures, samples);
+    put_counts(figures, samples);
     if (!bench_put_latency(figures, curves, samples, arena) ||
         !bench_put_throughput(figures, samples, window_ms, arena))
         return false;
-    bench_put_readings(figures, samples);
+    put_readings(figures, samples);
     return true;
 }

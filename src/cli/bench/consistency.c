@@ -64,12 +64,10 @@ static takt_status vary_servers(cli_job *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
     const char *urls[MOST_URLS];
     size_t count = 0;
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        if (arguments->values[i].option != &cli_url_option)
-            continue;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_url_option, use));) {
         if (count == MOST_URLS)
             return cli_fail_usage(error, "--url may be given twice");
-        urls[count++] = arguments->values[i].string;
+        urls[count++] = use->string;
     }
     TAKT_TRY(cli_job_prepare(job, error));
     job->span_count = count * ASKING_CASES;
@@ -119,14 +117,10 @@ static takt_status vary_count(cli_job *job, const cli_option *option, size_t cou
 }
 
 static bool runs_here(const char *isa) {
-    takt_runtime_options options;
-    takt_runtime_options_init(&options, sizeof options);
-    options.threads = 1;
-    options.isa = isa;
-    takt_runtime *runtime = NULL;
-    const takt_status status = takt_runtime_create(&options, &runtime, NULL);
-    takt_runtime_free(runtime);
-    return status == TAKT_OK;
+    for (uint32_t i = 0; takt_isa_name(i); i++)
+        if (strcmp(takt_isa_name(i), isa) == 0)
+            return true;
+    return false;
 }
 
 static takt_status vary_kernels(cli_job *job, size_t own, takt_error *error) {
@@ -215,12 +209,10 @@ const cli_command cli_bench_consistency_command = {
     .operands = {"[MODEL]"},
     .summary = "Check that the same prompts get the same answers",
     .description =
-        "Asks the same prompts alone, again, in a batch, from the cache and with "
-        "drafts. In process\n"
-        "it also changes the chunks, the threads and the instruction set, or a GPU for the CPU; "
-        "with\n"
-        "--url twice, it asks both servers. It fails if a text or a bit differs. The default is 8\n"
-        "prompts of 24 tokens.\n",
+        "Asks the same prompts alone, again, in a batch, from the cache and with drafts. In\n"
+        "process it also changes the chunks, the threads and the instruction set, or a GPU for\n"
+        "the CPU; with --url twice, it asks both servers. It fails if a text or a bit differs.\n"
+        "It takes one workload or one input length, and by default asks 8 prompts for 24 tokens.\n",
     .options =
         (const cli_option *const[]){&cli_workload_option, &cli_input_option, &cli_requests_option,
                                     CLI_BENCH_MANNER_OPTIONS, CLI_BENCH_SERVER_OPTIONS,

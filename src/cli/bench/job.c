@@ -88,9 +88,8 @@ takt_status cli_job_begin(cli_job *job, const char *kind, takt_error *error) {
     free(command);
     TAKT_TRY(status);
 
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_require_option)
-            bench_runner_add_limit(&job->runner, arguments->values[i].string);
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_require_option, use));)
+        bench_runner_add_limit(&job->runner, use->string);
     if (cli_given(arguments, &cli_url_option))
         add_server_notes(job);
     return TAKT_OK;
@@ -128,9 +127,7 @@ cli_demand cli_job_demand(const cli_job *job) {
 /* ---- Options ---- */
 
 static takt_status check_label(const char *label, takt_error *error) {
-    json_t *text = json_string(label);
-    json_decref(text);
-    if (!text)
+    if (!cli_is_utf8(takt_text_of(label)))
         return cli_fail_usage(error, "--label is not valid UTF-8");
     if (*label && label[strspn(label, "0123456789")] == '\0')
         return cli_fail_usage(error, "--label %s would be taken for a run's number", label);

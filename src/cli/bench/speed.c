@@ -16,7 +16,7 @@ static const cli_option decode_option = {
     "decode-tokens", "N",        "Steps in each timing of decoding (default: 32)",
     CLI_INTEGER,     .least = 1, .most = 4096};
 static const cli_option rows_option = {
-    "rows",      "N",        "Time steps of 2, 4, 8... rows, up to N (default: 16)",
+    "rows",      "N",        "Time steps of 1, 2, 4... rows, up to N (default: 16)",
     CLI_INTEGER, .least = 1, .most = BENCH_MAX_ROWS};
 static const cli_option rounds_option = {
     "rounds",    "N",        "How often to take each figure (default: 3)",
@@ -44,12 +44,10 @@ static void add_prompt(speed_job *job, size_t tokens) {
 static takt_status add_prompts(speed_job *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
     size_t prompts = 0;
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        if (arguments->values[i].option != &prompt_option)
-            continue;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, &prompt_option, use));) {
         if (++prompts > MOST_PROMPTS)
             return cli_fail_usage(error, "--prompt-tokens may be given %d times", MOST_PROMPTS);
-        add_prompt(job, arguments->values[i].integer);
+        add_prompt(job, use->integer);
     }
     if (prompts == 0) {
         add_prompt(job, 256);
@@ -105,12 +103,16 @@ static double tokens_per_second(const bench_speed *measure, double milliseconds)
     return 1e3 * (double)(measure->rows ? measure->rows : measure->prompt_tokens) / milliseconds;
 }
 
+static bench_range range_of(bench_rounds samples) {
+    return bench_range_of(samples.values, samples.count);
+}
+
 static double median(bench_rounds samples) {
-    return bench_range_of(samples).median;
+    return range_of(samples).median;
 }
 
 static void print_json_measure(const bench_speed *measure) {
-    const bench_range ms = bench_range_of(measure->milliseconds);
+    const bench_range ms = range_of(measure->milliseconds);
     printf("{\"kind\": \"%s\", \"prompt_tokens\": %zu, \"streams\": %zu, ",
            measure->rows ? "decode" : "prefill", measure->prompt_tokens,
            takt_max(measure->rows, 1));
@@ -144,7 +146,7 @@ static void print_row(const bench_speed *measure) {
     else
         snprintf(label, sizeof label, "step of %zu row%s", measure->rows,
                  measure->rows == 1 ? "" : "s");
-    const bench_range ms = bench_range_of(measure->milliseconds);
+    const bench_range ms = range_of(measure->milliseconds);
     printf("%-22s %9.1f %9.2f %9.2f %9.2f %4.0f%% of %5.1f GB/s %4.0f%% of %4.0f G/s\n", label,
            tokens_per_second(measure, ms.median), ms.median, ms.least, ms.most,
            100 * median(measure->read_share), median(measure->read_rate) / 1e9,
@@ -185,9 +187,8 @@ const cli_command cli_bench_speed_command = {
     .summary = "Measure a model's speed against the machine's limits",
     .description =
         "Times prefill, decoding after each prompt, and steps of several streams with empty\n"
-        "contexts. Before each timing it measures how fast the same threads or GPU can read "
-        "memory\n"
-        "and multiply bytes, and gives the figure as a share of those two rates too.\n",
+        "contexts. Before each timing it measures how fast the same threads or GPU can read\n"
+        "memory and multiply bytes, and gives the figure as a share of those two rates too.\n",
     .options =
         (const cli_option *const[]){&prompt_option, &decode_option, &rows_option, &rounds_option,
                                     CLI_MODEL_OPTIONS, &cli_json_option, &cli_quiet_option, NULL},

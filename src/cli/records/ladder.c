@@ -20,9 +20,10 @@ const cli_option cli_task_model_option = {
 const cli_option cli_instruction_option = {
     "instruction", "TEXT", "With a MODEL in place of a task: what it is to do", CLI_STRING};
 const cli_option cli_task_classifier_option = {
-    "classifier", "FILE", "From 'takt train' (default: the one that the task names)", CLI_PATH};
+    "classifier", "FILE", "A classifier from 'takt train' (default: the one that the task names)",
+    CLI_PATH};
 const cli_option cli_rungs_option = {
-    "rungs", "LIST", "Use only these, of rules,classifier,onnx,model,remote", CLI_STRING};
+    "rungs", "LIST", "Use only these rungs, of rules,classifier,onnx,model,remote", CLI_STRING};
 const cli_option cli_max_text_option = {"max-text", "SIZE", "The longest text (default: 8KiB)",
                                         CLI_SIZE};
 
@@ -115,11 +116,8 @@ static takt_status read_options(opening *o, takt_error *error) {
 /* A pull must come before the runtime's threads, so the task is first read in a runtime that is
  * thrown away, with none of its other rungs. */
 static takt_status read_suggestion(opening *o, takt_error *error) {
-    takt_runtime_options runtime_options;
-    takt_runtime_options_init(&runtime_options, sizeof runtime_options);
-    runtime_options.threads = 1;
     takt_runtime *runtime = NULL;
-    TAKT_TRY(takt_runtime_create(&runtime_options, &runtime, error));
+    TAKT_TRY(cli_create_side_runtime(NULL, &runtime, error));
 
     takt_task_options options;
     takt_task_options_init(&options, sizeof options);
