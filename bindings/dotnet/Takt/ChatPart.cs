@@ -1,5 +1,3 @@
-using System.Text;
-
 namespace Takt;
 
 /// <summary>
@@ -27,19 +25,5 @@ public sealed class ChatPart
 
     internal string ToJson() => Text == null
         ? """{"type":"image"}"""
-        : $$"""{"type":"text","text":"{{Escape(Text)}}"}""";
-
-    /// <summary>netstandard2.0 has no JSON writer without a further package.</summary>
-    private static string Escape(string text)
-    {
-        var escaped = new StringBuilder(text.Length);
-        foreach (char each in text)
-        {
-            if (each is < ' ' or '"' or '\\')
-                escaped.Append($"\\u{(int)each:x4}");
-            else
-                escaped.Append(each);
-        }
-        return escaped.ToString();
-    }
+        : $$"""{"type":"text","text":{{Json.Quote(Text)}}}""";
 }

@@ -1,5 +1,3 @@
-using System.Text;
-
 namespace Takt;
 
 /// <summary>
@@ -33,16 +31,5 @@ public sealed class Format
     public static Format Calls(string description) =>
         new(FormatKind.Calls, Require.NotNull(description));
 
-    private static string Quote(string choice)
-    {
-        var json = new StringBuilder("\"");
-        foreach (char character in Require.NotNull(choice))
-        {
-            if (character is < ' ' or '"' or '\\')
-                json.Append($"\\u{(int)character:x4}");
-            else
-                json.Append(character);
-        }
-        return json.Append('"').ToString();
-    }
+    private static string Quote(string choice) => Json.Quote(Require.NotNull(choice));
 }

@@ -15,9 +15,7 @@ public sealed unsafe class TaktEncoder : IDisposable
             using var call = Call.On(current.Runtime);
             call.PassString(path);
             options.PassTo(call);
-            IntPtr* encoder = call.PassNew<IntPtr>();
-            call.Check(Functions.EncoderLoad);
-            return host.Own(current, *encoder, Functions.EncoderFree);
+            return host.Create(call, Functions.EncoderLoad, Functions.EncoderFree);
         }
 
         NativeHandle loaded = Open(session);

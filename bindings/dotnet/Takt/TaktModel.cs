@@ -46,8 +46,8 @@ public sealed partial class TaktModel : IDisposable
         RequestOptions? options = null,
         CancellationToken cancellationToken = default)
     {
-        Stopwatch waited = BeginSubmit(cancellationToken);
-        Session session = resource.Host.AwaitSession(options?.Deadline, cancellationToken);
+        var waited = Stopwatch.StartNew();
+        Session session = resource.AwaitSession(options?.Deadline, cancellationToken);
         return SubmitTo(session, prompt, options, waited, cancellationToken);
     }
 
@@ -235,18 +235,11 @@ public sealed partial class TaktModel : IDisposable
     private async Task<TaktRequest> SubmitAsync(
         Prompt prompt, RequestOptions? options, CancellationToken cancellation)
     {
-        Stopwatch waited = BeginSubmit(cancellation);
-        Session session = await resource.Host
+        var waited = Stopwatch.StartNew();
+        Session session = await resource
             .AwaitSessionAsync(options?.Deadline, cancellation)
             .ConfigureAwait(false);
         return SubmitTo(session, prompt, options, waited, cancellation);
-    }
-
-    private Stopwatch BeginSubmit(CancellationToken cancellation)
-    {
-        resource.ThrowIfDisposed();
-        cancellation.ThrowIfCancellationRequested();
-        return Stopwatch.StartNew();
     }
 
     private TaktRequest SubmitTo(

@@ -18,15 +18,14 @@ public sealed unsafe class TaktPicture : IDisposable
         CancellationToken cancellation)
     {
         Files.CheckSize(file.Count);
-        model.ThrowIfDisposed();
-        cancellation.ThrowIfCancellationRequested();
+        Session session = model.AwaitSession(cancellation: cancellation);
         Host host = model.Host;
         // For a new worker. By then the caller may have filled its buffer with another picture.
         ArraySegment<byte> kept = host.IsIsolated ? new(file.ToArray()) : default;
         resource = new Resource(
             host,
             "the picture",
-            Load(model, host.AwaitSession(cancellation: cancellation), file, detail, cancellation),
+            Load(model, session, file, detail, cancellation),
             again => Load(model, again, kept, detail, CancellationToken.None),
             sources: [],
             isLazy: true);
@@ -69,8 +68,6 @@ public sealed unsafe class TaktPicture : IDisposable
         using var call = Call.On(model.In(session));
         call.Pass(call.ShareFile(file, cancellation));
         call.Pass((uint)detail);
-        IntPtr* picture = call.PassNew<IntPtr>();
-        call.Check(Functions.PictureLoad);
-        return model.Host.Own(session, *picture, Functions.PictureFree);
+        return model.Host.Create(call, Functions.PictureLoad, Functions.PictureFree);
     }
 }

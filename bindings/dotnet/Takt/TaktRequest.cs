@@ -130,9 +130,7 @@ public sealed class TaktRequest : IDisposable
         WritePictures(native, call, pictures);
         Members.Spend(ref native->deadline_ms, waited?.Elapsed ?? TimeSpan.Zero);
 
-        IntPtr* request = call.PassNew<IntPtr>();
-        call.Check(Functions.RequestSubmit);
-        NativeHandle handle = host.Own(session, *request, Functions.RequestFree);
+        NativeHandle handle = host.Create(call, Functions.RequestSubmit, Functions.RequestFree);
         return new TaktRequest(handle, session.News, cancellation);
     }
 

@@ -51,8 +51,8 @@ public sealed class TaktTask : IDisposable
     public TaktJob Submit(
         string text, JobOptions? options = null, CancellationToken cancellationToken = default)
     {
-        Stopwatch waited = BeginSubmit(cancellationToken);
-        Session session = resource.Host.AwaitSession(DeadlineOf(options), cancellationToken);
+        var waited = Stopwatch.StartNew();
+        Session session = resource.AwaitSession(DeadlineOf(options), cancellationToken);
         return SubmitTo(session, text, options, waited, cancellationToken);
     }
 
@@ -73,8 +73,8 @@ public sealed class TaktTask : IDisposable
     public async Task<Verdict> RunAsync(
         string text, JobOptions? options = null, CancellationToken cancellationToken = default)
     {
-        Stopwatch waited = BeginSubmit(cancellationToken);
-        Session session = await resource.Host
+        var waited = Stopwatch.StartNew();
+        Session session = await resource
             .AwaitSessionAsync(DeadlineOf(options), cancellationToken)
             .ConfigureAwait(false);
         using TaktJob job = SubmitTo(session, text, options, waited, cancellationToken);
@@ -95,13 +95,6 @@ public sealed class TaktTask : IDisposable
 
     private TimeSpan DeadlineOf(JobOptions? options) => options?.Deadline ?? Info.Deadline;
 
-    private Stopwatch BeginSubmit(CancellationToken cancellation)
-    {
-        resource.ThrowIfDisposed();
-        cancellation.ThrowIfCancellationRequested();
-        return Stopwatch.StartNew();
-    }
-
     private unsafe TaktJob SubmitTo(
         Session session,
         string text,
@@ -116,9 +109,7 @@ public sealed class TaktTask : IDisposable
         options?.WriteTo(native);
         Members.Spend(ref native->deadline_ms, waited.Elapsed);
 
-        IntPtr* job = call.PassNew<IntPtr>();
-        call.Check(Functions.JobSubmit);
-        NativeHandle handle = resource.Host.Own(session, *job, Functions.JobFree);
+        NativeHandle handle = resource.Host.Create(call, Functions.JobSubmit, Functions.JobFree);
         return new TaktJob(handle, session.News, cancellation);
     }
 
@@ -130,7 +121,7 @@ public sealed class TaktTask : IDisposable
         IntPtr* job = call.PassNew<IntPtr>();
         IntPtr* verdict = call.PassNew<IntPtr>();
         call.Check(Functions.TaskRun);
-        using NativeHandle keepsVerdict = resource.Host.Own(session, *job, Functions.JobFree);
+        using NativeHandle keepsVerdict = resource.Host.Own(call.Engine, *job, Functions.JobFree);
         return new Verdict(*call.View<takt_verdict>(*verdict), call);
     }
 }

@@ -63,9 +63,7 @@ public sealed unsafe class TaktTokenizer : IDisposable
         {
             using var call = Call.On(current.Runtime);
             call.PassString(path);
-            IntPtr* tokenizer = call.PassNew<IntPtr>();
-            call.Check(Functions.TokenizerLoad);
-            return host.Own(current, *tokenizer, Functions.TokenizerFree);
+            return host.Create(call, Functions.TokenizerLoad, Functions.TokenizerFree);
         }
 
         var resource = new Resource(host, path, Open(session), Open);

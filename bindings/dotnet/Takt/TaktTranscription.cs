@@ -89,18 +89,15 @@ public sealed class TaktTranscription : IDisposable
         TranscriptionOptions? options,
         CancellationToken cancellation)
     {
-        model.ThrowIfDisposed();
-        cancellation.ThrowIfCancellationRequested();
-        Session session = model.Host.AwaitSession(cancellation: cancellation);
+        Session session = model.AwaitSession(cancellation: cancellation);
         using var call = Call.On(model.In(session));
         var native =
             call.PassDefaults<takt_transcription_options>(Functions.TranscriptionOptionsInit);
         options?.WriteTo(native, call);
         recording.WriteTo(ref *native, call, cancellation);
 
-        IntPtr* transcription = call.PassNew<IntPtr>();
-        call.Check(Functions.TranscriptionStart);
-        NativeHandle handle = model.Host.Own(session, *transcription, Functions.TranscriptionFree);
+        NativeHandle handle =
+            model.Host.Create(call, Functions.TranscriptionStart, Functions.TranscriptionFree);
         return new TaktTranscription(handle, cancellation);
     }
 

@@ -67,11 +67,19 @@ internal sealed class Host
         return session;
     }
 
+    /// <summary>Runs a function whose last arguments are a new object and an error.</summary>
+    public unsafe NativeHandle Create(Call call, Function create, Function free)
+    {
+        IntPtr* created = call.PassNew<IntPtr>();
+        call.Check(create);
+        return Own(call.Engine, *created, free);
+    }
+
     /// <summary>Wraps a new object. The caller's own share must be held meanwhile.</summary>
-    public NativeHandle Own(Session session, IntPtr pointer, Function free)
+    public NativeHandle Own(Engine engine, IntPtr pointer, Function free)
     {
         Interlocked.Increment(ref shares);
-        return new NativeHandle(session.Engine, pointer, free, new Share(this));
+        return new NativeHandle(engine, pointer, free, new Share(this));
     }
 
     public void Register(Resource resource)

@@ -46,14 +46,12 @@ internal sealed class ModelLoader(Host host, string path, ModelOptions options)
         }
     }
 
-    private unsafe NativeHandle LoadWeights(Session session, CancellationToken cancellation)
+    private NativeHandle LoadWeights(Session session, CancellationToken cancellation)
     {
         using var call = Call.On(session.Runtime);
         call.PassString(path);
         options.PassTo(call, cancellation);
-        IntPtr* model = call.PassNew<IntPtr>();
-        call.Check(Functions.ModelLoad);
-        return host.Own(session, *model, Functions.ModelFree);
+        return host.Create(call, Functions.ModelLoad, Functions.ModelFree);
     }
 
     private void Compute(Session session, NativeHandle model, int[] tokens)

@@ -46,13 +46,20 @@ internal sealed class Resource : IDisposable
     public bool IsFreed => isDisposed && loans == 0;
 
     /// <summary>The object in the live session, after any restart that is under way.</summary>
-    public NativeHandle Current
+    public NativeHandle Current => In(AwaitSession());
+
+    /// <summary>The host's live session, unless the resource or the token has ended.</summary>
+    public Session AwaitSession(TimeSpan? deadline = null, CancellationToken cancellation = default)
     {
-        get
-        {
-            ThrowIfDisposed();
-            return In(Host.AwaitSession());
-        }
+        ThrowIfStopped(cancellation);
+        return Host.AwaitSession(deadline, cancellation);
+    }
+
+    /// <inheritdoc cref="AwaitSession"/>
+    public Task<Session> AwaitSessionAsync(TimeSpan? deadline, CancellationToken cancellation)
+    {
+        ThrowIfStopped(cancellation);
+        return Host.AwaitSessionAsync(deadline, cancellation);
     }
 
     /// <summary>A reload that failed is tried again, since its file may be back.</summary>
@@ -98,6 +105,12 @@ internal sealed class Resource : IDisposable
             if (IsFreed)
                 handle.Dispose();
         }
+    }
+
+    private void ThrowIfStopped(CancellationToken cancellation)
+    {
+        ThrowIfDisposed();
+        cancellation.ThrowIfCancellationRequested();
     }
 
     private void EndLoan()

@@ -73,14 +73,12 @@ internal sealed class TaskLoader : IDisposable
         }
     }
 
-    private unsafe NativeHandle LoadFile(Session session)
+    private NativeHandle LoadFile(Session session)
     {
         using var call = Call.On(session.Runtime);
         call.PassString(path);
         options.PassTo(call);
-        IntPtr* task = call.PassNew<IntPtr>();
-        call.Check(Functions.TaskLoad);
-        return host.Own(session, *task, Functions.TaskFree);
+        return host.Create(call, Functions.TaskLoad, Functions.TaskFree);
     }
 
     private void GiveModel(Session session, NativeHandle task)
