@@ -59,6 +59,11 @@ class Mock:
         target = ("--url", self.url, "--pid", self.child.pid)
         return ["bench", *kind, *target, "--db", database, *warm_up, *controls, *options]
 
+    def start_long_run(self, database):
+        words = self.command(database, "--duration", "10m", "--max-tokens", 4, "--json")
+        pipe = subprocess.PIPE
+        return subprocess.Popen([TAKT, *map(str, words)], stdout=pipe, stderr=pipe, text=True)
+
 
 def rows_of(database, query):
     with closing(sqlite3.connect(database)) as connection:

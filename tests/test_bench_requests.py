@@ -8,8 +8,6 @@ from mock_server import MODEL, prompt_of
 from support import takt_json
 from toy_model import write_toy_model
 
-pytestmark = pytest.mark.alone
-
 INSTANT = {"prefill_ms": 0, "step_ms": 0}
 ONE_PROMPT = [{"prompt": "Is the pump still running?", "max_tokens": 2}]
 

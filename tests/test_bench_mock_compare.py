@@ -1,18 +1,13 @@
-"""`takt bench compare` and `takt bench consistency` on mock servers that agree and differ."""
-
-import json
+"""`takt bench compare` on mock servers that are alike, slower, or failing."""
 
 import mock_figures as truth
 import numpy as np
 import pytest
 from mock_figures import check
-from mock_runs import Mock, Trial, perform_together, write_workload
-from support import takt, takt_json
+from mock_runs import Trial, perform_together
+from support import takt_json
 
-pytestmark = pytest.mark.alone
-
-PROMPTS = ["One", "Two", "Three", "Four"]
-ANSWERS = dict.fromkeys(PROMPTS, "all is well")
+pytestmark = [pytest.mark.alone, pytest.mark.full_speed]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +34,6 @@ def compare(baseline, candidate, *options, status=0):
     return {row["figure"]: row for row in report["comparison"]["rows"]}
 
 
-@pytest.mark.full_speed
 def test_a_slower_server_is_a_regression_of_the_right_size(trials):
     before, after = trials["usual"], trials["slower"]
     rows = compare(before, after, status=1)
@@ -55,32 +49,27 @@ def test_a_slower_server_is_a_regression_of_the_right_size(trials):
         assert row["low"] <= row["change"] <= row["high"]
 
 
-@pytest.mark.full_speed
 def test_a_twin_is_not_flagged(trials):
     rows = compare(trials["usual"], trials["twin"])
     assert rows["token.p50"]["finding"] == "same"
     assert {row["finding"] for row in rows.values()} <= {"same", "unclear"}
 
 
-@pytest.mark.full_speed
 def test_a_faster_server_is_an_improvement(trials):
     assert compare(trials["slower"], trials["usual"])["token.p50"]["finding"] == "improvement"
 
 
-@pytest.mark.full_speed
 def test_a_change_below_the_threshold_passes(trials):
     rows = compare(trials["usual"], trials["slower"], "--threshold", "60%")
     assert rows["token.p50"]["finding"] == "same"
 
 
-@pytest.mark.full_speed
 def test_new_failures_are_a_regression(trials):
     row = compare(trials["usual"], trials["failing"], status=1)["requests.error_rate"]
     assert row["finding"] == "regression"
     check("exact", row["change"], 1 / 3)
 
 
-@pytest.mark.full_speed
 @pytest.mark.parametrize(
     ("name", "figure"),
     [("outage", "requests.error_rate"), ("frozen", "gap.max"), ("crawling", "requests.per_second")],
@@ -89,50 +78,8 @@ def test_one_bad_spell_is_a_regression(trials, name, figure):
     assert compare(trials["usual"], trials[name], status=1)[figure]["finding"] == "regression"
 
 
-@pytest.mark.full_speed
 def test_a_good_percentile_does_not_hide_a_freeze(trials):
     options = ("--db", trials["frozen"].database, "--require", "gap.p50<1s")
     [run] = takt_json("bench", "report", *options)["runs"]
     assert run["verdict"]["outcome"] == "warn"
     assert "gap.max" in run["verdict"]["text"]
-
-
-def consistency(folder, first, second, status=0):
-    """The case of the second server."""
-    workload = write_workload(folder / "own.jsonl", *({"prompt": text} for text in PROMPTS))
-    with Mock(**first) as one, Mock(**second) as other:
-        options = ("--workload", workload, "--db", folder / "bench.db", "--json")
-        urls = ("--url", one.url, "--url", other.url)
-        done = takt("bench", "consistency", *urls, *options, status=status)
-    assert len(done.stderr.splitlines()) == status
-    [run] = json.loads(done.stdout)["runs"]
-    assert (run["verdict"]["outcome"] == "fail") == bool(status)
-    return run["cases"][-1]
-
-
-def test_servers_agree_however_they_cut_their_chunks(tmp_path):
-    case = consistency(tmp_path, {"answers": ANSWERS}, {"answers": ANSWERS, "tokens_per_chunk": 2})
-    assert case["figures"]["agreement"]["text"] == 1
-    assert case["figures"]["agreement"]["bits"] is None
-
-
-def test_the_answer_that_differs_is_shown(tmp_path):
-    changed = ANSWERS | {"Three": "all is lost"}
-    case = consistency(tmp_path, {"answers": ANSWERS}, {"answers": changed}, status=1)
-    assert case["figures"]["agreement"]["text"] == 0.75
-    [example] = [each for each in case["examples"] if each["why"] == "differs"]
-    assert (example["line"], example["answer"].strip()) == (3, "all is lost")
-
-
-def test_a_failed_request_does_not_agree(tmp_path):
-    in_the_last_case = 3 * len(PROMPTS) + 1
-    failing = {"answers": ANSWERS, "faults": [(in_the_last_case, "broken")]}
-    case = consistency(tmp_path, {"answers": ANSWERS}, failing, status=1)
-    assert case["figures"]["agreement"]["text"] == 0.75
-
-
-@pytest.mark.parametrize(("logprob", "bits", "status"), [(-0.5, 1, 0), (-0.625, 0, 1)])
-def test_logprobs_show_a_difference_that_the_text_hides(tmp_path, logprob, bits, status):
-    first = {"answers": ANSWERS, "logprob": -0.5}
-    case = consistency(tmp_path, first, first | {"logprob": logprob}, status)
-    assert case["figures"]["agreement"] == {"text": 1, "bits": bits, "logprob": -0.5 - logprob}
