@@ -4,11 +4,12 @@ import gc
 import importlib
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from grammars import Probe
 from huggingface_hub import snapshot_download
-from support import BUILD, REAL_MODEL, ROOT
+from support import BUILD, REAL_MODEL, ROOT, WHISPER
 
 pytest_plugins = ["onnx_models", "served_tasks", "serving", "administration", "gpus"]
 
@@ -81,6 +82,12 @@ def turn_on_the_machine(request, tmp_path_factory):
 def real_model():
     """The folder of a small instruct model with real weights."""
     return snapshot_download(REAL_MODEL, allow_patterns=["*.json", "model.safetensors"])
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    """The folder of a small speech model with real weights."""
+    return Path(snapshot_download(WHISPER, allow_patterns=["*.json", "model.safetensors"]))
 
 
 @pytest.fixture(scope="module")

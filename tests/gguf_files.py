@@ -77,6 +77,13 @@ def add_tokenizer(writer):
     writer.add_add_bos_token(True)
 
 
+def finish(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def write_gguf(model, path, encode=None, change=None, architecture=None, **options):
     """`encode(name, values)` gives a matrix's bytes and type; `change(writer)` comes last."""
     config = model.config
@@ -97,8 +104,5 @@ def write_gguf(model, path, encode=None, change=None, architecture=None, **optio
         writer.add_tensor("rope_freqs.weight", factors.astype(np.float32))
     if change:
         change(writer)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
     return path

@@ -5,7 +5,7 @@ import copy
 import gguf
 import numpy as np
 import torch
-from gguf_files import add_tokenizer
+from gguf_files import add_tokenizer, finish
 from oracle import randomize, save_model
 from safetensors.torch import load_file, save_file
 from transformers.modeling_layers import MtpLayer
@@ -166,8 +166,5 @@ def write_hybrid_gguf(model, path, head=None, in_pairs=False):
     add_tokenizer(writer)
     for name, values in tensors.items():
         writer.add_tensor(name, np.ascontiguousarray(values))
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
     return path

@@ -1,10 +1,10 @@
 """A small SmolVLM with random weights, and pictures to show it."""
 
-import io
 import json
 
 import torch
 import transformers
+from media_files import saved
 from oracle import SMALL, randomize
 from PIL import Image
 from toy_model import END, START, make_tokenizer
@@ -70,12 +70,6 @@ def write_picture_model(folder):
     return folder
 
 
-def file_bytes(image, file_format="PNG", **options):
-    file = io.BytesIO()
-    image.save(file, file_format, **options)
-    return file.getvalue()
-
-
 def picture_bytes(colour, size=(96, 64)):
     """A PNG file of one colour: a name, or red, green and blue."""
-    return file_bytes(Image.new("RGB", size, colour))
+    return saved(Image.new("RGB", size, colour), "PNG")

@@ -11,6 +11,10 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TAKT_BUILD", ROOT / "build")).resolve()
 TAKT = BUILD / "takt"
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WHISPER = "openai/whisper-tiny"
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+needs_ports = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs it")
 
 
 def shared_file(name):
@@ -40,6 +44,14 @@ def memory_cap(mib):
     """What goes before a command to cap its memory. A sanitizer maps terabytes, so it gets none."""
     is_sanitized = "TAKT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
     return ["prlimit", f"--data={'unlimited' if is_sanitized else mib << 20}"]
+
+
+def measure_peak(program, *arguments, **options):
+    """As `run`, and the most bytes that the program ever had resident."""
+    done = run(BUILD / "tests/peak_memory", program, *arguments, **options)
+    *notes, peak = done.stderr.splitlines(keepends=True)
+    done.stderr = "".join(notes)
+    return done, int(peak)
 
 
 def takt(*arguments, **options):

@@ -5,18 +5,13 @@ import sys
 
 import pytest
 from support import ROOT, TAKT, refusal, run, takt, takt_json
-from toy_model import WIDTH, write_toy_model
+from toy_model import WIDTH
 
 QUICK = ("--prompt-tokens", 70, "--prompt-tokens", 9, "--decode-tokens", 5)
 
 
-@pytest.fixture(scope="module")
-def toy(tmp_path_factory):
-    return write_toy_model(tmp_path_factory.mktemp("toy"))
-
-
-def test_it_measures_prefill_decoding_and_each_number_of_rows(toy):
-    result = takt_json("bench", "speed", toy, *QUICK, "--rounds", 3, "--rows", 6)
+def test_it_measures_prefill_decoding_and_each_number_of_rows(toy_folder):
+    result = takt_json("bench", "speed", toy_folder, *QUICK, "--rounds", 3, "--rows", 6)
     cases = [(m["kind"], m["prompt_tokens"], m["streams"]) for m in result["measures"]]
     long_prompts = [("prefill", 70, 1), ("decode", 70, 1), ("prefill", 9, 1), ("decode", 9, 1)]
     assert cases == long_prompts + [("decode", 1, rows) for rows in (1, 2, 4, 6)]
@@ -26,8 +21,8 @@ def test_it_measures_prefill_decoding_and_each_number_of_rows(toy):
         assert measure["tokens_per_second"] == pytest.approx(1000 * tokens / measure["ms"], 1e-4)
 
 
-def test_shares_count_the_models_own_bytes_and_weights(toy):
-    result = takt_json("bench", "speed", toy, *QUICK, "--rounds", 1, "--rows", 2)
+def test_shares_count_the_models_own_bytes_and_weights(toy_folder):
+    result = takt_json("bench", "speed", toy_folder, *QUICK, "--rounds", 1, "--rows", 2)
     prefill, at_depth, *_, two_rows = result["measures"]
     layer_weights, head_weights = 7 * WIDTH * WIDTH, 259 * WIDTH
 
@@ -40,26 +35,26 @@ def test_shares_count_the_models_own_bytes_and_weights(toy):
     assert multiply_adds(prefill) == pytest.approx(70 * layer_weights + head_weights, 2e-3)
     assert multiply_adds(two_rows) == pytest.approx(2 * (layer_weights + head_weights), 2e-3)
     kv_bytes = (70 + 3) * 2 * WIDTH * 2
-    read_bytes = takt_json("plan", toy)["weight_bytes"] + kv_bytes
+    read_bytes = takt_json("plan", toy_folder)["weight_bytes"] + kv_bytes
     assert work(at_depth, "read_share", "read_bytes_per_second") == pytest.approx(read_bytes, 2e-3)
 
 
-def test_the_table_has_a_line_for_each_measure(toy):
-    lines = takt("bench", "speed", toy, *QUICK, "--rounds", 1).stdout.splitlines()
+def test_the_table_has_a_line_for_each_measure(toy_folder):
+    lines = takt("bench", "speed", toy_folder, *QUICK, "--rounds", 1).stdout.splitlines()
     labels = [line[:22].strip() for line in lines[1:]]
     assert labels[:3] == ["prefill 70", "decode at depth 70", "prefill 9"]
     assert labels[4:] == ["step of 1 row", *(f"step of {rows} rows" for rows in (2, 4, 8, 16))]
 
 
-def test_options_may_come_before_the_word_speed(toy):
-    assert takt_json("bench", *QUICK, "--quiet", "--rounds=1", "speed", toy)["rounds"] == 1
+def test_options_may_come_before_the_word_speed(toy_folder):
+    assert takt_json("bench", *QUICK, "--quiet", "--rounds=1", "speed", toy_folder)["rounds"] == 1
 
 
-def test_wrong_usage_and_a_small_budget(toy):
-    assert "one argument too many" in refusal("bench", "fast", toy, status=2)
-    assert "--rows" in refusal("bench", "speed", toy, "--rows", 17, status=2)
-    assert "8 times" in refusal("bench", "speed", toy, *["--prompt-tokens=5"] * 9, status=2)
-    assert "budget" in refusal("bench", "speed", toy, "--memory", "4MiB")
+def test_wrong_usage_and_a_small_budget(toy_folder):
+    assert "one argument too many" in refusal("bench", "fast", toy_folder, status=2)
+    assert "--rows" in refusal("bench", "speed", toy_folder, "--rows", 17, status=2)
+    assert "8 times" in refusal("bench", "speed", toy_folder, *["--prompt-tokens=5"] * 9, status=2)
+    assert "budget" in refusal("bench", "speed", toy_folder, "--memory", "4MiB")
 
 
 MOCK_PEER = """#!/bin/sh
@@ -72,11 +67,11 @@ echo "| 20 | 32 | $prefill | $decode  |"
 """
 
 
-def test_each_figure_is_compared_with_the_flags_that_are_fastest_at_it(toy, tmp_path):
+def test_each_figure_is_compared_with_the_flags_that_are_fastest_at_it(toy_folder, tmp_path):
     peer = tmp_path / "peer"
     peer.write_text(MOCK_PEER)
     peer.chmod(0o755)
-    script = (ROOT / "bench/compare.py", toy, "--takt", TAKT, "--ik", peer)
+    script = (ROOT / "bench/compare.py", toy_folder, "--takt", TAKT, "--ik", peer)
     done = run(sys.executable, *script, "--prompts", 20, "--pairs", 3)
 
     rows = [line.strip("| ").split(" | ") for line in done.stdout.splitlines()[2:]]

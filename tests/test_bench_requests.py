@@ -6,7 +6,6 @@ from mock_figures import check
 from mock_runs import Mock, Trial, perform, rows_of, write_workload
 from mock_server import MODEL, prompt_of
 from support import takt_json
-from toy_model import write_toy_model
 
 INSTANT = {"prefill_ms": 0, "step_ms": 0}
 ONE_PROMPT = [{"prompt": "Is the pump still running?", "max_tokens": 2}]
@@ -95,12 +94,10 @@ def test_without_usage_no_token_figure_is_made_up(tmp_path):
     assert any("--model-file" in note for note in trial.run["notes"])
 
 
-def test_without_usage_the_models_tokenizer_counts(tmp_path):
-    (tmp_path / "toy").mkdir()
-    model = write_toy_model(tmp_path / "toy")
+def test_without_usage_the_models_tokenizer_counts(toy_folder, tmp_path):
     workload = write_workload(tmp_path / "own.jsonl", *ONE_PROMPT)
     with Mock(dialect="no usage") as mock:
-        options = ("--model-file", model, "--workload", workload, "--requests", 1)
+        options = ("--model-file", toy_folder, "--workload", workload, "--requests", 1)
         [run] = takt_json(*mock.command(tmp_path / "bench.db", *options))["runs"]
     # The toy model has a token for each byte.
     assert run["cases"][0]["figures"]["tokens"]["output"] == len(" tick tick")

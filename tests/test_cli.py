@@ -14,17 +14,12 @@ import pytest
 from gguf import GGMLQuantizationType, GGUFReader
 from PIL import Image
 from support import ROOT, TAKT, refusal, takt, takt_json
-from toy_model import END, START, TOKENIZER, always, write_toy_model
+from toy_model import END, START, TOKENIZER, always
 
 COMMANDS = ["run", "chat", "serve", "transcribe", "pull", "plan", "quantize", "tokenize"]
 COMMANDS += ["perplexity", "train", "classify", "extract", "embed", "bench", "doctor"]
 BENCHES = ["soak", "consistency", "report", "compare", "list", "speed"]
 TEXT = "".join(f"Pump {number} runs at {40 + number} °C.\n" for number in range(12))
-
-
-@pytest.fixture(scope="module")
-def toy(tmp_path_factory):
-    return write_toy_model(tmp_path_factory.mktemp("toy"))
 
 
 # ---- Help and usage ----
@@ -114,8 +109,8 @@ def test_help(command):
         ("quantize MODEL a.gguf -o b.gguf", "not both"),
     ],
 )
-def test_wrong_usage(toy, line, cause):
-    words = [toy if word == "MODEL" else word for word in line.split()]
+def test_wrong_usage(toy_folder, line, cause):
+    words = [toy_folder if word == "MODEL" else word for word in line.split()]
     message = refusal(*words, status=2)
     assert message.startswith("takt: ")
     assert cause in message
@@ -132,25 +127,25 @@ def test_wrong_usage(toy, line, cause):
         ("700000000", 700_000_000),
     ],
 )
-def test_sizes(toy, size, expected):
-    table = takt("plan", toy, "--memory", size).stdout
+def test_sizes(toy_folder, size, expected):
+    table = takt("plan", toy_folder, "--memory", size).stdout
     assert table.splitlines()[-1].split() == ["budget", f"{expected / 2**20:.1f}"]
 
 
 @pytest.mark.parametrize("size", ["", "0", "-1G", "1,5G", "GiB", "0x10M", "1e9", "9999999999T"])
-def test_wrong_sizes(toy, size):
-    assert "--memory takes a size" in refusal("plan", toy, "--memory", size, status=2)
+def test_wrong_sizes(toy_folder, size):
+    assert "--memory takes a size" in refusal("plan", toy_folder, "--memory", size, status=2)
 
 
-def test_options_go_anywhere(toy):
-    expected = takt_json("run", toy, "--raw", "--max-tokens", 5, stdin="--why")["tokens"]
-    done = takt("run", "--max-tokens=5", "--json", toy, "--raw", "--", "--why")
+def test_options_go_anywhere(toy_folder):
+    expected = takt_json("run", toy_folder, "--raw", "--max-tokens", 5, stdin="--why")["tokens"]
+    done = takt("run", "--max-tokens=5", "--json", toy_folder, "--raw", "--", "--why")
     assert json.loads(done.stdout)["tokens"] == expected
 
 
 @pytest.mark.parametrize("line", ["--help", "plan MODEL", "run MODEL Hi --max-tokens 3 --quiet"])
-def test_a_failed_write_is_a_failure(toy, line):
-    words = [toy if word == "MODEL" else word for word in line.split()]
+def test_a_failed_write_is_a_failure(toy_folder, line):
+    words = [toy_folder if word == "MODEL" else word for word in line.split()]
     with open("/dev/full", "w") as full:
         done = subprocess.run([TAKT, *words], stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1
@@ -160,18 +155,22 @@ def test_a_failed_write_is_a_failure(toy, line):
 # ---- run ----
 
 
-def test_run_streams_to_stdout_and_reports_on_stderr(toy):
-    done = takt("run", toy, "Hi", *always("a"), "--max-tokens", 4, "--seed", 77, "--threads", 2)
+def test_run_streams_to_stdout_and_reports_on_stderr(toy_folder):
+    done = takt(
+        "run", toy_folder, "Hi", *always("a"), "--max-tokens", 4, "--seed", 77, "--threads", 2
+    )
     assert done.stdout == "aaaa\n"
     model_line, figures = done.stderr.splitlines()
     assert re.search(r"llama.* 2 threads; context 4096, [\d.]+ MiB", model_line)
     assert figures.endswith("seed 77")
-    assert takt("run", toy, "Hi", "--max-tokens", 4, "--quiet").stderr == ""
+    assert takt("run", toy_folder, "Hi", "--max-tokens", 4, "--quiet").stderr == ""
 
 
-def test_run_json(toy):
+def test_run_json(toy_folder):
     options = ["--raw", "--max-tokens", 6, "--ignore-eos", "--seed", 2**64 - 1, "--threads", 1]
-    result = takt_json("run", toy, "Hi", *options, "--isa", "reference", "--hash", "--logprobs", 3)
+    result = takt_json(
+        "run", toy_folder, "Hi", *options, "--isa", "reference", "--hash", "--logprobs", 3
+    )
     assert result["text"] == TOKENIZER.decode(result["tokens"])
     assert len(result["tokens"]) == 6
     assert result["prompt_tokens"] == len(TOKENIZER.encode("Hi").ids)
@@ -184,39 +183,51 @@ def test_run_json(toy):
         assert len(entry["top"]) == 3
         assert entry["top"][0] == {"token": token, "logprob": entry["logprob"]}
 
-    plain = takt_json("run", toy, "Hi", *options)
+    plain = takt_json("run", toy_folder, "Hi", *options)
     assert plain.keys() == result.keys() - {"logits_hash", "logprobs"}
 
 
 @pytest.mark.parametrize("character", ['"', "\\", "\n", "\0", "\x1b"])
-def test_run_json_escapes(toy, character):
-    result = takt_json("run", toy, "Hi", *always(character), "--max-tokens", 2)
+def test_run_json_escapes(toy_folder, character):
+    result = takt_json("run", toy_folder, "Hi", *always(character), "--max-tokens", 2)
     assert result["text"] == character * 2
 
 
-def test_run_refuses_a_picture_that_it_cannot_use(toy, tmp_path):
+def test_run_refuses_a_picture_that_it_cannot_use(toy_folder, tmp_path):
     picture = tmp_path / "valve.png"
-    assert "valve.png" in refusal("run", toy, "Hi", "--image", picture)
+    assert "valve.png" in refusal("run", toy_folder, "Hi", "--image", picture)
     Image.new("RGB", (8, 8), "red").save(picture)
-    assert "model takes no pictures" in refusal("run", toy, "Hi", "--image", picture)
-    assert "at most 16 times" in refusal("run", toy, "Hi", *["--image", picture] * 17, status=2)
+    assert "model takes no pictures" in refusal("run", toy_folder, "Hi", "--image", picture)
+    assert "at most 16 times" in refusal(
+        "run", toy_folder, "Hi", *["--image", picture] * 17, status=2
+    )
     os.truncate(picture, 2**28 + 1)
-    assert "the limit for a picture is 256" in refusal("run", toy, "Hi", "--image", picture)
+    assert "the limit for a picture is 256" in refusal("run", toy_folder, "Hi", "--image", picture)
 
 
-def test_run_says_when_the_context_fills(toy):
-    done = takt("run", toy, "Hi", "--raw", *always("a"), "--context", 16)
+def test_run_says_when_the_context_fills(toy_folder):
+    done = takt("run", toy_folder, "Hi", "--raw", *always("a"), "--context", 16)
     assert "the context of 16 tokens is full" in done.stderr
 
 
-def test_a_terminal_does_not_obey_the_model(toy):
-    words = ["run", str(toy), "Hi", *always("\x1b"), "--max-tokens", "2", "--quiet"]
+def test_a_terminal_does_not_obey_the_model(toy_folder):
+    words = ["run", str(toy_folder), "Hi", *always("\x1b"), "--max-tokens", "2", "--quiet"]
     assert pexpect.spawn(str(TAKT), words).read() == b"\\x1b\\x1b\r\n"
     assert takt(*words).stdout == "\x1b\x1b\n"
 
 
-def test_ctrl_c_ends_a_run_with_its_result(toy):
-    words = ["run", toy, "Hi", *always("a"), "--context", "8192", "--isa", "reference", "--json"]
+def test_ctrl_c_ends_a_run_with_its_result(toy_folder):
+    words = [
+        "run",
+        toy_folder,
+        "Hi",
+        *always("a"),
+        "--context",
+        "8192",
+        "--isa",
+        "reference",
+        "--json",
+    ]
     with subprocess.Popen([TAKT, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         run.stderr.readline()
         run.send_signal(signal.SIGINT)
@@ -227,28 +238,32 @@ def test_ctrl_c_ends_a_run_with_its_result(toy):
 
 
 @pytest.mark.parametrize("typed", ["A\nB", "A\nB\n", "\ufeffA\r\nB\r\n"])
-def test_a_message_on_stdin_is_the_same_as_an_argument(toy, typed):
+def test_a_message_on_stdin_is_the_same_as_an_argument(toy_folder, typed):
     options = ["--max-tokens", 1, "--hash"]
-    expected = takt_json("run", toy, "A\nB", *options)["logits_hash"]
-    assert takt_json("run", toy, *options, stdin=typed)["logits_hash"] == expected
+    expected = takt_json("run", toy_folder, "A\nB", *options)["logits_hash"]
+    assert takt_json("run", toy_folder, *options, stdin=typed)["logits_hash"] == expected
 
 
-def test_run_passes_on_the_chat_options(toy):
+def test_run_passes_on_the_chat_options(toy_folder):
     options = ["--no-think", "--variables", '{"opening": "Well, "}']
     messages = [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Hi"}]
-    prompt = takt_json("tokenize", toy, "--chat", *options, stdin=json.dumps(messages))["prompt"]
+    prompt = takt_json("tokenize", toy_folder, "--chat", *options, stdin=json.dumps(messages))[
+        "prompt"
+    ]
     assert prompt.endswith("Well, Briefly: ")
 
     hashed = ["--max-tokens", 1, "--hash"]
-    chat = takt_json("run", toy, "Hi", "--system", "Be kind.", *options, *hashed)
-    raw = takt_json("run", toy, prompt.removeprefix(START), "--raw", "--control-tokens", *hashed)
+    chat = takt_json("run", toy_folder, "Hi", "--system", "Be kind.", *options, *hashed)
+    raw = takt_json(
+        "run", toy_folder, prompt.removeprefix(START), "--raw", "--control-tokens", *hashed
+    )
     assert chat["logits_hash"] == raw["logits_hash"]
 
 
-def test_endless_input_is_refused(toy):
+def test_endless_input_is_refused(toy_folder):
     for words, cause in [(["run"], "context"), (["tokenize", "--memory", "200MiB"], "budget")]:
         with open("/dev/zero") as endless:
-            done = subprocess.run([TAKT, *words, toy], stdin=endless, capture_output=True)
+            done = subprocess.run([TAKT, *words, toy_folder], stdin=endless, capture_output=True)
         assert done.returncode == 1
         assert cause in done.stderr.decode()
 
@@ -256,35 +271,35 @@ def test_endless_input_is_refused(toy):
 # ---- plan and quantize ----
 
 
-def test_plan_json(toy):
-    plan = takt_json("plan", toy, "--context", 256, "--streams", 3)
+def test_plan_json(toy_folder):
+    plan = takt_json("plan", toy_folder, "--context", 256, "--streams", 3)
     assert (plan.pop("context_tokens"), plan.pop("streams")) == (256, 3)
     header = (ROOT / "include/takt.h").read_text()
     fields = re.search(r"struct takt_plan \{(.*?)\}", header, re.DOTALL)[1]
     assert set(plan) == set(re.findall(r"uint64_t (\w+);", fields))
     assert plan.pop("kv_tokens") == 3 * 256
     assert plan.pop("states") == plan["state_bytes"] == plan["media_bytes"] == 0
-    assert not re.search("^(states|media)", takt("plan", toy).stdout, re.MULTILINE)
+    assert not re.search("^(states|media)", takt("plan", toy_folder).stdout, re.MULTILINE)
     assert plan.pop("total_bytes") == sum(plan.values())
 
 
 @pytest.mark.full_speed
-def test_run_fits_in_exactly_what_plan_says(toy):
-    (total,) = {takt_json("plan", toy)["total_bytes"] for _ in range(5)}
-    result = takt_json("run", toy, "Hi", "--max-tokens", 1, "--memory", total)
+def test_run_fits_in_exactly_what_plan_says(toy_folder):
+    (total,) = {takt_json("plan", toy_folder)["total_bytes"] for _ in range(5)}
+    result = takt_json("run", toy_folder, "Hi", "--max-tokens", 1, "--memory", total)
     assert result["context_tokens"] == 4096
-    shortened = takt("run", toy, "Hi", "--max-tokens", 1, "--memory", total - 100_000)
+    shortened = takt("run", toy_folder, "Hi", "--max-tokens", 1, "--memory", total - 100_000)
     assert "the context was shortened from 4096" in shortened.stderr
 
 
-def test_quantize(toy, tmp_path):
+def test_quantize(toy_folder, tmp_path):
     first, second = tmp_path / "first.gguf", tmp_path / "second.gguf"
-    result = takt_json("quantize", toy, "-o", first, "--weights", "q4_0")
+    result = takt_json("quantize", toy_folder, "-o", first, "--weights", "q4_0")
     assert result == {"path": str(first), "weights": "q4_0", "file_bytes": first.stat().st_size}
     types = {tensor.name: tensor.tensor_type for tensor in GGUFReader(first).tensors}
     assert types["blk.0.attn_q.weight"] == GGMLQuantizationType.Q4_0
 
-    takt("quantize", toy, second, "--weights", "q4_0")
+    takt("quantize", toy_folder, second, "--weights", "q4_0")
     assert second.read_bytes() == first.read_bytes()
     assert "the model itself" in refusal("quantize", first, first, status=2)
 
@@ -304,39 +319,41 @@ def test_ctrl_c_leaves_no_quantized_file(real_model, tmp_path):
 # ---- tokenize ----
 
 
-def test_tokenize_reads_stdin_exactly(toy):
+def test_tokenize_reads_stdin_exactly(toy_folder):
     text = "\ufeff温\0 a\r\n"
     ids = TOKENIZER.encode(text).ids
-    assert takt_json("tokenize", toy, stdin=text) == {"tokens": ids}
-    assert takt("tokenize", toy, "--no-markers", stdin=text).stdout.split() == list(
+    assert takt_json("tokenize", toy_folder, stdin=text) == {"tokens": ids}
+    assert takt("tokenize", toy_folder, "--no-markers", stdin=text).stdout.split() == list(
         map(str, ids[1:])
     )
 
 
-def test_tokenize_pieces(toy):
-    result = takt_json("tokenize", toy, "--pieces", "--control-tokens", stdin=f"é{END}")
+def test_tokenize_pieces(toy_folder):
+    result = takt_json("tokenize", toy_folder, "--pieces", "--control-tokens", stdin=f"é{END}")
     assert result["tokens"] == TOKENIZER.encode(f"é{END}").ids
     assert result["pieces"] == [START, "<0xC3>", "<0xA9>", END]
 
 
 @pytest.mark.parametrize("opens_a_turn", [True, False])
-def test_tokenize_chat(toy, opens_a_turn):
+def test_tokenize_chat(toy_folder, opens_a_turn):
     from transformers import AutoTokenizer
 
     messages = [{"role": "user", "name": "-Ann", "content": 'Is 温度 "fine"?'}]
-    prompt = AutoTokenizer.from_pretrained(toy).apply_chat_template(
+    prompt = AutoTokenizer.from_pretrained(toy_folder).apply_chat_template(
         messages, tokenize=False, add_generation_prompt=opens_a_turn, opening="So: "
     )
     options = ["--variables", '{"opening": "So: "}']
     options += [] if opens_a_turn else ["--no-generation-prompt"]
-    result = takt_json("tokenize", toy, "--chat", *options, stdin=json.dumps(messages))
+    result = takt_json("tokenize", toy_folder, "--chat", *options, stdin=json.dumps(messages))
     tokens = TOKENIZER.encode(prompt, add_special_tokens=False).ids
     assert result == {"prompt": prompt, "tokens": tokens}
 
 
-def test_the_date_reaches_the_template(toy):
+def test_the_date_reaches_the_template(toy_folder):
     options = ["--chat", "--variables", '{"dated": true}', "--date", "1999-12-31"]
-    result = takt_json("tokenize", toy, *options, stdin='[{"role": "user", "content": "Hi"}]')
+    result = takt_json(
+        "tokenize", toy_folder, *options, stdin='[{"role": "user", "content": "Hi"}]'
+    )
     assert result["prompt"].startswith(f"{START}1999")
 
 
@@ -349,14 +366,14 @@ def test_the_date_reaches_the_template(toy):
         ('[{"role": "user"}]', 'message 1 has no "content"'),
     ],
 )
-def test_wrong_messages(toy, text, cause):
-    assert cause in refusal("tokenize", toy, "--chat", stdin=text)
+def test_wrong_messages(toy_folder, text, cause):
+    assert cause in refusal("tokenize", toy_folder, "--chat", stdin=text)
 
 
 # ---- perplexity ----
 
 
-def test_perplexity_scores_the_second_half_of_each_window(toy):
+def test_perplexity_scores_the_second_half_of_each_window(toy_folder):
     import torch
     from transformers import AutoModelForCausalLM
 
@@ -364,12 +381,12 @@ def test_perplexity_scores_the_second_half_of_each_window(toy):
     windows = torch.tensor(ids[: 3 * 64]).view(3, 64)
     windows[:, 0] = TOKENIZER.token_to_id(START)
     with torch.no_grad():
-        logprobs = AutoModelForCausalLM.from_pretrained(toy)(windows).logits.log_softmax(-1)
+        logprobs = AutoModelForCausalLM.from_pretrained(toy_folder)(windows).logits.log_softmax(-1)
     losses = -logprobs[:, 32:-1].gather(2, windows[:, 33:, None]).numpy().ravel()
     perplexity = math.exp(losses.mean())
 
     options = ["--context", 64, "--windows", 3, "--weights", "f16"]
-    assert takt_json("perplexity", toy, "-", *options, stdin=TEXT) == {
+    assert takt_json("perplexity", toy_folder, "-", *options, stdin=TEXT) == {
         "perplexity": pytest.approx(perplexity, rel=1e-3),
         "standard_error": pytest.approx(
             perplexity * np.std(losses, ddof=1) / math.sqrt(losses.size), rel=2e-3
@@ -382,11 +399,11 @@ def test_perplexity_scores_the_second_half_of_each_window(toy):
 @pytest.mark.parametrize(
     "saved", ["\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.replace("\n", "\r"), TEXT[:-1]]
 )
-def test_perplexity_of_a_file_as_editors_save_it(toy, tmp_path, saved):
+def test_perplexity_of_a_file_as_editors_save_it(toy_folder, tmp_path, saved):
     path = tmp_path / "saved.txt"
     path.write_bytes(saved.encode())
-    expected = takt_json("perplexity", toy, "-", "--context", 32, stdin=TEXT)
-    assert takt_json("perplexity", toy, path, "--context", 32) == expected
+    expected = takt_json("perplexity", toy_folder, "-", "--context", 32, stdin=TEXT)
+    assert takt_json("perplexity", toy_folder, path, "--context", 32) == expected
 
 
 @pytest.mark.parametrize(
@@ -398,5 +415,5 @@ def test_perplexity_of_a_file_as_editors_save_it(toy, tmp_path, saved):
         (b"Too short", "has 10 tokens, too few for a window of 512"),
     ],
 )
-def test_perplexity_names_what_is_wrong_with_a_file(toy, content, cause):
-    assert cause in refusal("perplexity", toy, "-", stdin=content)
+def test_perplexity_names_what_is_wrong_with_a_file(toy_folder, content, cause):
+    assert cause in refusal("perplexity", toy_folder, "-", stdin=content)

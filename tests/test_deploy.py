@@ -18,9 +18,9 @@ import requests
 import yaml
 from served_tasks import ALARMS, CLASSIFY, LONG_MS, Stall, task_options
 from serving import CHAT, MIB, PATIENCE_SECONDS, Server, error_of, events_of, said, wait_until
-from support import ROOT, TAKT, run, takt
+from support import ROOT, TAKT, needs_ports, run, takt
 
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 
 DEPLOY = ROOT / "deploy"
 UNIT = (DEPLOY / "takt.service").read_text()

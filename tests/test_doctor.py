@@ -9,13 +9,13 @@ import gguf
 import pytest
 from bitnet_model import make_master, save_ternary
 from gguf_files import write_gguf
+from known_answers import KNOWN_MODEL
 from onnx_models import find_library
 from oracle import edit_json, make_model, save_model
 from safetensors.numpy import save_file
-from support import BUILD, ROOT, TAKT, isas_here, refusal, run, takt, takt_json
+from support import TAKT, isas_here, measure_peak, refusal, run, takt, takt_json
 from toy_model import TOKENIZER, make_weights, write_model, write_toy_model
 
-TOY = ROOT / "tests/fixtures/toy-0.1.0.gguf"
 ORDINARY_TOKENS = 256
 
 
@@ -54,13 +54,15 @@ def test_the_machine(tmp_path):
 
 
 def test_a_missing_onnx_runtime_or_no_cache_is_no_fault():
-    done = takt("doctor", TOY, env={"TAKT_ONNXRUNTIME": "/none.so", "TAKT_CACHE": ""})
+    done = takt("doctor", KNOWN_MODEL, env={"TAKT_ONNXRUNTIME": "/none.so", "TAKT_CACHE": ""})
     assert "cannot load /none.so" in done.stdout
     assert done.stdout.endswith("Every check passed.\n")
 
 
 def test_faults_are_counted_after_everything_is_printed():
-    done = takt("doctor", TOY, "--sha256", "0" * 64, env={"TAKT_CACHE": "/dev/null/x"}, status=1)
+    done = takt(
+        "doctor", KNOWN_MODEL, "--sha256", "0" * 64, env={"TAKT_CACHE": "/dev/null/x"}, status=1
+    )
     rows = dict(line.split(maxsplit=1) for line in done.stdout.splitlines() if line[0] == " ")
     assert "/dev/null" in rows["cache_writable"]
     assert rows["sha256"] in rows["sha256_matches"]
@@ -71,7 +73,7 @@ def test_faults_are_counted_after_everything_is_printed():
 def test_a_model_that_is_missing_or_does_not_load(tmp_path):
     assert "none.gguf" in findings(tmp_path / "none.gguf", status=1)["found"]
     cut = tmp_path / "cut.gguf"
-    cut.write_bytes(TOY.read_bytes()[:-100])
+    cut.write_bytes(KNOWN_MODEL.read_bytes()[:-100])
     found = findings(cut, "--known-answer", "0" * 16, status=1)
     assert found["sha256"] == hashlib.sha256(cut.read_bytes()).hexdigest()
     assert "truncated" in found["load"]
@@ -79,16 +81,20 @@ def test_a_model_that_is_missing_or_does_not_load(tmp_path):
 
 
 def test_the_hashes_that_an_operator_expects():
-    sha256 = hashlib.sha256(TOY.read_bytes()).hexdigest()
-    answer = findings(TOY)["logits_hash"]
-    found = findings(TOY, "--sha256", sha256.upper(), "--known-answer", answer)
+    sha256 = hashlib.sha256(KNOWN_MODEL.read_bytes()).hexdigest()
+    answer = findings(KNOWN_MODEL)["logits_hash"]
+    found = findings(KNOWN_MODEL, "--sha256", sha256.upper(), "--known-answer", answer)
     assert found["sha256"] == sha256
     assert found["sha256_matches"] == found["answer_matches"] == "ok"
-    other = findings(TOY, "--known-answer", answer, "--kv", "q8", status=1)
+    other = findings(KNOWN_MODEL, "--known-answer", answer, "--kv", "q8", status=1)
     assert answer in other["answer_matches"]
 
-    assert "64 hexadecimal digits" in refusal("doctor", TOY, "--sha256", sha256[1:], status=2)
-    assert "16 hexadecimal digits" in refusal("doctor", TOY, "--known-answer", "g" * 16, status=2)
+    assert "64 hexadecimal digits" in refusal(
+        "doctor", KNOWN_MODEL, "--sha256", sha256[1:], status=2
+    )
+    assert "16 hexadecimal digits" in refusal(
+        "doctor", KNOWN_MODEL, "--known-answer", "g" * 16, status=2
+    )
     assert "needs a MODEL" in refusal("doctor", "--sha256", sha256, status=2)
 
 
@@ -96,7 +102,9 @@ def test_a_class_of_arithmetic_has_one_answer(tmp_path):
     answers = set()
     for reference, others in isas_here().items():
         isas = [reference, *others]
-        found = [findings(TOY, "--isa", isa, env={"TAKT_CACHE": str(tmp_path)}) for isa in isas]
+        found = [
+            findings(KNOWN_MODEL, "--isa", isa, env={"TAKT_CACHE": str(tmp_path)}) for isa in isas
+        ]
         assert [one["reference"] for one in found] == ["computed"] + ["remembered"] * len(others)
         answers |= {(one["weights_hash"], one["logits_hash"]) for one in found}
     assert len(answers) == 2
@@ -141,7 +149,7 @@ def test_a_half_copied_safetensors_file(tmp_path):
     assert "the end of tensor model.norm.weight is blank" in fault_of(folder)
     blank_tail(weights, weights.stat().st_size // 4)
     assert f"is blank; was {weights} copied to its end?" in fault_of(folder)
-    assert str(weights) in fault_of(TOY, "--draft-model", folder)
+    assert str(weights) in fault_of(KNOWN_MODEL, "--draft-model", folder)
 
 
 def test_a_half_copied_shard_that_is_not_the_last(tmp_path):
@@ -236,8 +244,8 @@ def test_a_real_model_passes_within_its_plan(real_model, tmp_path):
     environment = {"TAKT_CACHE": str(tmp_path), "TAKT_ONNXRUNTIME": "/none.so"}
     found = []
     for _ in range(2):
-        done = run(BUILD / "tests/peak_memory", TAKT, *command, env=environment)
-        assert int(done.stderr.splitlines()[-1]) <= total
+        done, peak = measure_peak(TAKT, *command, env=environment)
+        assert peak <= total
         found.append(json.loads(done.stdout)["model"])
     assert [one["reference"] for one in found] == ["computed", "remembered"]
     # The hub names a file by its SHA-256.

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 import zipfile
 from pathlib import Path
 
@@ -17,13 +16,12 @@ import pytest
 import sounds
 import toy_model
 import wine
-from huggingface_hub import snapshot_download
 from labelled_texts import alarms, write_rows
 from media_models import picture_bytes, write_picture_model
 from onnx_models import TINY_LABELS, probe
-from support import BUILD, ROOT, run, takt, takt_json
+from support import BUILD, ROOT, needs_ports, run, takt, takt_json
 
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 
 CHECKS = ROOT / "tests/dotnet/Checks"
 PLATFORMS = ["net8.0", "mono"]
@@ -111,7 +109,9 @@ def sdk(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory, toy_folder, slow_toy, real_model, tiny_encoder, tiny_classifier):
+def models(
+    tmp_path_factory, toy_folder, slow_toy, real_model, whisper, tiny_encoder, tiny_classifier
+):
     """The files and folders that Checks/Setup.cs names."""
     folder = tmp_path_factory.mktemp("models")
     for name, target in {"toy": toy_folder, "slow": slow_toy[0], "real": real_model}.items():
@@ -127,7 +127,6 @@ def models(tmp_path_factory, toy_folder, slow_toy, real_model, tiny_encoder, tin
     write_picture_model(folder / "seeing")
     for colour in ("red", "blue"):
         (folder / f"{colour}.png").write_bytes(picture_bytes(colour))
-    whisper = snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
     (folder / "hearing").symlink_to(whisper)
     sounds.write(folder / "quiet.wav", sounds.silence(2))
     sounds.write(folder / "buzz.wav", sounds.syllables(90))
@@ -344,12 +343,8 @@ def windows_dotnet():
 
 @pytest.fixture
 def windows_folder(built_checks, models):
-    """C:\\模型 测试\\é\\…, with the checks, the Windows build, the toy model and a task in it."""
-    wine.start_wine()
-    parent = wine.DRIVE_C / "模型 测试" / "é"
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent) as name:
-        folder = Path(name)
+    """With the checks, the Windows build, the toy model and a task in it."""
+    with wine.awkward_folder() as folder:
         shutil.copytree(models / "toy", folder / "toy")
         shutil.copy(models / "alarms.json", folder)
         native = shutil.copytree(built_checks["net8.0"], folder / "app") / "runtimes/win-x64/native"

@@ -9,6 +9,7 @@ import struct
 
 import gguf
 import pytest
+from oracle import edit_json
 from serving import CHAT, COMPLETIONS, Server, error_of, said
 from support import TAKT, memory_cap, run
 from toy_model import write_toy_model
@@ -24,10 +25,6 @@ def complaint(*arguments, status=1, cap_mib=CAP_MIB, **options):
 @pytest.fixture
 def folder(tmp_path):
     return write_toy_model(tmp_path)
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 def case_name(value):
@@ -49,7 +46,7 @@ def case_name(value):
     ],
 )
 def test_a_shape(folder, key, limit):
-    edit(folder / "config.json", **{"head_dim": 64, key: limit + 1})
+    edit_json(folder / "config.json", **{"head_dim": 64, key: limit + 1})
     line = complaint("plan", folder)
     assert str(limit + 1) in line
     assert str(limit) in line
@@ -145,7 +142,7 @@ def test_a_token(folder, size, is_added, limit):
     else:
         vocabulary = tokenizer["model"]["vocab"]
         vocabulary["x" * size] = vocabulary.pop("ÿ")
-    edit(folder / "tokenizer.json", **tokenizer)
+    edit_json(folder / "tokenizer.json", **tokenizer)
     assert f"the limit is {limit}" in complaint("run", folder, "Hi", "--threads", 1)
 
 

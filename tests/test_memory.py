@@ -5,16 +5,10 @@ import re
 
 import pytest
 from oracle import edit_json, make_model, save_model
-from support import BUILD, TAKT, refusal, run, takt_json
+from support import TAKT, measure_peak, refusal, takt_json
 
 pytestmark = pytest.mark.full_speed
 MIB = 1 << 20
-
-
-def measured(*arguments, **options):
-    """The command's output and its peak resident bytes."""
-    done = run(BUILD / "tests" / "peak_memory", TAKT, *arguments, **options)
-    return done.stdout, int(done.stderr.splitlines()[-1])
 
 
 @pytest.mark.parametrize(
@@ -33,8 +27,8 @@ def test_a_full_context_comes_close_to_the_plan_and_never_passes_it(real_model, 
     command = ("run", real_model, prompt, *options, "--memory", total, "--ignore-eos", "--json")
     # The first load, a later one, and one with nowhere to keep a cache.
     for cache in (tmp_path, tmp_path, "/dev/null/none"):
-        output, peak = measured(*command, env={"TAKT_CACHE": str(cache)})
-        result = json.loads(output)
+        done, peak = measure_peak(TAKT, *command, env={"TAKT_CACHE": str(cache)})
+        result = json.loads(done.stdout)
         assert result["prompt_tokens"] + len(result["tokens"]) == plan["context_tokens"]
         assert 0.95 * total <= peak <= total
 
@@ -44,7 +38,7 @@ def test_a_draft_model_and_a_format_are_within_the_plan(real_model, tmp_path):
     plan = takt_json("plan", real_model, *options)
     assert plan["draft_bytes"] > plan["weight_bytes"] + plan["kv_bytes"]
     command = ("run", real_model, "word " * 200, *options, "--memory", plan["total_bytes"])
-    _, peak = measured(*command, env={"TAKT_CACHE": str(tmp_path)})
+    _, peak = measure_peak(TAKT, *command, env={"TAKT_CACHE": str(tmp_path)})
     assert 0.9 * plan["total_bytes"] <= peak <= plan["total_bytes"]
 
 
@@ -59,20 +53,22 @@ def test_a_first_load_that_needs_more_than_running_is_planned_for(real_model, tm
     plan = takt_json("plan", folder, "--context", 64)
     assert plan["first_load_bytes"] > 0
     options = ("--context", 64, "--max-tokens", 2, "--memory", plan["total_bytes"])
-    _, peak = measured("run", folder, "hi", *options)
+    _, peak = measure_peak(TAKT, "run", folder, "hi", *options)
     assert peak <= plan["total_bytes"]
 
 
 def test_a_huge_configuration_is_refused_within_the_budget(tmp_path):
     folder = save_model(make_model("llama"), tmp_path)
     edit_json(folder / "config.json", notes=[[]] * 400_000)
-    _, peak = measured("run", folder, "hi", "--memory", "24MiB", status=1)
+    _, peak = measure_peak(TAKT, "run", folder, "hi", "--memory", "24MiB", status=1)
     assert peak <= 24 * MIB
     takt_json("run", folder, "hi", "--max-tokens", 1)
 
 
 def test_quantize_streams_within_a_small_budget(real_model, tmp_path):
-    _, peak = measured("quantize", real_model, "-o", tmp_path / "out.gguf", "--memory", "48MiB")
+    _, peak = measure_peak(
+        TAKT, "quantize", real_model, "-o", tmp_path / "out.gguf", "--memory", "48MiB"
+    )
     assert peak <= 48 * MIB < (tmp_path / "out.gguf").stat().st_size
 
 
@@ -92,7 +88,7 @@ def test_an_open_context_is_shortened_to_fit_and_a_chosen_one_is_not(real_model)
 def test_a_small_budget_is_refused_before_loading_with_what_would_fit(real_model, tmp_path):
     cache = {"TAKT_CACHE": str(tmp_path)}
     line = refusal("run", real_model, "hi", "--memory", "140MiB", env=cache)
-    _, peak = measured("run", real_model, "hi", "--memory", "140MiB", env=cache, status=1)
+    _, peak = measure_peak(TAKT, "run", real_model, "hi", "--memory", "140MiB", env=cache, status=1)
     assert peak < 16 * MIB
     assert not list(tmp_path.iterdir())
 

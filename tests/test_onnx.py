@@ -23,7 +23,7 @@ from onnx_models import (
     tiny_tokenizer,
     write_tiny_bert,
 )
-from support import BUILD, run
+from support import BUILD, measure_peak, run
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertForSequenceClassification
 
 pytestmark = pytest.mark.usefixtures("onnx_library")
@@ -274,10 +274,11 @@ def test_the_peak_is_within_the_least_budget_and_nothing_creeps(minilm):
     lengths = [510, *random.Random(1).sample(range(100), 40), 509]
     options = json.dumps({"memory_bytes": budget})
     texts = probe_input("oil " * length for length in lengths)
-    done = run(BUILD / "tests" / "peak_memory", PROBE, minilm, options, stdin=texts)
+    done, peak = measure_peak(PROBE, minilm, options, stdin=texts)
     info, *results = map(json.loads, done.stdout.splitlines())
     resident = [result["resident_bytes"] for result in results]
-    assert int(done.stderr) <= budget
+    assert done.stderr == ""
+    assert peak <= budget
     assert max(resident) <= info["memory_bytes"]
     assert max(resident) - resident[0] < MIB
 

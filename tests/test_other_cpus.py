@@ -1,15 +1,19 @@
 """The Arm64 build and older x86 CPUs, under emulation. `make test-ports` runs these."""
 
 import json
-import os
 
 import pytest
+from known_answers import (
+    KNOWN_HASHES,
+    KNOWN_MODEL,
+    KNOWN_RUN,
+    assert_kernels_match,
+)
 from labelled_texts import alarms, write_rows
-from support import BUILD, ROOT, TAKT, run, takt, takt_json
-from test_fixtures import KNOWN_HASHES
+from support import BUILD, TAKT, needs_ports, run, takt, takt_json
 
 ARM_BUILD = BUILD / "arm64"
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 CORES = [("cortex-a53", "neon"), ("cortex-a76", "dotprod"), ("max", "i8mm")]
 
 
@@ -23,16 +27,9 @@ def outcome_on(core, *command, **options):
     return answer["isa"], answer["logits_hash"]
 
 
-def assert_kernels_match(done, isa):
-    lines = done.stdout.splitlines()
-    verdicts = {line.split()[1]: line.split()[2] for line in lines if line.startswith(isa)}
-    assert {"ternary", "round_to_f16"} <= verdicts.keys()
-    assert set(verdicts.values()) == {"same"}
-
-
 @pytest.mark.parametrize(("core", "isa"), CORES)
 def test_the_kernels_match_the_reference(core, isa):
-    assert_kernels_match(emulate(core, "tests/check_kernels", "--no-timing", isa), isa)
+    assert_kernels_match(emulate(core, "tests/check_kernels", "--no-timing", isa).stdout, isa)
 
 
 @pytest.fixture(scope="module")
@@ -53,14 +50,12 @@ def test_a_real_model_gives_the_bits_of_x86(core, isa, real_command):
 
 @pytest.mark.parametrize("isa", ["neon", *KNOWN_HASHES])
 def test_a_file_that_is_packed_on_arm_has_its_known_answer(isa, tmp_path):
-    command = ("run", ROOT / "tests/fixtures/toy-0.1.0.gguf", "Is the guard closed?", "--isa", isa)
-    options = ("--max-tokens", 8, "--ignore-eos", "--temperature", 1, "--seed", 1, "--hash")
-    outcome = outcome_on("cortex-a72", *command, *options, env={"TAKT_CACHE": str(tmp_path)})
+    outcome = outcome_on("cortex-a72", *KNOWN_RUN, "--isa", isa, env={"TAKT_CACHE": str(tmp_path)})
     assert outcome == (isa, KNOWN_HASHES.get(isa, KNOWN_HASHES["reference"]))
 
 
 def test_the_self_check_on_arm_gives_the_hashes_of_x86(tmp_path):
-    command = ("doctor", ROOT / "tests/fixtures/toy-0.1.0.gguf")
+    command = ("doctor", KNOWN_MODEL)
     done = emulate("max", "takt", *command, "--json", env={"TAKT_CACHE": str(tmp_path)})
     report = json.loads(done.stdout)
     assert {isa for _, isa in CORES} <= report["kernels"].keys()
@@ -71,8 +66,7 @@ def test_the_self_check_on_arm_gives_the_hashes_of_x86(tmp_path):
 
 @pytest.mark.parametrize(("core", "isa"), [("cortex-a53", "dotprod"), ("cortex-a76", "i8mm")])
 def test_kernels_that_a_core_lacks_are_refused(core, isa):
-    model = ROOT / "tests/fixtures/toy-0.1.0.gguf"
-    done = emulate(core, "takt", "run", model, "Hi", "--isa", isa, status=1)
+    done = emulate(core, "takt", "run", KNOWN_MODEL, "Hi", "--isa", isa, status=1)
     assert f"this CPU cannot run the {isa} kernels" in done.stderr
 
 
@@ -85,7 +79,8 @@ def test_training_gives_the_figures_of_x86(tmp_path):
 @pytest.mark.parametrize(("cpu", "isa"), [("Denverton", "sse4"), ("Haswell", "avx2")])
 def test_an_older_x86_gives_the_bits_of_its_class(cpu, isa, real_command):
     emulator = ("qemu-x86_64", "-cpu", cpu)
-    assert_kernels_match(run(*emulator, BUILD / "tests/check_kernels", "--no-timing", isa), isa)
+    checked = run(*emulator, BUILD / "tests/check_kernels", "--no-timing", isa)
+    assert_kernels_match(checked.stdout, isa)
     answer = json.loads(run(*emulator, TAKT, *real_command, "--json").stdout)
     expected = takt_json(*real_command, "--isa", isa)
     assert (answer["isa"], answer["logits_hash"]) == (isa, expected["logits_hash"])

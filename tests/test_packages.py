@@ -10,11 +10,15 @@ from pathlib import Path
 
 import abi
 import pytest
-from support import BUILD, ROOT, run, takt, takt_json
-from test_fixtures import KNOWN_HASHES
+from known_answers import (
+    KNOWN_HASHES,
+    KNOWN_MODEL,
+    KNOWN_RUN,
+)
+from support import BUILD, ROOT, needs_ports, run, takt, takt_json
 from wine import run_wine
 
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 
 DIST = Path(os.environ.get("TAKT_DIST", ROOT / "dist")).resolve()
 PACKAGES = {
@@ -30,9 +34,6 @@ GLIBC = {"libc.so.6", "libm.so.6", "libresolv.so.2", "ld-linux-x86-64.so.2"}
 EMULATOR = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "cortex-a53")
 
 QUESTION = "What is the capital of France?"
-TOY = ROOT / "tests/fixtures/toy-0.1.0.gguf"
-TOY_RUN = ("run", TOY, "Is the guard closed?", "--max-tokens", 8, "--ignore-eos", "--json")
-TOY_RUN += ("--temperature", 1, "--seed", 1, "--hash")
 
 
 def package(kind):
@@ -100,18 +101,18 @@ def test_a_real_model_answers_as_it_does_in_the_build(trees, kind, model):
 
 
 def test_the_arm_tarball_runs_on_bare_glibc(trees):
-    done = run(*EMULATOR, trees["tar-arm64"] / "bin/takt", *TOY_RUN)
+    done = run(*EMULATOR, trees["tar-arm64"] / "bin/takt", *KNOWN_RUN, "--json")
     assert json.loads(done.stdout)["logits_hash"] == KNOWN_HASHES["reference"]
 
 
 def test_the_arm_deb_runs_on_debians_libraries(trees):
     program = trees["deb-arm64"] / "bin/takt"
-    done = run("qemu-aarch64", "-L", BUILD / "arm64/root", program, *TOY_RUN)
+    done = run("qemu-aarch64", "-L", BUILD / "arm64/root", program, *KNOWN_RUN, "--json")
     assert json.loads(done.stdout)["logits_hash"] == KNOWN_HASHES["reference"]
 
 
 def test_the_zip_runs_under_wine(trees):
-    done = run_wine(trees["zip"] / "bin/takt.exe", *TOY_RUN)
+    done = run_wine(trees["zip"] / "bin/takt.exe", *KNOWN_RUN, "--json")
     assert json.loads(done.stdout)["logits_hash"] == KNOWN_HASHES["reference"]
 
 
@@ -240,7 +241,7 @@ def test_the_example_builds_for_arm_with_pkg_config(trees, kind):
     flags += [f"-Wl,-rpath,{folder}", f"-Wl,-rpath-link,{needs}"]
     run("aarch64-linux-gnu-gcc", example_of(trees[kind]), *flags, "-o", "answer")
     emulator = EMULATOR if kind == "tar-arm64" else ("qemu-aarch64", "-L", root)
-    assert run(*emulator, "answer", TOY, QUESTION).stdout.strip()
+    assert run(*emulator, "answer", KNOWN_MODEL, QUESTION).stdout.strip()
 
 
 @pytest.mark.parametrize("import_library", ["libtakt.dll.a", "takt.def"])
@@ -252,7 +253,7 @@ def test_the_example_builds_for_windows(trees, import_library):
         library = "takt.lib"
     run("x86_64-w64-mingw32-gcc", example_of(tree), "-I", tree / "include", library, "-o", "answer")
     shutil.copy(library_of(tree), ".")
-    assert run_wine(Path("answer.exe").absolute(), TOY, QUESTION).stdout.strip()
+    assert run_wine(Path("answer.exe").absolute(), KNOWN_MODEL, QUESTION).stdout.strip()
 
 
 # ---- Documents and licences ----

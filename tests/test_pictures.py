@@ -8,13 +8,12 @@ import pytest
 import torch
 import transformers
 from huggingface_hub import snapshot_download
-from media_models import file_bytes, make_picture_model, make_processor, write_picture_model
+from media_models import make_picture_model, make_processor, write_picture_model
 from oracle import edit_json
 from PIL import Image, ImageOps
-from support import isas_here, refusal, shared_file, takt_json
+from support import SMOLVLM, isas_here, refusal, shared_file, takt_json
 from toy_model import write_toy_model
 
-REAL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 QUESTION = "What is in this picture?"
 ORIENTATION = 0x0112
 
@@ -31,7 +30,7 @@ def noise(width, height):
 
 
 def save(path, image, **options):
-    path.write_bytes(file_bytes(image, **options))
+    image.save(path, **options)
     return path
 
 
@@ -79,7 +78,7 @@ def test_two_pictures_of_which_one_lies_on_its_side(folder, tmp_path):
 
 
 def test_kernels_threads_and_chunks_change_no_bits(folder, tmp_path):
-    path = save(tmp_path / "picture.jpg", noise(300, 100), file_format="JPEG")
+    path = save(tmp_path / "picture.jpg", noise(300, 100))
 
     def hash_with(*options):
         return ask(folder, [path], "--hash", "--max-tokens", 4, *options)["logits_hash"]
@@ -130,7 +129,7 @@ def test_an_unusual_preparation_is_refused(change, words, folder, tmp_path):
 def test_real_weights_give_the_references_answer(name):
     """In one tile, to be quick. bench/pictures.py compares all thirteen."""
     path = shared_file(f"images/{name}")
-    real = snapshot_download(REAL_MODEL, allow_patterns=["*.json", "model.safetensors"])
+    real = snapshot_download(SMOLVLM, allow_patterns=["*.json", "model.safetensors"])
     processor = transformers.AutoProcessor.from_pretrained(real)
     model = transformers.AutoModelForImageTextToText.from_pretrained(real, dtype=torch.float32)
     inputs = inputs_for(processor, [path], do_image_splitting=False)

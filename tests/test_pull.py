@@ -13,6 +13,7 @@ import pytest
 from filelock import FileLock
 from huggingface_hub import scan_cache_dir, snapshot_download
 from mock_hub import REPOSITORY, MockHub, checksum
+from serving import wait_until
 from support import TAKT, refusal, run, takt, takt_json
 
 WEIGHTS = random.Random(1).randbytes(300_000)
@@ -79,13 +80,6 @@ def assert_not_whole(name=REPOSITORY):
 def leave_partial(blobs, content):
     blobs.mkdir(parents=True)
     (blobs / f"{WEIGHTS_SUM}.incomplete").write_bytes(content)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def start(*arguments):

@@ -5,7 +5,6 @@ import gc
 import io
 import json
 import math
-import os
 import re
 import shutil
 import sys
@@ -17,10 +16,9 @@ import numpy as np
 import psutil
 import pytest
 import sounds
-from huggingface_hub import snapshot_download
 from media_models import picture_bytes, write_picture_model
 from onnx_models import find_library
-from support import BUILD, ROOT, run, shared_file, takt_json
+from support import BUILD, ROOT, needs_ports, run, shared_file, takt_json
 from toy_model import TOKENIZER, token_of, write_toy_model
 
 # A sanitized library cannot be loaded into an ordinary Python.
@@ -44,11 +42,6 @@ def picture_folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def seeing(takt, picture_folder):
     return takt.Runtime(threads=1).load(picture_folder, media_bytes=4 << 20)
-
-
-@pytest.fixture(scope="module")
-def whisper():
-    return snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
 
 
 @pytest.fixture(scope="module")
@@ -352,7 +345,7 @@ def test_cancelling_and_closing_in_mid_transcription(takt, whisper):
         closed.read()
 
 
-@pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="builds the library: make test-ports")
+@needs_ports
 def test_pip_installs_it_from_a_clone(real_model, tmp_path):
     ignored = shutil.ignore_patterns("build", ".*", "__pycache__")
     clone = shutil.copytree(ROOT, tmp_path / "clone", ignore=ignored)

@@ -2,15 +2,14 @@
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 import torch
+from mock_remote import MockRemote
 from onnx_models import probe
 from records import ALARMS, classified, csv_rows, csv_text, objects, saved
-from support import BUILD, TAKT, refusal, run, takt
+from support import TAKT, measure_peak, refusal, takt
 from toy_model import TOKENIZER
 from transformers import AutoModel
 
@@ -174,9 +173,9 @@ def test_the_largest_rows_are_within_the_least_budget(command, toy_folder, tmp_p
     planned = re.search(r"([\d.]+) MiB planned", takt(*arguments).stderr)[1]
     # The task's own share is beside the model's plan.
     budget = int((float(planned) + (0.2 if command == "embed" else 4)) * 2**20)
-    done = run(BUILD / "tests" / "peak_memory", TAKT, *arguments, "--memory", budget)
+    done, peak = measure_peak(TAKT, *arguments, "--memory", budget)
     assert len(objects(done.stdout)) == len(rows)
-    assert int(done.stderr.splitlines()[-1]) <= budget
+    assert peak <= budget
 
 
 # ---- The remote rung ----
@@ -184,41 +183,28 @@ def test_the_largest_rows_are_within_the_least_budget(command, toy_folder, tmp_p
 
 @pytest.fixture
 def endpoint():
-    """Answers "Noise", and keeps the texts that it was asked about."""
+    with MockRemote() as mock:
+        yield mock.afresh('{"label": "Noise"}')
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.texts.append(request["messages"][-1]["content"])
-            choice = {"message": {"content": '{"label": "Noise"}'}, "finish_reason": "stop"}
-            body = json.dumps({"choices": [choice]}).encode()
-            self.send_response(server.status)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.texts, server.status = [], 200
-        url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.options = ("--remote", url, "--remote-model", "large", "--deadline-ms", 60_000)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+def classified_with(endpoint, *arguments, **options):
+    return classified(*arguments, *endpoint.options(), "--deadline-ms", 60_000, **options)
 
 
 def test_only_unsure_rows_go_to_the_remote_rung(endpoint, tmp_path):
     task, path = saved(tmp_path, "task.json", ALARMS), saved(tmp_path, "rows.txt", "\n".join(TEXTS))
-    answers = classified(task, path, *endpoint.options)
+    answers = classified_with(endpoint, task, path)
     assert [answer["text"] for answer in answers] == TEXTS
     assert [answer["rung"] for answer in answers] == ["rules", "remote", "remote"] * 10
     assert (answers[1]["label"], answers[1]["confidence"]) == ("Noise", None)
-    assert sorted(endpoint.texts) == sorted(text for text in TEXTS if "stop" in text)
+    asked = [request["body"]["messages"][-1]["content"] for request in endpoint.requests]
+    assert sorted(asked) == sorted(text for text in TEXTS if "stop" in text)
 
 
 def test_a_failing_endpoint_costs_no_row(endpoint, tmp_path):
-    endpoint.status = 500
+    endpoint.behaviour = "fail"
     task = saved(tmp_path, "task.json", ALARMS)
-    answers = classified(task, *endpoint.options, stdin="stop\n" * 8)
+    answers = classified_with(endpoint, task, stdin="stop\n" * 8)
     assert [(each["label"], "remote: " in each["why"]) for each in answers] == [("Other", True)] * 8
 
 
@@ -227,9 +213,9 @@ def test_a_failing_endpoint_costs_no_row(endpoint, tmp_path):
 )
 def test_a_private_text_never_leaves(members, options, endpoint, tmp_path):
     task = saved(tmp_path, "task.json", ALARMS | members)
-    (answer,) = classified(task, "--text", "stop", *endpoint.options, *options)
+    (answer,) = classified_with(endpoint, task, "--text", "stop", *options)
     assert answer["rung"] == "none"
-    assert endpoint.texts == []
+    assert endpoint.requests == []
 
 
 # ---- extract ----

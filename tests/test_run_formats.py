@@ -6,7 +6,6 @@ import re
 import jsonschema
 import pytest
 from support import ROOT, refusal, takt, takt_json
-from toy_model import write_toy_model
 
 SCHEMA = {
     "type": "object",
@@ -20,52 +19,53 @@ SCHEMA = {
 SAMPLED = ("--temperature", 1, "--seed", 3)
 
 
-@pytest.fixture(scope="module")
-def toy(tmp_path_factory):
-    return write_toy_model(tmp_path_factory.mktemp("toy"))
-
-
 def saved(folder, content):
     path = folder / "schema.json"
     path.write_bytes(content)
     return path
 
 
-def test_a_schema_as_people_save_it(toy, tmp_path):
+def test_a_schema_as_people_save_it(toy_folder, tmp_path):
     text = json.dumps(SCHEMA, indent=2, ensure_ascii=False)
-    clean = takt_json("run", toy, "Hi", *SAMPLED, "--schema", saved(tmp_path, text.encode()))
+    clean = takt_json("run", toy_folder, "Hi", *SAMPLED, "--schema", saved(tmp_path, text.encode()))
     jsonschema.validate(json.loads(clean["text"]), SCHEMA)
     assert clean["finish_reason"] == "stop"
 
     windows = saved(tmp_path, text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert takt_json("run", toy, "Hi", *SAMPLED, "--schema", windows)["text"] == clean["text"]
+    assert (
+        takt_json("run", toy_folder, "Hi", *SAMPLED, "--schema", windows)["text"] == clean["text"]
+    )
     wide = saved(tmp_path, text.encode("utf-16"))
-    assert "save it as UTF-8" in refusal("run", toy, "Hi", "--schema", wide)
+    assert "save it as UTF-8" in refusal("run", toy_folder, "Hi", "--schema", wide)
 
 
-def test_a_pattern_and_choices(toy):
+def test_a_pattern_and_choices(toy_folder):
     pattern = r"[A-Z]{2}-\d{3}"
-    assert re.fullmatch(pattern, takt_json("run", toy, "Hi", *SAMPLED, "--regex", pattern)["text"])
+    assert re.fullmatch(
+        pattern, takt_json("run", toy_folder, "Hi", *SAMPLED, "--regex", pattern)["text"]
+    )
     choices = ("--choice", 'say "no"', "--choice", "泄漏")
-    assert takt_json("run", toy, "Hi", *SAMPLED, *choices)["text"] in choices[1::2]
+    assert takt_json("run", toy_folder, "Hi", *SAMPLED, *choices)["text"] in choices[1::2]
 
 
-def test_an_answer_that_is_cut_short_says_so(toy):
-    done = takt("run", toy, "Hi", "--regex", "a{9}", "--max-tokens", 3)
+def test_an_answer_that_is_cut_short_says_so(toy_folder):
+    done = takt("run", toy_folder, "Hi", "--regex", "a{9}", "--max-tokens", 3)
     assert done.stdout == "aaa\n"
     assert "may not fit its format" in done.stderr
 
 
-def test_wrong_formats_and_depths_are_named(toy, tmp_path):
+def test_wrong_formats_and_depths_are_named(toy_folder, tmp_path):
     unsupported = saved(tmp_path, b'{"not": {"type": "string"}}')
-    assert '"not" at' in refusal("run", toy, "Hi", "--schema", unsupported)
-    assert "--choice" in refusal("run", toy, "Hi", "--regex", "a", "--choice", "a", status=2)
-    assert "ignore_eos" in refusal("run", toy, "Hi", "--regex", "a", "--ignore-eos", status=2)
-    assert "--draft takes" in refusal("run", toy, "Hi", "--draft", 16, status=2)
+    assert '"not" at' in refusal("run", toy_folder, "Hi", "--schema", unsupported)
+    assert "--choice" in refusal("run", toy_folder, "Hi", "--regex", "a", "--choice", "a", status=2)
+    assert "ignore_eos" in refusal(
+        "run", toy_folder, "Hi", "--regex", "a", "--ignore-eos", status=2
+    )
+    assert "--draft takes" in refusal("run", toy_folder, "Hi", "--draft", 16, status=2)
 
 
-def test_a_draft_model_needs_the_same_vocabulary(toy, real_model):
-    assert "cannot draft" in refusal("run", toy, "Hi", "--draft-model", real_model)
+def test_a_draft_model_needs_the_same_vocabulary(toy_folder, real_model):
+    assert "cannot draft" in refusal("run", toy_folder, "Hi", "--draft-model", real_model)
 
 
 @pytest.mark.full_speed

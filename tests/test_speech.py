@@ -4,21 +4,18 @@ import json
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pexpect
 import pytest
 import soundfile
 import torch
-from huggingface_hub import snapshot_download
 from sounds import RATE, hiss, hum, knock, rumble, silence, speech, syllables, write
-from support import BUILD, TAKT, refusal, run, shared_file, takt, takt_json
+from support import BUILD, TAKT, WHISPER, measure_peak, refusal, run, shared_file, takt, takt_json
 from tokenizers import Tokenizer
 from toy_model import write_toy_model
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-NAME = "openai/whisper-tiny"
 FIRST_TIMESTAMP = 50364
 
 # A sanitizer takes many seconds over each window that the model hears.
@@ -26,13 +23,8 @@ hears = pytest.mark.full_speed
 
 
 @pytest.fixture(scope="module")
-def tiny():
-    return Path(snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors"]))
-
-
-@pytest.fixture(scope="module")
-def reference(tiny):
-    return WhisperForConditionalGeneration.from_pretrained(tiny)
+def reference(whisper):
+    return WhisperForConditionalGeneration.from_pretrained(whisper)
 
 
 @pytest.fixture
@@ -78,8 +70,8 @@ def probe(model, path, use):
 
 
 @hears
-def test_a_speech_word_for_word(tiny, jfk):
-    result = transcribe(NAME, jfk)
+def test_a_speech_word_for_word(whisper, jfk):
+    result = transcribe(WHISPER, jfk)
     assert words(result["text"]) == said()
     assert (result["language"], result["seconds"]) == ("en", 11)
 
@@ -101,14 +93,14 @@ def expect_tokens(folder, model, path):
 
 
 @hears
-def test_the_tokens_are_those_of_transformers(tiny, reference, jfk, tmp_path):
-    expect_tokens(tiny, reference, jfk)
-    expect_tokens(tiny, reference, write(tmp_path / "twice.wav", speech(), silence(1), speech()))
+def test_the_tokens_are_those_of_transformers(whisper, reference, jfk, tmp_path):
+    expect_tokens(whisper, reference, jfk)
+    expect_tokens(whisper, reference, write(tmp_path / "twice.wav", speech(), silence(1), speech()))
 
 
-def write_relative(tiny, folder, first, change):
+def write_relative(whisper, folder, first, change):
     """Whisper-tiny with a token put in at `first`, or taken out there, and the rest moved along."""
-    model = WhisperForConditionalGeneration.from_pretrained(tiny)
+    model = WhisperForConditionalGeneration.from_pretrained(whisper)
     rows = list(range(model.config.vocab_size))
     rows[first : first + 1] = [first] * (1 + change)
     table = model.proj_out.weight.data[rows]
@@ -127,7 +119,7 @@ def write_relative(tiny, folder, first, change):
             if key != "vocab_size" and moved(value) != value:
                 setattr(config, key, moved(value))
 
-    tokenizer = json.loads((tiny / "tokenizer.json").read_text())
+    tokenizer = json.loads((whisper / "tokenizer.json").read_text())
     for key in ("added_tokens", "post_processor"):
         tokenizer[key] = moved(tokenizer[key])
     vocabulary = tokenizer["model"]["vocab"].items()
@@ -137,9 +129,9 @@ def write_relative(tiny, folder, first, change):
 
 
 @hears
-def test_a_model_that_knows_only_english(tiny, jfk, tmp_path):
+def test_a_model_that_knows_only_english(whisper, jfk, tmp_path):
     folder = tmp_path / "english"
-    model, tokenizer = write_relative(tiny, folder, 50256, -1)
+    model, tokenizer = write_relative(whisper, folder, 50256, -1)
     model.generation_config.is_multilingual = False
     del model.generation_config.lang_to_id, model.generation_config.task_to_id
     model.generation_config.forced_decoder_ids = model.config.forced_decoder_ids = None
@@ -160,9 +152,9 @@ def test_a_model_that_knows_only_english(tiny, jfk, tmp_path):
 
 
 @hears
-def test_the_vocabulary_and_the_bands_of_large_v3(tiny, jfk, tmp_path):
+def test_the_vocabulary_and_the_bands_of_large_v3(whisper, jfk, tmp_path):
     folder = tmp_path / "v3"
-    model, tokenizer = write_relative(tiny, folder, 50358, 1)
+    model, tokenizer = write_relative(whisper, folder, 50358, 1)
     added = tokenizer["added_tokens"]
     added.insert(101, added[100] | {"id": 50358, "content": "<|yue|>"})
     model.generation_config.lang_to_id["<|yue|>"] = 50358
@@ -178,7 +170,9 @@ def test_the_vocabulary_and_the_bands_of_large_v3(tiny, jfk, tmp_path):
     expect_tokens(folder, model, jfk)
     quiet = write(tmp_path / "quiet.wav", silence(1))
     assert transcribe(folder, quiet, "--language", "yue")["language"] == "yue"
-    assert "no language 'yue'" in refusal("transcribe", tiny, quiet, "--language", "yue", status=2)
+    assert "no language 'yue'" in refusal(
+        "transcribe", whisper, quiet, "--language", "yue", status=2
+    )
 
 
 @hears
@@ -192,20 +186,20 @@ def test_the_vocabulary_and_the_bands_of_large_v3(tiny, jfk, tmp_path):
         ("a.mp3", 44100, 2, "MPEG_LAYER_III"),
     ],
 )
-def test_other_files(tiny, tmp_path, name, rate, channels, subtype):
+def test_other_files(whisper, tmp_path, name, rate, channels, subtype):
     sound = np.fft.irfft(np.fft.rfft(speech()), 11 * rate) * rate / RATE
     soundfile.write(tmp_path / name, np.tile(sound[:, None], channels), rate, subtype)
-    assert words(transcribe(tiny, tmp_path / name)["text"]) == said()
+    assert words(transcribe(whisper, tmp_path / name)["text"]) == said()
 
 
 @hears
-def test_a_long_recording(tiny, tmp_path):
+def test_a_long_recording(whisper, tmp_path):
     """One speech lies across the first window's end, and another far after a silence."""
     starts = [2, 14, 26, 100]
     sound = hiss(150, 0.002) + hum(150, 0.002)
     for start in starts:
         sound[start * RATE :][: 11 * RATE] += speech()
-    result = transcribe(tiny, write(tmp_path / "long.wav", sound))
+    result = transcribe(whisper, write(tmp_path / "long.wav", sound))
     # In this noise the model may hear "America asks".
     assert len(words(result["text"])) == len(said()) * len(starts)
     for start in starts:
@@ -215,35 +209,35 @@ def test_a_long_recording(tiny, tmp_path):
 
 
 @hears
-def test_a_faint_speech(tiny, tmp_path):
+def test_a_faint_speech(whisper, tmp_path):
     path = write(tmp_path / "faint.wav", silence(8), speech() / 300, silence(30))
-    assert words(transcribe(tiny, path)["text"]) == said()
+    assert words(transcribe(whisper, path)["text"]) == said()
 
 
-def test_silence_gives_no_text(tiny, tmp_path):
+def test_silence_gives_no_text(whisper, tmp_path):
     parts = [silence(35), hiss(10, 0.001), hum(10, 0.01), rumble(10, 0.02)]
     path = write(tmp_path / "silence.wav", *parts)
-    result = transcribe(tiny, path)
+    result = transcribe(whisper, path)
     assert (result["segments"], result["language"], result["seconds"]) == ([], None, 65)
-    done = takt("transcribe", tiny, path)
+    done = takt("transcribe", whisper, path)
     assert done.stdout == ""
     assert done.stderr.endswith("no speech\n")
-    assert takt("transcribe", tiny, path, "--output-format", "vtt").stdout == "WEBVTT\n\n"
+    assert takt("transcribe", whisper, path, "--output-format", "vtt").stdout == "WEBVTT\n\n"
 
 
 @hears
-def test_noises_give_no_text_and_no_language(tiny, tmp_path):
+def test_noises_give_no_text_and_no_language(whisper, tmp_path):
     parts = [knock(1), silence(2), knock(2), silence(9), syllables(4)]
-    result = transcribe(tiny, write(tmp_path / "noises.wav", *parts))
+    result = transcribe(whisper, write(tmp_path / "noises.wav", *parts))
     assert (result["segments"], result["language"]) == ([], None)
 
 
 # ---- Options ----
 
 
-def expect_text(result, expected, tiny):
+def expect_text(result, expected, whisper):
     ids = [token for segment in expected for token in segment["tokens"].tolist()]
-    spoken = tokenizer_of(tiny).decode([token for token in ids if token < FIRST_TIMESTAMP])
+    spoken = tokenizer_of(whisper).decode([token for token in ids if token < FIRST_TIMESTAMP])
     assert result["text"] == spoken.lstrip()
 
 
@@ -253,21 +247,21 @@ def tokenizer_of(folder):
 
 @hears
 @pytest.mark.parametrize("task", ["transcribe", "translate"])
-def test_a_given_language_and_task(tiny, reference, jfk, task):
+def test_a_given_language_and_task(whisper, reference, jfk, task):
     options = ["--language", "ES", "--weights", "f16", *["--translate"] * (task == "translate")]
-    result = transcribe(tiny, jfk, *options)
+    result = transcribe(whisper, jfk, *options)
     assert result["language"] == "es"
-    expect_text(result, generate(reference, speech(), language="es", task=task), tiny)
+    expect_text(result, generate(reference, speech(), language="es", task=task), whisper)
 
 
 @hears
-def test_the_language_is_the_likeliest_in_the_first_speech(tiny, tmp_path):
+def test_the_language_is_the_likeliest_in_the_first_speech(whisper, tmp_path):
     """To this copy of the model, English is called Welsh."""
     folder = tmp_path / "renamed"
     folder.mkdir()
     for name in ("config.json", "generation_config.json", "model.safetensors"):
-        (folder / name).symlink_to(tiny / name)
-    text = (tiny / "tokenizer.json").read_text()
+        (folder / name).symlink_to(whisper / name)
+    text = (whisper / "tokenizer.json").read_text()
     swapped = re.sub(r"<\|(en|cy)\|>", lambda m: "<|cy|>" if m[1] == "en" else "<|en|>", text)
     (folder / "tokenizer.json").write_text(swapped)
     result = transcribe(folder, write(tmp_path / "late.wav", knock(), silence(40), speech()))
@@ -275,43 +269,43 @@ def test_the_language_is_the_likeliest_in_the_first_speech(tiny, tmp_path):
 
 
 @hears
-def test_a_prompt(tiny, reference, jfk):
+def test_a_prompt(whisper, reference, jfk):
     prompt = "AND NOW, THE PRESIDENT OF THE UNITED STATES."
-    result = transcribe(tiny, jfk, "--prompt", f"\n{prompt} ", "--weights", "f16")
-    ids = tokenizer_of(tiny).encode(f"<|startofprev|> {prompt}", add_special_tokens=False).ids
+    result = transcribe(whisper, jfk, "--prompt", f"\n{prompt} ", "--weights", "f16")
+    ids = tokenizer_of(whisper).encode(f"<|startofprev|> {prompt}", add_special_tokens=False).ids
     expected = generate(reference, speech(), language="en", prompt_ids=torch.tensor(ids))
-    expect_text(result, expected, tiny)
-    assert result["text"] != transcribe(tiny, jfk, "--weights", "f16")["text"]
+    expect_text(result, expected, whisper)
+    assert result["text"] != transcribe(whisper, jfk, "--weights", "f16")["text"]
 
 
-def test_a_prompt_is_only_text_and_is_never_cut(tiny, quiet):
+def test_a_prompt_is_only_text_and_is_never_cut(whisper, quiet):
     def refused(prompt):
-        return refusal("transcribe", tiny, quiet, "--prompt", prompt)
+        return refusal("transcribe", whisper, quiet, "--prompt", prompt)
 
-    transcribe(tiny, quiet, "--prompt", "pump " * 223)
+    transcribe(whisper, quiet, "--prompt", "pump " * 223)
     assert "has 224 tokens, and the model takes at most 223" in refused("pump " * 224)
     assert "the limit is 4096" in refused("a" * 4097)
     # As markers, each of these would be one token, and all would fit.
     for marker in ("<|endoftext|>", "<|de|>", "<|1.00|>"):
-        transcribe(tiny, quiet, "--prompt", marker)
+        transcribe(whisper, quiet, "--prompt", marker)
         assert "takes at most 223" in refused(marker * 100)
 
 
 @hears
-def test_a_window_that_loops_is_tried_again(tiny, tmp_path):
+def test_a_window_that_loops_is_tried_again(whisper, tmp_path):
     """What is said does loop, so every attempt may, and still the words must come."""
     path = write(tmp_path / "loop.wav", *[speech()[round(3.2 * RATE) : round(7.8 * RATE)]] * 6)
-    result = transcribe(tiny, path)
+    result = transcribe(whisper, path)
     assert any(segment["temperature"] > 0 for segment in result["segments"])
     assert 4 <= words(result["text"]).count("country") <= 7
 
 
 @hears
-def test_a_seed_repeats(tiny, tmp_path):
+def test_a_seed_repeats(whisper, tmp_path):
     path = write(tmp_path / "mumble.wav", speech()[: 5 * RATE][::-1])
 
     def segments(*options):
-        return transcribe(tiny, path, "--language", "en", *options)["segments"]
+        return transcribe(whisper, path, "--language", "en", *options)["segments"]
 
     warm = segments("--temperature", 1, "--seed", 1)
     assert warm == segments("--temperature", 1, "--seed", 1, "--threads", 1)
@@ -327,17 +321,17 @@ def test_a_seed_repeats(tiny, tmp_path):
         ("--temperature -1", "temperature is -1"),
     ],
 )
-def test_wrong_options(tiny, quiet, options, cause):
-    assert cause in refusal("transcribe", tiny, quiet, *options.split(), status=2)
+def test_wrong_options(whisper, quiet, options, cause):
+    assert cause in refusal("transcribe", whisper, quiet, *options.split(), status=2)
 
 
 # ---- The program ----
 
 
 @hears
-def test_the_forms_agree_and_stdin_is_a_file(tiny, tmp_path):
+def test_the_forms_agree_and_stdin_is_a_file(whisper, tmp_path):
     path = write(tmp_path / "twice.wav", speech(), silence(1), speech())
-    segments = transcribe(tiny, "-", "--threads", 1, stdin=path.read_bytes())["segments"]
+    segments = transcribe(whisper, "-", "--threads", 1, stdin=path.read_bytes())["segments"]
     assert len(segments) > 1
     texts = [segment["text"].strip() for segment in segments]
     cues = [
@@ -345,7 +339,7 @@ def test_the_forms_agree_and_stdin_is_a_file(tiny, tmp_path):
     ]
 
     def printed(form):
-        done = takt("transcribe", tiny, path, "--output-format", form, "--quiet", "--threads", 3)
+        done = takt("transcribe", whisper, path, "--output-format", form, "--quiet", "--threads", 3)
         assert done.stderr == ""
         return done.stdout
 
@@ -357,24 +351,26 @@ def test_the_forms_agree_and_stdin_is_a_file(tiny, tmp_path):
     )
 
 
-def test_a_model_of_the_wrong_kind(tiny, quiet, tmp_path):
+def test_a_model_of_the_wrong_kind(whisper, quiet, tmp_path):
     assert "takes no speech" in refusal("transcribe", write_toy_model(tmp_path), quiet)
-    assert "see 'takt transcribe'" in refusal("run", tiny, "Hi")
-    assert "see 'takt transcribe'" in refusal("chat", tiny)
+    assert "see 'takt transcribe'" in refusal("run", whisper, "Hi")
+    assert "see 'takt transcribe'" in refusal("chat", whisper)
 
 
-def test_a_recording_that_cannot_be_used(tiny, quiet, tmp_path):
+def test_a_recording_that_cannot_be_used(whisper, quiet, tmp_path):
     assert "absent.wav" in refusal("transcribe", "nobody/nothing", tmp_path / "absent.wav")
-    assert "stdin is empty" in refusal("transcribe", tiny, "-")
-    assert "config.json" in refusal("transcribe", tiny, tiny / "config.json")
-    assert "media memory is 4 MiB" in refusal("transcribe", tiny, quiet, "--media-memory", "4MiB")
-    message = refusal("transcribe", tiny, "-", "--memory", "20MiB", stdin=bytes(8 << 20))
+    assert "stdin is empty" in refusal("transcribe", whisper, "-")
+    assert "config.json" in refusal("transcribe", whisper, whisper / "config.json")
+    assert "media memory is 4 MiB" in refusal(
+        "transcribe", whisper, quiet, "--media-memory", "4MiB"
+    )
+    message = refusal("transcribe", whisper, "-", "--memory", "20MiB", stdin=bytes(8 << 20))
     assert "name the file instead" in message
 
 
-def test_ctrl_c_ends_it_with_what_there_is(tiny, tmp_path):
+def test_ctrl_c_ends_it_with_what_there_is(whisper, tmp_path):
     path = write(tmp_path / "long.wav", *[syllables(30)] * 20)
-    command = [TAKT, "transcribe", tiny, path, "--json"]
+    command = [TAKT, "transcribe", whisper, path, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
         program.stderr.readline()
         program.send_signal(signal.SIGINT)
@@ -383,28 +379,29 @@ def test_ctrl_c_ends_it_with_what_there_is(tiny, tmp_path):
     assert (program.returncode, errors) == (1, b"takt: interrupted\n")
 
 
-def test_a_terminal_shows_the_progress_of_a_long_recording(tiny, quiet, tmp_path):
+def test_a_terminal_shows_the_progress_of_a_long_recording(whisper, quiet, tmp_path):
     def shown(path):
-        return pexpect.spawn(str(TAKT), ["transcribe", str(tiny), str(path)], timeout=120).read()
+        return pexpect.spawn(str(TAKT), ["transcribe", str(whisper), str(path)], timeout=120).read()
 
     assert re.search(rb"transcribing \[.*/90 s", shown(write(tmp_path / "long.wav", silence(90))))
     assert b"transcribing" not in shown(quiet)
 
 
 @hears
-def test_an_hour_fits_in_the_plan(tiny, tmp_path):
+def test_an_hour_fits_in_the_plan(whisper, tmp_path):
     path = tmp_path / "hour.flac"
     with soundfile.SoundFile(path, "w", RATE, 1) as file:
         for _ in range(60):
             file.write(np.zeros(60 * RATE, np.int16))
         file.write(speech())
-    plan = takt_json("plan", tiny, "--media-memory", "16MiB")
+    plan = takt_json("plan", whisper, "--media-memory", "16MiB")
     assert plan["media_bytes"] == 16 << 20
-    assert re.search(r"^media +64.0 ", takt("plan", tiny).stdout, re.MULTILINE)
+    assert re.search(r"^media +64.0 ", takt("plan", whisper).stdout, re.MULTILINE)
     options = ["--media-memory", "16MiB", "--memory", plan["total_bytes"], "--quiet"]
-    command = [TAKT, "transcribe", tiny, path, "--output-format", "srt", *options]
-    done = run(BUILD / "tests/peak_memory", *command)
-    assert int(done.stderr) <= plan["total_bytes"]
+    command = [TAKT, "transcribe", whisper, path, "--output-format", "srt", *options]
+    done, peak = measure_peak(*command)
+    assert done.stderr == ""
+    assert peak <= plan["total_bytes"]
     assert done.stdout.startswith("1\n00:59:59,")
 
 
@@ -412,29 +409,29 @@ def test_an_hour_fits_in_the_plan(tiny, tmp_path):
 
 
 @hears
-def test_the_example(tiny, jfk):
-    _, _, text = run(BUILD / "transcribe", tiny, jfk).stdout.split(maxsplit=2)
+def test_the_example(whisper, jfk):
+    _, _, text = run(BUILD / "transcribe", whisper, jfk).stdout.split(maxsplit=2)
     assert words(text) == said()
 
 
 @hears
-def test_the_same_bits_beside_others_and_whatever_the_rounding(tiny, tmp_path):
+def test_the_same_bits_beside_others_and_whatever_the_rounding(whisper, tmp_path):
     path = write(tmp_path / "two.wav", speech(), silence(200), speech()[: 5 * RATE])
-    lines = probe(tiny, path, "together")
+    lines = probe(whisper, path, "together")
     assert len(lines["alone"]) >= 2
     assert lines["first"] == lines["second"] == lines["third"] == lines["alone"]
     assert lines["rounding kept"] == ["1"]
 
 
-def test_cancel_and_free_in_the_middle_of_a_window(tiny, tmp_path):
-    lines = probe(tiny, write(tmp_path / "buzz.wav", *[syllables(30)] * 20), "cancel")
+def test_cancel_and_free_in_the_middle_of_a_window(whisper, tmp_path):
+    lines = probe(whisper, write(tmp_path / "buzz.wav", *[syllables(30)] * 20), "cancel")
     assert lines["cancelled"] == lines["again"] == ["11"]
     assert lines["media bytes"] == ["0"]
     assert lines["without its model"] == ["10"]
 
 
-def test_limits(tiny, quiet):
-    lines = {name: line for name, [line] in probe(tiny, quiet, "limits").items()}
+def test_limits(whisper, quiet):
+    lines = {name: line for name, [line] in probe(whisper, quiet, "limits").items()}
     expected = {
         "two sources": "1 .*exactly one of",
         "stereo": "0 2 s",

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from records import ALARMS, classified, csv_rows, csv_text, objects, saved
-from support import BUILD, TAKT, refusal, run, shared_file, takt
+from support import TAKT, measure_peak, refusal, shared_file, takt
 
 HEADER = ["id", "text", "label"]
 ROWS = [
@@ -360,8 +360,8 @@ def test_memory_does_not_grow_with_the_rows(name, head, row, task, tmp_path):
     def peak(count):
         path = saved(tmp_path, name, head + row * count)
         command = ("classify", task, path, "-o", tmp_path / "out", "--memory", "24MiB")
-        done = run(BUILD / "tests" / "peak_memory", TAKT, *command)
+        done, peak_bytes = measure_peak(TAKT, *command)
         assert re.search(rf"^all +{count} ", done.stderr, re.MULTILINE)
-        return int(done.stderr.splitlines()[-1])
+        return peak_bytes
 
     assert peak(100_000) < min(peak(1000) + 512 * KIB, 24 * KIB * KIB)

@@ -10,8 +10,9 @@ from pathlib import Path
 import gguf
 import pytest
 from chat_rendering import render
+from gguf_files import finish
 from huggingface_hub import snapshot_download
-from support import BUILD, run, shared_file
+from support import BUILD, SMOLVLM, WHISPER, run, shared_file
 from tokenizer_cases import (
     AWKWARD,
     GEMMA_MARKERS,
@@ -308,10 +309,7 @@ def write_gguf(path, values):
         if value is not None:
             value_type = gguf.GGUFValueType.get_type(value)
             writer.add_key_value(f"tokenizer.ggml.{name}", value, value_type)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
     return path
 
 
@@ -473,9 +471,6 @@ def test_gemma3_keeps_its_picture_token_only_if_it_is_embedded(tmp_path, has_emb
 
 
 # ---- Speech and picture models ----
-
-WHISPER = "openai/whisper-tiny"
-SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import numpy as np
 import pexpect
 import pytest
 from labelled_texts import ExactClassifier, alarms, write_rows
-from support import BUILD, ROOT, TAKT, refusal, run, shared_file, takt, takt_json
+from support import BUILD, ROOT, TAKT, measure_peak, refusal, run, shared_file, takt, takt_json
 
 FIXTURE = ROOT / "tests/fixtures/alarms-0.1.0.classifier"
 MIB = 1 << 20
@@ -329,11 +329,9 @@ def test_a_file_past_the_limits_is_refused(row, count):
 def test_it_stays_within_its_memory_or_says_so(mib, status):
     write_rows("rows.csv", random_rows(1000, words=10, labels=2))
     command = ("train", "rows.csv", "-o", "out", "--folds", 2, "--memory", mib * MIB)
-    *notes, peak = run(
-        BUILD / "tests/peak_memory", TAKT, *command, status=status
-    ).stderr.splitlines()
-    assert int(peak) <= mib * MIB
-    assert ["needs more memory" in note for note in notes] == [True] * status
+    done, peak = measure_peak(TAKT, *command, status=status)
+    assert peak <= mib * MIB
+    assert ["needs more memory" in note for note in done.stderr.splitlines()] == [True] * status
 
 
 def test_ctrl_c_stops_it_and_leaves_no_file():

@@ -5,27 +5,38 @@ import os
 import re
 import shutil
 import signal
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pexpect
 import pytest
 from huggingface_hub import snapshot_download
+from known_answers import (
+    KNOWN_HASHES,
+    KNOWN_MODEL,
+    KNOWN_OPTIONS,
+    KNOWN_QUESTION,
+    KNOWN_RUN,
+    assert_kernels_match,
+)
 from labelled_texts import alarms, write_rows
 from mock_hub import REPOSITORY, MockHub
 from records import ALARMS, csv_text, saved
 from serving import CHAT, MIB, Server, error_of, make_certificate, refusal_on, request_bytes, said
-from support import BUILD, ROOT, isas_here, run, takt, takt_json
-from test_fixtures import KNOWN_HASHES
+from support import isas_here, measure_peak, needs_ports, run, takt, takt_json
 from toy_model import always
-from wine import DRIVE_C, ENVIRONMENT, WINDOWS_BUILD, run_wine, start_wine, windows_path
+from wine import (
+    DRIVE_C,
+    ENVIRONMENT,
+    WINDOWS_BUILD,
+    awkward_folder,
+    run_wine,
+    start_wine,
+    windows_path,
+)
 
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 PROGRAM = WINDOWS_BUILD / "takt.exe"
-FIXTURE = ROOT / "tests/fixtures/toy-0.1.0.gguf"
-QUESTION = "Is the guard closed?"
-KNOWN_OPTIONS = ("--max-tokens", 8, "--ignore-eos", "--temperature", 1, "--seed", 1, "--hash")
 AWKWARD_TEXT = '泵 7 "过热" é 😀 C:\\x\\'
 
 
@@ -48,30 +59,25 @@ class WindowsServer(Server):
 
 @pytest.fixture
 def folder():
-    """C:\\模型 测试\\é\\…, with the toy model in it."""
-    start_wine()
-    parent = DRIVE_C / "模型 测试" / "é"
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent) as name:
-        shutil.copy(FIXTURE, Path(name, "玩具.gguf"))
-        yield Path(name)
+    """With the toy model in it."""
+    with awkward_folder() as path:
+        shutil.copy(KNOWN_MODEL, path / "玩具.gguf")
+        yield path
 
 
 # ---- The same bits ----
 
 
 def test_the_kernels_match_the_reference():
-    lines = run_wine(WINDOWS_BUILD / "tests/check_kernels.exe", "--no-timing").stdout.splitlines()
+    checked = run_wine(WINDOWS_BUILD / "tests/check_kernels.exe", "--no-timing")
     for isa in sum(isas_here().values(), []):
-        verdicts = {line.split()[1]: line.split()[2] for line in lines if line.split()[0] == isa}
-        assert "ternary" in verdicts
-        assert set(verdicts.values()) == {"same"}
+        assert_kernels_match(checked.stdout, isa)
 
 
 @pytest.mark.parametrize("reference", KNOWN_HASHES)
 def test_the_toy_model_has_its_known_answers(reference):
     for isa in [reference, *isas_here()[reference]]:
-        answer = windows_json("run", FIXTURE, QUESTION, *KNOWN_OPTIONS, "--isa", isa)
+        answer = windows_json(*KNOWN_RUN, "--isa", isa)
         assert answer["logits_hash"] == KNOWN_HASHES[reference]
 
 
@@ -85,11 +91,12 @@ def test_a_real_model_gives_the_bits_of_linux_within_its_plan(real_model, tmp_pa
     expected = json.loads(takt(*command).stdout)
 
     start_wine()
-    watched = (BUILD / "tests/peak_memory", shutil.which("wine"), PROGRAM)
-    done = run(*watched, *command, "--memory", total, env=ENVIRONMENT)
+    done, peak = measure_peak(
+        shutil.which("wine"), PROGRAM, *command, "--memory", total, env=ENVIRONMENT
+    )
     actual = json.loads(done.stdout)
     assert (actual["logits_hash"], actual["text"]) == (expected["logits_hash"], expected["text"])
-    assert 0.9 * total <= int(done.stderr.splitlines()[-1]) <= total
+    assert 0.9 * total <= peak <= total
 
     refused = windows_takt("plan", real_model, *options, "--memory", total - 8 * MIB, status=1)
     assert "would fit" in refused.stderr
@@ -127,7 +134,7 @@ def test_a_model_and_its_cache_can_be_anywhere(folder, depth):
         "quantize", windows_path(folder / "玩具.gguf"), windows_path(model), "--weights=q4_0"
     )
     for _ in range(2):
-        command = ("run", windows_path(model), QUESTION, *KNOWN_OPTIONS, "--isa", "reference")
+        command = ("run", windows_path(model), KNOWN_QUESTION, *KNOWN_OPTIONS, "--isa", "reference")
         answer = windows_json(*command, env={"TAKT_CACHE": windows_path(cache)})
         assert answer["logits_hash"] == KNOWN_HASHES["reference"]
     assert [path.suffix for path in cache.iterdir()] == [".takt"]
@@ -136,14 +143,20 @@ def test_a_model_and_its_cache_can_be_anywhere(folder, depth):
 def test_the_cache_is_in_local_app_data(folder, monkeypatch):
     monkeypatch.delenv("TAKT_CACHE")
     before = set(DRIVE_C.glob("users/*/AppData/Local/takt/*.takt"))
-    windows_takt("run", windows_path(folder / "玩具.gguf"), QUESTION, "--max-tokens", 1)
+    windows_takt("run", windows_path(folder / "玩具.gguf"), KNOWN_QUESTION, "--max-tokens", 1)
     [written] = set(DRIVE_C.glob("users/*/AppData/Local/takt/*.takt")) - before
     written.unlink()
 
 
 def test_processes_that_pack_at_once_share_one_file(folder):
     def load(_):
-        command = ("run", windows_path(folder / "玩具.gguf"), QUESTION, *KNOWN_OPTIONS, "--json")
+        command = (
+            "run",
+            windows_path(folder / "玩具.gguf"),
+            KNOWN_QUESTION,
+            *KNOWN_OPTIONS,
+            "--json",
+        )
         return windows_takt(*command, env={"TAKT_CACHE": windows_path(folder / "cache")})
 
     with ThreadPoolExecutor(4) as threads:
@@ -161,7 +174,7 @@ def test_errors_name_the_file_and_the_cause(folder):
     assert "is the model itself" in in_place.stderr
     nowhere = windows_takt("quantize", model, missing + "\\out.gguf", status=1)
     assert re.search(r"cannot write .*out.gguf: \w.* \(error 3\)\n", nowhere.stderr)
-    (folder / "玩具.gguf").write_bytes(FIXTURE.read_bytes()[:-100])
+    (folder / "玩具.gguf").write_bytes(KNOWN_MODEL.read_bytes()[:-100])
     assert "truncated" in windows_takt("run", model, "hi", status=1).stderr
 
 
@@ -217,12 +230,12 @@ def test_a_console_shows_and_takes_any_character(toy_folder):
 
 
 def test_the_dll_serves_a_c_host_and_leaves_it_as_it_was(folder):
-    arguments = (windows_path(folder / "玩具.gguf"), windows_path(folder / "缓存"), QUESTION)
+    arguments = (windows_path(folder / "玩具.gguf"), windows_path(folder / "缓存"), KNOWN_QUESTION)
     libraries = {"WINEPATH": windows_path(WINDOWS_BUILD)}
     seen = json.loads(run_wine(WINDOWS_BUILD / "tests/host.exe", *arguments, env=libraries).stdout)
     assert seen.pop("grown_bytes") < MIB
     assert seen == {
-        "hashes": [takt_json("run", FIXTURE, QUESTION, *KNOWN_OPTIONS)["logits_hash"]] * 2,
+        "hashes": [takt_json(*KNOWN_RUN)["logits_hash"]] * 2,
         "cache_uses": [1, 0],  # Written, then mapped.
         "placed_threads": 2,
         "host_is_placed": 0,
@@ -245,7 +258,7 @@ def test_nothing_is_needed_but_windows(name):
 
 
 def test_a_cpu_that_is_not_there_is_refused():
-    done = windows_takt("run", FIXTURE, "hi", "--cpus", "0,99", status=2)
+    done = windows_takt("run", KNOWN_MODEL, "hi", "--cpus", "0,99", status=2)
     assert "CPU 99 does not exist" in done.stderr
 
 

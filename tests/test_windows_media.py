@@ -1,15 +1,14 @@
 """Other platforms read files as x86 Linux does. `make test-ports` runs these."""
 
 import json
-import os
 
 import media_files as files
 import numpy as np
 import pytest
-from support import BUILD, run
+from support import BUILD, needs_ports, run
 from wine import WINDOWS_BUILD, run_wine
 
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 
 ARM_BUILD = BUILD / "arm64"
 BUDGET = 1 << 26

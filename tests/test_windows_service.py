@@ -10,9 +10,10 @@ from contextlib import contextmanager
 import pytest
 import requests
 from serving import CHAT, MIB, PATIENCE_SECONDS, said, wait_until
+from support import needs_ports
 from wine import WINDOWS_BUILD, run_wine, windows_path
 
-pytestmark = pytest.mark.skipif("TAKT_PORTS" not in os.environ, reason="make test-ports runs these")
+pytestmark = needs_ports
 PROGRAM = WINDOWS_BUILD / "takt.exe"
 # From Windows' headers.
 STOPPED, RUNNING = 1, 4

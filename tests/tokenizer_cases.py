@@ -1,5 +1,6 @@
 """Texts to tokenize, and a small trained tokenizer of each kind."""
 
+import functools
 import io
 import json
 import random
@@ -46,6 +47,7 @@ def prose(seed, words):
     return "".join(rng.choice(choices) + rng.choice(gaps) for _ in range(words))
 
 
+@functools.cache
 def old_characters():
     """Those of Unicode 3.2, on which libraries of every later version agree."""
     characters = map(chr, range(0x20000))

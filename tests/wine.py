@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 from support import BUILD, run
 
@@ -35,6 +38,16 @@ def start_wine():
 def run_wine(program, *arguments, env=None, **options):
     start_wine()
     return run("wine", program, *arguments, env={**ENVIRONMENT, **(env or {})}, **options)
+
+
+@contextmanager
+def awkward_folder():
+    """A temporary one under C:\\模型 测试\\é."""
+    start_wine()
+    parent = DRIVE_C / "模型 测试" / "é"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent) as name:
+        yield Path(name)
 
 
 def windows_path(path):
