@@ -11,6 +11,9 @@ from grammars import Probe
 from huggingface_hub import snapshot_download
 from support import BUILD, REAL_MODEL, ROOT, WHISPER
 
+# Their assertions then show their values, as a test's own do.
+pytest.register_assert_rewrite("known_answers", "media_probe", "tokenizing")
+
 pytest_plugins = ["onnx_models", "served_tasks", "serving", "administration", "gpus"]
 
 # Torch's threads spin while they wait for each other. On busy cores, two take several times as

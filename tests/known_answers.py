@@ -16,5 +16,5 @@ def assert_kernels_match(output, isa):
     """By what check_kernels printed."""
     rows = map(str.split, output.splitlines())
     verdicts = {row[1]: row[2] for row in rows if row[0] == isa}
-    assert {"ternary", "round_to_f16"} <= verdicts.keys(), output
-    assert set(verdicts.values()) == {"same"}, output
+    assert {"ternary", "round_to_f16"} <= verdicts.keys()
+    assert set(verdicts.values()) == {"same"}

@@ -3,12 +3,7 @@
 import json
 
 import pytest
-from known_answers import (
-    KNOWN_HASHES,
-    KNOWN_MODEL,
-    KNOWN_RUN,
-    assert_kernels_match,
-)
+from known_answers import KNOWN_HASHES, KNOWN_MODEL, KNOWN_RUN, assert_kernels_match
 from labelled_texts import alarms, write_rows
 from support import BUILD, TAKT, needs_ports, run, takt, takt_json
 

@@ -10,11 +10,7 @@ from pathlib import Path
 
 import abi
 import pytest
-from known_answers import (
-    KNOWN_HASHES,
-    KNOWN_MODEL,
-    KNOWN_RUN,
-)
+from known_answers import KNOWN_HASHES, KNOWN_MODEL, KNOWN_RUN
 from support import BUILD, ROOT, needs_ports, run, takt, takt_json
 from wine import run_wine
 

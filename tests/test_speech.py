@@ -170,9 +170,8 @@ def test_the_vocabulary_and_the_bands_of_large_v3(whisper, jfk, tmp_path):
     expect_tokens(folder, model, jfk)
     quiet = write(tmp_path / "quiet.wav", silence(1))
     assert transcribe(folder, quiet, "--language", "yue")["language"] == "yue"
-    assert "no language 'yue'" in refusal(
-        "transcribe", whisper, quiet, "--language", "yue", status=2
-    )
+    message = refusal("transcribe", whisper, quiet, "--language", "yue", status=2)
+    assert "no language 'yue'" in message
 
 
 @hears
@@ -361,9 +360,8 @@ def test_a_recording_that_cannot_be_used(whisper, quiet, tmp_path):
     assert "absent.wav" in refusal("transcribe", "nobody/nothing", tmp_path / "absent.wav")
     assert "stdin is empty" in refusal("transcribe", whisper, "-")
     assert "config.json" in refusal("transcribe", whisper, whisper / "config.json")
-    assert "media memory is 4 MiB" in refusal(
-        "transcribe", whisper, quiet, "--media-memory", "4MiB"
-    )
+    message = refusal("transcribe", whisper, quiet, "--media-memory", "4MiB")
+    assert "media memory is 4 MiB" in message
     message = refusal("transcribe", whisper, "-", "--memory", "20MiB", stdin=bytes(8 << 20))
     assert "name the file instead" in message
 

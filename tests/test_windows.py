@@ -150,14 +150,8 @@ def test_the_cache_is_in_local_app_data(folder, monkeypatch):
 
 def test_processes_that_pack_at_once_share_one_file(folder):
     def load(_):
-        command = (
-            "run",
-            windows_path(folder / "玩具.gguf"),
-            KNOWN_QUESTION,
-            *KNOWN_OPTIONS,
-            "--json",
-        )
-        return windows_takt(*command, env={"TAKT_CACHE": windows_path(folder / "cache")})
+        command = ("run", windows_path(folder / "玩具.gguf"), KNOWN_QUESTION, *KNOWN_OPTIONS)
+        return windows_takt(*command, "--json", env={"TAKT_CACHE": windows_path(folder / "cache")})
 
     with ThreadPoolExecutor(4) as threads:
         outcomes = list(threads.map(load, range(4)))
