@@ -14,11 +14,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from servers import TAKT, Json
+from programs import TAKT
+from servers import Json
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from tables import print_header, print_row
 from task_data import DATA, LOADERS, DataSet, Row, write_csv
 
 PROBE = TAKT.parent / "tests/classifier_probe"
@@ -112,15 +114,6 @@ def accuracy_row(splits: list[DataSet]) -> list[str]:
 
 
 # ---- Tables ----
-
-
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_header(*names: str) -> None:
-    print_row(*names)
-    print("|---" * len(names) + "|")
 
 
 def print_accuracy(data_sets: dict[str, DataSet]) -> None:

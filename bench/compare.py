@@ -8,11 +8,13 @@ first tried with each set of flags below. For each figure, the fastest of those 
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+from programs import TAKT, alternating, run
+from tables import print_header, print_row, ratio_summary
 
 DECODE_TOKENS = 32
 
@@ -42,22 +44,15 @@ def decode_name(prompt: int) -> str:
     return "decode, empty" if prompt == 1 else f"decode at {prompt}"
 
 
-def output_of(command: list[str]) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
-    return done.stdout + done.stderr
-
-
 def takt_engine(program: Path, model: Path, setting: Setting, isa: str | None) -> Engine:
     command = [str(program), "bench", "speed", str(model), "--json", "--quiet", "--rounds", "1"]
     command += ["--rows", "1", "--decode-tokens", str(DECODE_TOKENS), "--kv", setting.kv]
     command += ["--threads", str(setting.threads), *(["--isa", isa] if isa else [])]
     command += [f"--prompt-tokens={prompt}" for prompt in setting.prompts]
 
-    def run() -> Speeds:
+    def measure_once() -> Speeds:
         speeds = {}
-        for measure in json.loads(output_of(command))["measures"]:
+        for measure in json.loads(run(command).stdout)["measures"]:
             prompt = measure["prompt_tokens"]
             is_prefill = measure["kind"] == "prefill"
             name = f"prefill {prompt}" if is_prefill else decode_name(prompt)
@@ -65,7 +60,7 @@ def takt_engine(program: Path, model: Path, setting: Setting, isa: str | None) -
             speeds[f"{name} share"] = measure["multiply_share" if is_prefill else "read_share"]
         return speeds
 
-    return Engine("takt", run)
+    return Engine("takt", measure_once)
 
 
 def parse_peer_table(output: str) -> Speeds:
@@ -92,9 +87,11 @@ def peer_engines(
     command += ["-npp", ",".join(map(str, [1, *setting.prompts]))]
 
     def with_flags(flags: str) -> Engine:
-        return Engine(
-            f"{peer} {flags}", lambda: parse_peer_table(output_of(command + flags.split()))
-        )
+        def measure_once() -> Speeds:
+            done = run(command + flags.split())
+            return parse_peer_table(done.stdout + done.stderr)
+
+        return Engine(f"{peer} {flags}", measure_once)
 
     # The peers cannot quantise values without flash attention.
     return [with_flags(flags) for flags in flag_sets if kv == "f16" or "-fa on" in flags]
@@ -116,33 +113,30 @@ def contenders(peers: list[Engine]) -> list[Engine]:
 
 def run_rounds(engines: list[Engine], rounds: int) -> dict[Engine, list[Speeds]]:
     results: dict[Engine, list[Speeds]] = {engine: [] for engine in engines}
-    for index in range(rounds):
-        for engine in engines if index % 2 == 0 else reversed(engines):
-            results[engine].append(run_logged(engine))
+    for engine in alternating(engines, rounds):
+        results[engine].append(run_logged(engine))
     return results
 
 
-def table_row(name: str, ours: list[Speeds], theirs: dict[Engine, list[Speeds]]) -> str:
+def print_figure(name: str, ours: list[Speeds], theirs: dict[Engine, list[Speeds]]) -> None:
     def median(runs: list[Speeds], key: str = name) -> float:
-        return statistics.median(run[key] for run in runs)
+        return statistics.median(speeds[key] for speeds in runs)
 
     peer = max(theirs, key=lambda engine: median(theirs[engine]))
-    ratios = [a[name] / b[name] for a, b in zip(ours, theirs[peer], strict=True)]
-    cells = [
+    print_row(
         name,
         f"{median(ours):.1f}",
         f"{median(theirs[peer]):.1f}",
-        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        ratio_summary([each[name] for each in ours], [each[name] for each in theirs[peer]]),
         f"{median(ours, f'{name} share'):.0%}",
         peer.name,
-    ]
-    return f"| {' | '.join(cells)} |"
+    )
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a GGUF file")
-    parser.add_argument("--takt", type=Path, default=Path(__file__).parent.parent / "build/takt")
+    parser.add_argument("--takt", type=Path, default=TAKT)
     parser.add_argument("--llama-cpp", type=Path, help="the path of its llama-batched-bench")
     parser.add_argument("--ik", type=Path, help="the path of its llama-batched-bench")
     parser.add_argument("--peer-model", type=Path, help="if peers need the weights in another type")
@@ -180,10 +174,9 @@ def main() -> None:
     takt = takt_engine(arguments.takt, arguments.model, setting, arguments.isa)
     theirs = run_rounds([takt, *peers], arguments.pairs)
     ours = theirs.pop(takt)
-    print("| Figure | takt | Peer | Ratio (range) | Share of limit | Fastest peer |")
-    print("|---|---|---|---|---|---|")
+    print_header("Figure", "takt", "Peer", "Ratio (range)", "Share of limit", "Fastest peer")
     for name in sorted(next(iter(theirs.values()))[0], key=lambda name: (name[0], len(name))):
-        print(table_row(name, ours, theirs))
+        print_figure(name, ours, theirs)
 
 
 if __name__ == "__main__":

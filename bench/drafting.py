@@ -13,7 +13,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from servers import TAKT, Json, Server, running, summary
+from programs import TAKT
+from servers import Json, Server, running
+from tables import print_header, print_row, summary
 from workloads import WORKLOADS, Case, Workload
 
 WARM_UP_CASES = 2
@@ -90,22 +92,15 @@ def main() -> None:
     arguments = parse_arguments()
     workload = WORKLOADS[arguments.workload](arguments.data)
     cases = workload.cases[WARM_UP_CASES:][: arguments.requests]
-    serve: list[str | Path] = [
-        TAKT,
-        "serve",
-        arguments.model,
-        "--context",
-        "1024",
-        "--kv-tokens",
-        "4096",
-    ]
+    sizes = ["--context", "1024", "--kv-tokens", "4096"]
     commands: dict[str, list[str | Path]] = {
-        f"takt {options}": [*serve, *shlex.split(options)]
+        f"takt {options}": [TAKT, "serve", arguments.model, *sizes, *shlex.split(options)]
         for options in arguments.takt or ["--draft off", "--draft auto"]
     }
     for command in arguments.peer:
         program, *options = shlex.split(command)
-        commands[shlex.join([Path(program).name, *options])] = [program, *options, "-m", serve[2]]
+        name = shlex.join([Path(program).name, *options])
+        commands[name] = [program, *options, "-m", arguments.model]
 
     with ExitStack() as servers:
         contenders = [
@@ -120,8 +115,9 @@ def main() -> None:
                 contender.time_batch(cases[start : start + arguments.streams])
 
     rows = [row_of(contender, contenders[0], workload, cases) for contender in contenders]
-    for cells in [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]:
-        print("|", " | ".join(cells), "|")
+    print_header(*rows[0])
+    for row in rows:
+        print_row(*row.values())
 
 
 if __name__ == "__main__":

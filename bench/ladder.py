@@ -21,12 +21,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import task_data
+from programs import ROOT
+from tables import print_header, print_row
 from task_data import Row
 
 if TYPE_CHECKING:
     import takt
 
-ROOT = Path(__file__).resolve().parent.parent
 INSTRUCTIONS = {
     "failure-modes": "Name the failure mode in a maintenance record. Answer with one of these:",
     "csl-zh": "判断论文标题所属的学科门类。只回答以下类别之一：",
@@ -123,7 +124,7 @@ def score(verdict: "takt.Verdict", truth: Any) -> float:
     return statistics.fmean(verdict.fields[name] == value for name, value in truth.items())
 
 
-def measure(title: str, task: "takt.Task", cases: Sequence[Case]) -> str:
+def measure(title: str, task: "takt.Task", cases: Sequence[Case]) -> None:
     scope = next(SCOPES)
     task.run("", cache_scope=scope)
     verdicts = [task.run(text, cache_scope=scope) for text, _ in cases]
@@ -131,7 +132,7 @@ def measure(title: str, task: "takt.Task", cases: Sequence[Case]) -> str:
     sure = [each for each, verdict in zip(scores, verdicts, strict=True) if verdict.is_sure]
     times = [verdict.elapsed_ms for verdict in verdicts]
     shares = Counter(verdict.rung.name.lower() for verdict in verdicts)
-    cells = [
+    print_row(
         title,
         f"{statistics.mean(scores):.1%}",
         f"{len(sure) / len(cases):.0%}",
@@ -139,8 +140,7 @@ def measure(title: str, task: "takt.Task", cases: Sequence[Case]) -> str:
         f"{statistics.median(times):.3g}",
         f"{statistics.quantiles(times, n=20)[-1]:.3g}",
         ", ".join(f"{rung} {count / len(cases):.0%}" for rung, count in shares.most_common()),
-    ]
-    return f"| {' | '.join(cells)} |"
+    )
 
 
 def timed_ms(call: Callable[..., object], *arguments: object, **options: object) -> float:
@@ -176,10 +176,11 @@ def print_tables(arguments: argparse.Namespace, folder: Path) -> None:
 
     def print_table(title: str, content: Any, cases: Sequence[Case], *ladders: list[str]) -> None:
         print(f"\n{title}, {len(cases)} texts\n")
-        print("| Rungs | Right | Sure | Right when sure | Median ms | P95 ms | Answered by |")
-        print("|---" * 7 + "|")
+        print_header(
+            "Rungs", "Right", "Sure", "Right when sure", "Median ms", "P95 ms", "Answered by"
+        )
         for rungs in ladders:
-            print(measure(", ".join(rungs), load(content, *rungs), cases), flush=True)
+            measure(", ".join(rungs), load(content, *rungs), cases)
 
     every_rung = ["rules", "classifier", "onnx", "model"]
     for name, read in task_data.LOADERS.items():

@@ -26,7 +26,9 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from programs import ROOT, TAKT
+from tables import print_header, print_row
+
 ALLOWED_MS = 10
 DEADLINES_MS = [5, 20, 50, 100, 200]
 REMOTE_FAULTS = ["refuse", "hang", "fail", "garble", "trickle", "hang_up", "flood"]
@@ -130,7 +132,7 @@ class Bench:
         rungs = Counter(sample.rung for sample in samples)
         self.is_met &= late == 0 and "error" not in rungs
         shares = ", ".join(f"{rung} {count}" for rung, count in rungs.most_common())
-        print(f"| {situation} | {len(samples)} | {worst_ms:+.1f} | {late} | {shares} |", flush=True)
+        print_row(situation, len(samples), f"{worst_ms:+.1f}", late, shares)
 
     def measure_model(self) -> None:
         model = self.arguments.model
@@ -164,13 +166,13 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model")
-    parser.add_argument("--takt", default=ROOT / "build/takt")
+    parser.add_argument("--takt", default=TAKT)
     parser.add_argument("--requests", type=int, default=400, help="in each situation")
     parser.add_argument("--clients", type=int, default=4)
     arguments = parser.parse_args()
 
-    print(f"| Situation | Requests | Worst lateness, ms | Over {ALLOWED_MS} ms | Answered by |")
-    print("|---|---|---|---|---|")
+    over = f"Over {ALLOWED_MS} ms"
+    print_header("Situation", "Requests", "Worst lateness, ms", over, "Answered by")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments, Path(folder))
         bench.measure_model()

@@ -4,7 +4,9 @@
 import argparse
 from pathlib import Path
 
-from servers import TAKT, Json, Server, running
+from programs import TAKT
+from servers import Json, Server, running
+from tables import print_header, print_row
 
 REPLIES = 5
 
@@ -31,7 +33,7 @@ SCHEMAS = {
 }
 
 
-def measure(server: Server, schema: Json) -> str:
+def measure(server: Server, schema: Json) -> tuple[str, str]:
     before = server.metric("takt_mask_seconds_total")
     shape = {"type": "json_schema", "json_schema": {"name": "record", "schema": schema}}
     body = {"prompt": "As JSON:", "max_tokens": 100, "temperature": 1, "response_format": shape}
@@ -39,16 +41,16 @@ def measure(server: Server, schema: Json) -> str:
     mask_ms = 1e3 * (server.metric("takt_mask_seconds_total") - before)
     decode_ms = sum(reply["takt"]["timings"]["decode_ms"] for reply in replies)
     tokens = sum(reply["usage"]["completion_tokens"] for reply in replies)
-    return f"{1e3 * mask_ms / tokens:.0f} | {mask_ms / decode_ms:.1%}"
+    return f"{1e3 * mask_ms / tokens:.0f}", f"{mask_ms / decode_ms:.1%}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     with running([TAKT, "serve", parser.parse_args().model, "--context", "256"]) as server:
-        print("| Schema | Microseconds a token | Share of decoding |\n|---|---|---|")
+        print_header("Schema", "Microseconds a token", "Share of decoding")
         for name, schema in SCHEMAS.items():
-            print(f"| {name} | {measure(server, schema)} |")
+            print_row(name, *measure(server, schema))
 
 
 if __name__ == "__main__":

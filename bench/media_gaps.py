@@ -8,15 +8,14 @@ import argparse
 import base64
 import itertools
 import math
-import re
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from http.client import HTTPConnection
 from pathlib import Path
 
-from servers import TAKT, Server, Stream, running
+from programs import TAKT
+from servers import Server, Stream, running
+from tables import print_header, print_row
 
 WARM_TOKENS = 8
 
@@ -26,12 +25,8 @@ def transcribe(server: Server, file: bytes) -> None:
     head = f'--{boundary}\r\nContent-Disposition: form-data; name="file"\r\n\r\n'
     body = head.encode() + file + f"\r\n--{boundary}--\r\n".encode()
     headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
-    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
-        connection.request("POST", "/v1/audio/transcriptions", body, headers)
-        response = connection.getresponse()
-        reply = response.read().decode()
-    if response.status != 200:
-        raise RuntimeError(f"{response.status}: {reply}")
+    with server.send("/v1/audio/transcriptions", body, headers) as response:
+        response.read()
 
 
 def show(server: Server, file: bytes, detail: str) -> None:
@@ -64,13 +59,9 @@ def report(server: Server, label: str, work: Callable[[], None], rounds: int) ->
     gaps = sorted(gap for each, _ in results for gap in each)
     p99 = gaps[math.ceil(0.99 * len(gaps)) - 1]
     seconds = statistics.median(seconds for _, seconds in results)
-    status = Path(f"/proc/{server.process_id}/status").read_text()
-    peak_mib = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
-    print(
-        f"| {label} | {len(gaps)} | {statistics.median(gaps):.1f} | {p99:.1f} | {gaps[-1]:.1f} "
-        f"| {late_steps:.0f} | {seconds:.2f} | {peak_mib:.0f} |",
-        flush=True,
-    )
+    gap_cells = (f"{ms:.1f}" for ms in (statistics.median(gaps), p99, gaps[-1]))
+    peak_mib = server.peak_bytes() / 2**20
+    print_row(label, len(gaps), *gap_cells, int(late_steps), f"{seconds:.2f}", f"{peak_mib:.0f}")
 
 
 def serve(model: str, options: Sequence[str], arguments: argparse.Namespace) -> list[str | Path]:
@@ -93,8 +84,9 @@ def main() -> None:
     recording, picture = arguments.recording.read_bytes(), arguments.picture.read_bytes()
     rounds = arguments.rounds
 
-    print("| The stream | Gaps | Median ms | P99 | Longest | Late steps | Seconds | Peak MiB |")
-    print("|---|---|---|---|---|---|---|---|")
+    print_header(
+        "The stream", "Gaps", "Median ms", "P99", "Longest", "Late steps", "Seconds", "Peak MiB"
+    )
     command = serve(arguments.chat_model, ["--speech", arguments.speech_model], arguments)
     with running(command) as server:
         report(server, "Chat model, alone", lambda: time.sleep(2), rounds)

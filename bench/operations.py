@@ -7,17 +7,16 @@ The exit status is 1 if a request fails, a switch takes 10 ms, or a warm restart
 
 import argparse
 import itertools
-import json
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
-from http.client import HTTPConnection
 from pathlib import Path
 
-from servers import TAKT, Json, Server, free_port, running, summary
+from programs import TAKT
+from servers import Json, Server, free_port, running
+from tables import print_header, print_row, summary
 
 ADMIN_KEY = "bench"
 CLIENTS = 4
@@ -57,13 +56,10 @@ class Client(threading.Thread):
 
 
 def administer(server: Server, action: str, body: Json) -> Json:
-    headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
-    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
-        connection.request("POST", f"/admin/models/{action}", json.dumps(body), headers)
-        reply: Json = json.load(connection.getresponse())
-    if "error" in reply:
-        sys.exit(reply["error"]["message"])
-    return reply
+    try:
+        return server.post(f"/admin/models/{action}", body, ADMIN_KEY)
+    except RuntimeError as refusal:
+        sys.exit(str(refusal))
 
 
 def measure_swaps(title: str, model: Path, other: Path, options: list[str]) -> bool:
@@ -87,15 +83,14 @@ def measure_swaps(title: str, model: Path, other: Path, options: list[str]) -> b
 
     failures = sum(client.failures for client in clients)
     switch_ms = max(reply["switch_ms"] for reply in replies)
-    cells = [
+    print_row(
         title,
         f"{failures} of {failures + sum(client.answers for client in clients)}",
         f"{switch_ms:.3f} ms",
         summary([reply["pause_ms"] for reply in replies], " ms"),
         summary(seconds, " s"),
         f"{max(gap for client in clients for gap in client.gaps_ms):.0f} ms ({calm_gap_ms:.0f})",
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
+    )
     return failures == 0 and switch_ms < 10
 
 
@@ -126,7 +121,7 @@ def measure_restarts(title: str, model: Path, options: list[str]) -> float:
     times_ms = [elapsed_ms for elapsed_ms, _ in runs]
     usage = runs[-1][1]
     cached = f"{usage['prompt_tokens_details']['cached_tokens']} of {usage['prompt_tokens']}"
-    print(f"| {title} | {summary(times_ms, ' ms')} | {cached} |", flush=True)
+    print_row(title, summary(times_ms, " ms"), cached)
     return max(times_ms)
 
 
@@ -138,12 +133,14 @@ def main() -> int:
     for model in given.model, given.other_model:
         subprocess.run([TAKT, "doctor", model], check=True, capture_output=True)
 
-    print("| Swaps | Failed | Longest switch | Pause | Whole change | Longest gap (before) |")
-    print("|---|---|---|---|---|---|")
+    print_header(
+        "Swaps", "Failed", "Longest switch", "Pause", "Whole change", "Longest gap (before)"
+    )
     is_good = measure_swaps("Both fit", given.model, given.other_model, [])
     is_good &= measure_swaps("In turn", given.model, given.other_model, ["--memory", "1GiB"])
 
-    print("\n| Restarts | Start to first token | Prompt tokens cached |\n|---|---|---|")
+    print()
+    print_header("Restarts", "Start to first token", "Prompt tokens cached")
     measure_restarts("Cold", given.model, [])
     with tempfile.TemporaryDirectory() as folder:
         is_good &= measure_restarts("Warm", given.model, ["--prefix-cache", folder]) < 1000

@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 import transformers
 from PIL import Image, ImageOps
+from programs import TAKT
 
 QUESTION = "What is in this picture?"
 ANSWER_TOKENS = 32
@@ -45,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("pictures", type=Path, nargs="+")
-    parser.add_argument("--takt", type=Path, default=Path("build/takt"))
+    parser.add_argument("--takt", type=Path, default=TAKT)
     arguments = parser.parse_args()
     print_references(arguments.folder, arguments.pictures)
     for weights in ("f16", "q8_0"):

@@ -21,8 +21,10 @@ from functools import partial
 from pathlib import Path
 
 import gguf
+from programs import TAKT
 from random_model import Shape, write_model
-from servers import TAKT, Json, running
+from servers import Json, running
+from tables import print_header, print_row
 
 RUNS = 3
 REQUESTS = 10
@@ -209,8 +211,7 @@ def request(path: str, body_of: Callable[[list[str]], Json], size: int) -> Cost:
             before = processor_seconds_of(process)
             server.post(path, body_of(words(size, seed)))
             times.append(processor_seconds_of(process) - before)
-        (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())
-    return Cost(min(times), 1024 * int(peak_kib))
+        return Cost(min(times), server.peak_bytes())
 
 
 def chat(texts: Iterable[str], **fields: object) -> Json:
@@ -268,19 +269,18 @@ def growth(usual: float, large: float, noise: float) -> str:
     return f"{large / usual:.1f}" if usual >= noise else f"over {large / noise:.1f}"
 
 
-def row(case: Case) -> str:
+def print_case(case: Case) -> None:
     least, *costs = (case.measure(size) for size in (LEAST_SIZE, case.usual, 10 * case.usual))
     seconds = [max(0, cost.seconds - least.seconds) for cost in costs]
     peaks = [max(0, cost.peak_bytes - least.peak_bytes) for cost in costs]
-    cells = [
+    print_row(
         case.name,
         f"{case.usual:,}",
         ", ".join(f"{1e3 * value:.2f}" for value in seconds),
         growth(seconds[0], seconds[1], NOISE_SECONDS[case.kind]),
         ", ".join(f"{value / 2**20:.1f}" for value in peaks),
         growth(peaks[0], peaks[1], NOISE_BYTES),
-    ]
-    return f"| {' | '.join(cells)} |"
+    )
 
 
 def main() -> None:
@@ -293,11 +293,10 @@ def main() -> None:
         os.environ["TAKT_CACHE"] = ""
         small_model("small.gguf")
         byte_level_tokenizer("bytes.gguf")
-        print("| Input | Usual size | ms, at 1 and 10 times | Growth | MiB | Growth |")
-        print("|---|---|---|---|---|---|")
+        print_header("Input", "Usual size", "ms, at 1 and 10 times", "Growth", "MiB", "Growth")
         for case in cases:
             if re.search(arguments.only, case.name):
-                print(row(case), flush=True)
+                print_case(case)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,19 @@
 """Starts an OpenAI-compatible server on this machine, and times its replies."""
 
 import json
+import re
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from typing import Any
-
-TAKT = Path(__file__).resolve().parent.parent / "build" / "takt"
 
 Json = dict[str, Any]
 
@@ -26,16 +24,22 @@ class Server:
     process_id: int
 
     @contextmanager
-    def open(self, path: str, body: Json) -> Iterator[HTTPResponse]:
+    def send(self, path: str, content: bytes, headers: Mapping[str, str]) -> Iterator[HTTPResponse]:
         with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
-            connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+            connection.request("POST", path, content, headers)
             with connection.getresponse() as response:
                 if response.status != 200:
                     raise RuntimeError(f"{response.status}: {response.read().decode()}")
                 yield response
 
-    def post(self, path: str, body: Json) -> Json:
-        with self.open(path, body) as response:
+    def open(self, path: str, body: Json, key: str = "") -> AbstractContextManager[HTTPResponse]:
+        headers = {"Content-Type": "application/json"}
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
+        return self.send(path, json.dumps(body).encode(), headers)
+
+    def post(self, path: str, body: Json, key: str = "") -> Json:
+        with self.open(path, body, key) as response:
             reply: Json = json.load(response)
             return reply
 
@@ -44,6 +48,11 @@ class Server:
             connection.request("GET", "/metrics")
             lines = connection.getresponse().read().decode().splitlines()
         return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
+    def peak_bytes(self) -> int:
+        status = Path(f"/proc/{self.process_id}/status").read_text()
+        (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", status)
+        return 1024 * int(peak_kib)
 
     def is_ready(self) -> bool:
         """Any server lists its models once it has loaded them."""
@@ -107,12 +116,3 @@ class Stream(threading.Thread):
     def stop(self) -> None:
         self.is_wanted = False
         self.join()
-
-
-def summary(values: Sequence[float], unit: str = "") -> str:
-    """The median, and the range."""
-    digits = 0 if statistics.median(values) >= 100 else 2
-    median, least, most = (
-        f"{value:.{digits}f}" for value in (statistics.median(values), min(values), max(values))
-    )
-    return f"{median}{unit} ({least}–{most})"

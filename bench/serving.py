@@ -12,7 +12,9 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-from servers import TAKT, Json, Server, Stream, running, summary
+from programs import TAKT
+from servers import Json, Server, Stream, running
+from tables import print_header, print_row, summary
 
 STREAMS = 8
 DEPTH = 128
@@ -132,9 +134,9 @@ def main() -> None:
                 for name, value in trial(server).items():
                     samples[name].append(value)
 
-    print("| Measure | Median (range) |\n|---|---|")
+    print_header("Measure", "Median (range)")
     for name, values in samples.items():
-        print(f"| {name} | {summary(values)} |")
+        print_row(name, summary(values))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from programs import TAKT, alternating, run
+from tables import print_header, print_row, ratio_summary
+
 SEARCHES = {"greedy": ["--beam-size", "1", "--best-of", "1"], "default beam search": []}
 
 
@@ -32,11 +35,8 @@ Engine = Callable[[], Run]
 
 def timed(command: list[str]) -> tuple[subprocess.CompletedProcess[str], float]:
     start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    elapsed_ms = 1000 * (time.perf_counter() - start)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
-    return done, elapsed_ms
+    done = run(command)
+    return done, 1000 * (time.perf_counter() - start)
 
 
 def takt_engine(arguments: argparse.Namespace) -> Engine:
@@ -45,12 +45,12 @@ def takt_engine(arguments: argparse.Namespace) -> Engine:
     command += ["--threads", str(arguments.threads), "--weights", arguments.weights]
     command += ["--isa", arguments.isa] if arguments.isa else []
 
-    def run() -> Run:
+    def measure_once() -> Run:
         done, elapsed_ms = timed(command)
         result = json.loads(done.stdout)
         return Run(result["text"], elapsed_ms, result["timings"]["transcribe_ms"])
 
-    return run
+    return measure_once
 
 
 def peer_ms(log: str, name: str) -> float:
@@ -65,43 +65,35 @@ def peer_engine(arguments: argparse.Namespace, model: Path, flags: list[str]) ->
     command += ["-l", arguments.language, "-t", str(arguments.threads)]
     command += [*flags, *arguments.flags.split()]
 
-    def run() -> Run:
+    def measure_once() -> Run:
         done, elapsed_ms = timed(command)
         text = " ".join(re.sub(r"\[[\d:.]+ --> [\d:.]+\]", "", done.stdout).split())
         return Run(text, elapsed_ms, peer_ms(done.stderr, "total") - peer_ms(done.stderr, "load"))
 
-    return run
+    return measure_once
 
 
 def run_rounds(engines: dict[str, Engine], rounds: int) -> dict[str, list[Run]]:
     for name, engine in engines.items():
         print(f"{name} heard: {engine().text}", file=sys.stderr)
     runs: dict[str, list[Run]] = {name: [] for name in engines}
-    for index in range(rounds):
-        for name in engines if index % 2 == 0 else reversed(engines):
-            run = engines[name]()
-            print(f"{name}: {run.process_ms:.0f} ms, {run.work_ms:.0f} of work", file=sys.stderr)
-            runs[name].append(run)
+    for name in alternating(list(engines), rounds):
+        taken = engines[name]()
+        print(f"{name}: {taken.process_ms:.0f} ms, {taken.work_ms:.0f} of work", file=sys.stderr)
+        runs[name].append(taken)
     return runs
 
 
-def table_row(peer: str, figure: str, ours: list[float], theirs: list[float]) -> str:
-    ratios = [b / a for a, b in zip(ours, theirs, strict=True)]
-    cells = [
-        peer,
-        figure,
-        f"{statistics.median(ours):.0f}",
-        f"{statistics.median(theirs):.0f}",
-        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-    ]
-    return f"| {' | '.join(cells)} |"
+def print_figure(peer: str, figure: str, ours: list[float], theirs: list[float]) -> None:
+    medians = (f"{statistics.median(times):.0f}" for times in (ours, theirs))
+    print_row(peer, figure, *medians, ratio_summary(theirs, ours))
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a Whisper folder or hub name")
     parser.add_argument("recording", type=Path)
-    parser.add_argument("--takt", type=Path, default=Path(__file__).parent.parent / "build/takt")
+    parser.add_argument("--takt", type=Path, default=TAKT)
     parser.add_argument("--whisper-cpp", type=Path, required=True, help="the path of whisper-cli")
     parser.add_argument(
         "--peer-model",
@@ -131,13 +123,12 @@ def main() -> None:
     }
     runs = run_rounds({"takt": takt_engine(arguments), **peers}, arguments.pairs)
     ours = runs.pop("takt")
-    print("| whisper.cpp | Figure | takt, ms | Peer, ms | Times as fast (range) |")
-    print("|---|---|---|---|---|")
+    print_header("whisper.cpp", "Figure", "takt, ms", "Peer, ms", "Times as fast (range)")
     for peer, theirs in runs.items():
         for figure, field in (("Whole process", "process_ms"), ("Without the load", "work_ms")):
-            our_ms = [getattr(run, field) for run in ours]
-            their_ms = [getattr(run, field) for run in theirs]
-            print(table_row(peer, figure, our_ms, their_ms))
+            our_ms = [getattr(each, field) for each in ours]
+            their_ms = [getattr(each, field) for each in theirs]
+            print_figure(peer, figure, our_ms, their_ms)
 
 
 if __name__ == "__main__":
