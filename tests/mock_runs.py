@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import mock_server
-import psutil
 from support import TAKT
 
 PATIENCE_SECONDS = 120
@@ -48,9 +47,6 @@ class Mock:
         whole_lines = self.log_path.read_text().split("\n")[:-1]
         entries = [entry for entry in map(json.loads, whole_lines) if entry["number"] is not None]
         return sorted(entries, key=lambda entry: entry["number"])
-
-    def resident_mib(self):
-        return psutil.Process(self.child.pid).memory_info().rss / 2**20
 
     def command(self, database, *options, kind=()):
         """A run with no warm-up, unless the options ask for one."""
@@ -93,14 +89,12 @@ class Trial:
             options += ["--workload", write_workload(folder / "own.jsonl", *self.workload)]
         words = mock.command(self.database, *options, kind=["soak"] if self.is_soak else [])
         self.mock = mock
-        self.first_mib = mock.resident_mib()
         self.done = subprocess.run(
             [TAKT, *map(str, words), "--json"],
             capture_output=True,
             text=True,
             timeout=PATIENCE_SECONDS,
         )
-        self.last_mib = mock.resident_mib()
 
     @property
     def log(self):

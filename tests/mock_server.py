@@ -17,6 +17,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 MODEL = "mock-model"
 PROBE = "takt bench probe"
@@ -66,6 +67,11 @@ def sleep_until(due_ms):
     time.sleep(max(due_ms - now_ms(), 0) / 1000)
 
 
+def resident_mib():
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * mmap.PAGESIZE / 2**20
+
+
 def leak(mib_per_second):
     """Maps pages itself, so that the allocator's habits do not bend the line."""
     interval_ms = 1000 * LEAK_BYTES / (mib_per_second * 2**20)
@@ -112,6 +118,7 @@ class Server(ThreadingHTTPServer):
         with self.lock:
             self.finished_count += entry["number"] is not None
             self.lock.notify_all()
+            entry["resident_mib"] = resident_mib()
             print(json.dumps(entry), file=self.log, flush=True)
 
     def cached_tokens(self, words, body):

@@ -4,17 +4,16 @@ import mock_figures as truth
 import numpy as np
 import pytest
 from mock_figures import check
-from mock_runs import Trial, perform_together, rows_of
+from mock_runs import Trial, perform, perform_together, rows_of
 
 pytestmark = [pytest.mark.alone, pytest.mark.full_speed]
 
-SECONDS = 6
 LEAK_MIB_PER_SECOND = 2
 PACED = {"prefill_ms": 30, "step_ms": 10}
 
 
-def soak(behaviour, options="", status=0):
-    options = f"--duration {SECONDS}s --max-tokens 4 --warm-up 2 {options}"
+def soak(behaviour, options="", status=0, seconds=6):
+    options = f"--duration {seconds}s --max-tokens 4 --warm-up 2 {options}"
     return Trial(options, PACED | behaviour, is_soak=True, status=status)
 
 
@@ -26,9 +25,15 @@ def trials(tmp_path_factory):
         "leaking": soak({"leak_mib_per_second": LEAK_MIB_PER_SECOND}, no_leak, status=1),
         "tiring": soak({"slowdown": 0.1}),
         "outage": soak({"outage_ms": (2000, 4000)}),
-        "watched": soak({}, "--control 200ms --rounds 3"),
     }
     return perform_together(tmp_path_factory.mktemp("trials"), planned)
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    """Its control loop takes every core, and would slow the others' requests."""
+    trial = soak({}, "--control 200ms --rounds 3", seconds=3)
+    return perform(tmp_path_factory.mktemp("watched"), trial)
 
 
 def test_a_leak_is_found_at_its_rate(trials):
@@ -40,17 +45,18 @@ def test_a_leak_is_found_at_its_rate(trials):
 
 def test_the_drifts_interval_is_that_of_a_line_through_twenty_batch_means(trials):
     trial = trials["leaking"]
-    query = """SELECT at_ms / 3600e3, resident_mib FROM readings
-               JOIN spans ON span = spans.id JOIN cases ON case_id = cases.id
-               WHERE role = 'measured' ORDER BY at_ms"""
-    batches = np.array_split(np.array(rows_of(trial.database, query)), 20)
-    hours, mib = np.transpose([batch.mean(axis=0) for batch in batches])
-    (_, _), covariance = np.polyfit(hours, mib, 1, cov=True)
+    measured = "spans JOIN cases ON case_id = cases.id AND role = 'measured'"
+    [(start_ms, end_ms)] = rows_of(trial.database, f"SELECT start_ms, end_ms FROM {measured}")
+    stretch = f"min(cast(20 * (at_ms - {start_ms}) / {end_ms - start_ms} AS INTEGER), 19)"
+    query = f"""SELECT avg(at_ms) / 3600e3, avg(resident_mib)
+                FROM {measured} JOIN readings ON span = spans.id GROUP BY {stretch}"""
+    hours, mib = np.transpose(rows_of(trial.database, query))
+    _, covariance = np.polyfit(hours, mib, 1, cov=True)
     student_t_for_18_degrees = 2.101
     width = 2 * student_t_for_18_degrees * np.sqrt(covariance[0, 0])
     drift = trial.figures["drift"]
-    # Where the batches are cut moves the width, though not by a factor of two.
-    assert width / 2 < drift["high"] - drift["low"] < 2 * width
+    # A stretch with no reading in it costs a degree.
+    assert drift["high"] - drift["low"] == pytest.approx(width, rel=0.03)
 
 
 def test_no_leak_is_found_where_there_is_none(trials):
@@ -60,13 +66,15 @@ def test_no_leak_is_found_where_there_is_none(trials):
 
 
 def test_memory_is_the_servers(trials):
+    """By the mock's log, since a leak goes on while takt starts and while it reports."""
     for name in ("steady", "leaking"):
         trial = trials[name]
+        first_mib, *_, last_mib = (entry["resident_mib"] for entry in trial.log[2:])
         memory = trial.figures["memory"]
-        check("memory", memory["start"], trial.first_mib)
-        check("memory", memory["end"], trial.last_mib)
-        check("memory", memory["max"], trial.last_mib)
-        check("memory", trial.run["figures"]["memory"]["peak"], trial.last_mib)
+        check("memory", memory["start"], first_mib)
+        check("memory", memory["end"], last_mib)
+        check("memory", memory["max"], last_mib)
+        check("memory", trial.run["figures"]["memory"]["peak"], last_mib)
 
 
 @pytest.mark.parametrize("name", ["tiring", "steady"])
@@ -116,17 +124,17 @@ def test_a_sensor_is_plausible_or_not_available(trials, sensor, least, most):
         assert figure is None
 
 
-def test_the_control_loops_time_is_no_part_of_the_soak(trials):
-    trial = trials["watched"]
-    log = trial.log[2:]
-    check("rate", trial.case["seconds"], sum(truth.totals(log)) / 1000)
-    check("rate", trial.figures["throughput"]["aggregate"], truth.end_to_end(log))
-    rows = rows_of(trial.database, "SELECT ms FROM control_steps")
-    truth.check_distribution(trial.run["figures"]["control"], [ms for (ms,) in rows], log, "exact")
+def test_the_control_loops_time_is_no_part_of_the_soak(watched):
+    log = watched.log[2:]
+    check("rate", watched.case["seconds"], sum(truth.totals(log)) / 1000)
+    check("rate", watched.figures["throughput"]["aggregate"], truth.end_to_end(log))
+    rows = rows_of(watched.database, "SELECT ms FROM control_steps")
+    truth.check_distribution(
+        watched.run["figures"]["control"], [ms for (ms,) in rows], log, "exact"
+    )
 
 
-def test_the_neighbour_ticks_once_a_millisecond(trials):
-    trial = trials["watched"]
-    check("rate", trial.figures["neighbour"]["count"], 1000 * trial.case["seconds"])
-    assert trial.run["figures"]["idle"]["count"] > 0
+def test_the_neighbour_ticks_once_a_millisecond(trials, watched):
+    check("rate", watched.figures["neighbour"]["count"], 1000 * watched.case["seconds"])
+    assert watched.run["figures"]["idle"]["count"] > 0
     assert trials["steady"].figures.get("neighbour") is None
