@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import mock_server
-import psutil
 from support import TAKT
 
 PATIENCE_SECONDS = 120
@@ -49,15 +48,17 @@ class Mock:
         entries = [entry for entry in map(json.loads, whole_lines) if entry["number"] is not None]
         return sorted(entries, key=lambda entry: entry["number"])
 
-    def resident_mib(self):
-        return psutil.Process(self.child.pid).memory_info().rss / 2**20
-
     def command(self, database, *options, kind=()):
         """A run with no warm-up, unless the options ask for one."""
         warm_up = () if "--warm-up" in options else ("--warm-up", 0)
         controls = () if "--control" in options else NO_CONTROLS
         target = ("--url", self.url, "--pid", self.child.pid)
         return ["bench", *kind, *target, "--db", database, *warm_up, *controls, *options]
+
+    def start_long_run(self, database):
+        words = self.command(database, "--duration", "10m", "--max-tokens", 4, "--json")
+        pipe = subprocess.PIPE
+        return subprocess.Popen([TAKT, *map(str, words)], stdout=pipe, stderr=pipe, text=True)
 
 
 def rows_of(database, query):
@@ -88,14 +89,12 @@ class Trial:
             options += ["--workload", write_workload(folder / "own.jsonl", *self.workload)]
         words = mock.command(self.database, *options, kind=["soak"] if self.is_soak else [])
         self.mock = mock
-        self.first_mib = mock.resident_mib()
         self.done = subprocess.run(
             [TAKT, *map(str, words), "--json"],
             capture_output=True,
             text=True,
             timeout=PATIENCE_SECONDS,
         )
-        self.last_mib = mock.resident_mib()
 
     @property
     def log(self):
