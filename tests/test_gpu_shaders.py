@@ -1,11 +1,19 @@
 """Every shader against the reference kernels, on each driver. See tests/gpu/check_shaders.c."""
 
+import re
+
 import pytest
 from gpus import VALIDATION, expect_no_complaint
 from support import BUILD, ROOT, run, takt_json
 
 pytestmark = pytest.mark.full_speed
 SHADERS = {path.stem for path in (ROOT / "src/backend/vulkan/shaders").glob("*.comp")}
+
+# SPIR-V's numbers.
+HEADER_WORDS = 5
+EXTENDED, FMA = 12, 50
+DECORATE, NO_CONTRACTION = 71, 42
+FLOAT_OPERATORS = {129, 131, 133, 136, *range(140, 149)}
 
 
 def shaders_that_agree(driver, reference, tests="*", trust="trust"):
@@ -21,6 +29,31 @@ def test_the_validation_layer_is_at_work(request, name):
     env = request.getfixturevalue(name).env | {"VK_LOADER_DEBUG": "layer"}
     done = run(BUILD / "tests/check_shaders", "llvmpipe", "reference", "trust", "none", env=env)
     assert f'Inserted device layer "{VALIDATION}"' in done.stderr
+
+
+def instructions_of(shader):
+    """Each one's opcode and operands, as the library has them."""
+    text = (BUILD / f"shaders/{shader}.inc").read_text()
+    words = [int(word, 16) for word in re.findall("0x[0-9a-f]+", text)]
+    at = HEADER_WORDS
+    while at < len(words):
+        length, opcode = divmod(words[at], 1 << 16)
+        yield opcode, words[at + 1 : at + length]
+        at += length
+
+
+def test_no_driver_may_regroup_any_arithmetic():
+    """The software drivers happen not to, but AMD's compiler joins two of exp()'s multiply-adds."""
+    for shader in SHADERS:
+        if not (BUILD / f"shaders/{shader}.inc").exists():
+            pytest.skip(f"needs a build that has the shader {shader}")
+        marked, arithmetic = set(), set()
+        for opcode, operands in instructions_of(shader):
+            if opcode == DECORATE and operands[1] == NO_CONTRACTION:
+                marked.add(operands[0])
+            if opcode in FLOAT_OPERATORS or (opcode == EXTENDED and operands[3] == FMA):
+                arithmetic.add(operands[1])
+        assert marked == arithmetic, shader
 
 
 def test_every_shader_gives_the_references_bits(system_driver):

@@ -27,7 +27,9 @@ file(COPY ${folders} DESTINATION ${made}/include FILES_MATCHING PATTERN *.h)
 
 file(GLOB shaders CONFIGURE_DEPENDS shaders/*.comp)
 file(GLOB included CONFIGURE_DEPENDS shaders/*.glsl parameters.h)
-set(compile ${glslc} --target-env=vulkan1.2 -O -Werror -mfmt=num -I ${PROJECT_SOURCE_DIR}/src)
+# Not with -O: some releases of that fuse multiplications with additions. Drivers optimise anyway.
+set(compile ${glslc} --target-env=vulkan1.2 -Werror -mfmt=num -I ${PROJECT_SOURCE_DIR}/src)
+set(mark ${CMAKE_CURRENT_SOURCE_DIR}/mark_arithmetic.cmake)
 
 # Cooperative matrices came to Vulkan in 2023, and older tools leave them out.
 set(matrix_shader ${CMAKE_CURRENT_SOURCE_DIR}/shaders/matrix_product.comp)
@@ -46,8 +48,11 @@ set(table "#include \"backend/vulkan/shaders.h\"\n")
 foreach(shader ${shaders})
     get_filename_component(name ${shader} NAME_WE)
     add_custom_command(OUTPUT ${made}/${name}.inc
-                       COMMAND ${compile} ${shader} -o ${made}/${name}.inc
-                       DEPENDS ${shader} ${included} COMMENT "Compiling the shader ${name}")
+                       COMMAND ${compile} ${shader} -o ${made}/${name}.unmarked
+                       COMMAND ${CMAKE_COMMAND} -DINPUT=${made}/${name}.unmarked
+                               -DOUTPUT=${made}/${name}.inc -P ${mark}
+                       DEPENDS ${shader} ${included} ${mark}
+                       COMMENT "Compiling the shader ${name}")
     list(APPEND words ${made}/${name}.inc)
     string(APPEND table
            "static const uint32_t ${name}[] = {\n#include \"${name}.inc\"\n};\n"

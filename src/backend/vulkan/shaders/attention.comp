@@ -32,8 +32,7 @@ vec4 query_quad(uint query, uint quad) {
     if (4 * quad >= HEAD_SIZE)
         return vec4(0);
     const uint index = (FIRST_HEAD + query) * HEAD_SIZE / 4 + quad;
-    precise vec4 values = FloatQuads(row_address(p.q, ROW)).at[index] * p.factor;
-    return values;
+    return FloatQuads(row_address(p.q, ROW)).at[index] * p.factor;
 }
 
 void gather_query(uint query, uint quad) {
@@ -80,7 +79,7 @@ void add_q8_scores(inout vec2 sums[BATCH], gpu_address tile, uint pair, uint blo
             const uint codes = queries[query][8 * block + quad];
             exact += ivec2(dot_bytes(keys[quad].x, codes), dot_bytes(keys[quad].y, codes));
         }
-        precise vec2 scales = key_scales * query_scales[query][block];
+        const vec2 scales = key_scales * query_scales[query][block];
         sums[query].x = multiply_add(float(exact.x), scales.x, sums[query].x);
         sums[query].y = multiply_add(float(exact.y), scales.y, sums[query].y);
     }
@@ -127,9 +126,9 @@ void find_largest(uvec2 seen, uint query, uint lane) {
 
 void weigh_scores(uvec2 seen, uint query, uint lane) {
     const float largest = largest_score(query);
-    precise float total = 0;
+    float total = 0;
     for (uint position = first_in_lane(seen, lane); position < seen.y; position += LANES) {
-        precise float weight = exp_using(FUSES, scores[query][position % SPAN_TOKENS] - largest);
+        float weight = exp_using(FUSES, scores[query][position % SPAN_TOKENS] - largest);
         total += weight;
         if (IS_Q8)
             weight *= value_scales_of(p.kv, head_at(position)).at[position % PAGE_TOKENS];

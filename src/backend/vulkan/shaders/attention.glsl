@@ -25,12 +25,12 @@ uvec2 spans_of(uvec2 sight) {
 }
 
 result merge(result merged, result next) {
-    precise float rise = next.largest - merged.largest;
+    const float rise = next.largest - merged.largest;
     const float fading = exp_using(true, rise > 0 ? -rise : rise);
     const float old_factor = rise > 0 ? fading : 1;
     const float new_factor = rise > 0 ? 1 : fading;
-    precise vec2 values = merged.values * old_factor + next.values * new_factor;
-    precise float total = merged.total * old_factor + next.total * new_factor;
+    const vec2 values = merged.values * old_factor + next.values * new_factor;
+    const float total = merged.total * old_factor + next.total * new_factor;
     return result(values, rise > 0 ? next.largest : merged.largest, total);
 }
 
@@ -41,6 +41,6 @@ Pairs span_result(uint row, uint head, uint span) {
 }
 
 void write_output(uint row, uint head, uint pair, result merged) {
-    precise vec2 values = merged.values * divide(1, merged.total);
+    const vec2 values = merged.values * divide(1, merged.total);
     Pairs(row_address(p.to, row)).at[head * HEAD_PAIRS + pair] = floatBitsToUint(values);
 }

@@ -12,7 +12,7 @@ void main() {
     if (row >= Rows(p.rows).count || column >= p.to.width)
         return;
     Floats from = vector(p.from, row);
-    precise float value = vector(p.to, row).at[column];
+    float value = vector(p.to, row).at[column];
     if (p.operation == GPU_ADD)
         value += from.at[column];
     else if (p.operation == GPU_MULTIPLY)

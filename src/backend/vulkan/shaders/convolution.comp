@@ -12,7 +12,6 @@ void main() {
     if (index >= Rows(p.rows).count || channel >= p.to.width)
         return;
     const gpu_row row = Rows(p.rows).at[index];
-    precise float result = convolve(p.ring, p.fresh, p.weights, row, index, row.position, channel) *
-                           vector(p.gates, index).at[channel];
-    vector(p.to, index).at[channel] = result;
+    const float sum = convolve(p.ring, p.fresh, p.weights, row, index, row.position, channel);
+    vector(p.to, index).at[channel] = sum * vector(p.gates, index).at[channel];
 }

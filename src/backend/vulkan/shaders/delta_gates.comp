@@ -18,9 +18,9 @@ void main() {
     const uint head = gl_GlobalInvocationID.x;
     if (row >= Rows(p.rows).count || head >= p.times.width)
         return;
-    precise float time = vector(p.times, row).at[head] + Floats(p.added_times).at[head];
-    precise float fading = Floats(p.fades).at[head] * softplus(time);
-    precise float divisor = 1 + exp_using(true, -vector(p.rates, row).at[head]);
+    const float time = vector(p.times, row).at[head] + Floats(p.added_times).at[head];
+    const float fading = Floats(p.fades).at[head] * softplus(time);
+    const float divisor = 1 + exp_using(true, -vector(p.rates, row).at[head]);
     vector(p.times, row).at[head] = exp_using(true, fading);
     vector(p.rates, row).at[head] = divide(1, divisor);
 }

@@ -34,7 +34,7 @@ float convolved(uint input_head, uint i, uint position) {
 }
 
 float lane_of_dot(uint a, uint b, uint lane) {
-    precise float sum = 0;
+    float sum = 0;
     for (uint i = lane; i < HEAD_SIZE; i += LANES)
         sum += vectors[a][i] * vectors[b][i];
     return sum;
@@ -51,14 +51,12 @@ void prepare_query_and_key(uint position) {
         lanes[which][THREAD % LANES] = lane_of_dot(which, which, THREAD % LANES);
     barrier();
     if (THREAD < 2) {
-        precise float squares = fold(lanes[THREAD]) + 1e-6;
+        const float squares = fold(lanes[THREAD]) + 1e-6;
         factors[THREAD] = divide(THREAD == QUERY ? p.query_length : 1, square_root(squares));
     }
     barrier();
-    for (uint i = THREAD; i < 2 * HEAD_SIZE; i += THREADS) {
-        precise float scaled = vectors[i / HEAD_SIZE][i % HEAD_SIZE] * factors[i / HEAD_SIZE];
-        vectors[i / HEAD_SIZE][i % HEAD_SIZE] = scaled;
-    }
+    for (uint i = THREAD; i < 2 * HEAD_SIZE; i += THREADS)
+        vectors[i / HEAD_SIZE][i % HEAD_SIZE] *= factors[i / HEAD_SIZE];
     barrier();
 }
 
@@ -80,8 +78,8 @@ void read_memory(uint which, uint column) {
 
 void find_change(uint position, uint column, vec2 gates) {
     const float value = convolved(2 * p.key_heads + head, first_column + column, position);
-    precise float change = (value - readings[KEY][column] * gates.x) * gates.y;
-    precise float faded = readings[QUERY][column] * gates.x;
+    const float change = (value - readings[KEY][column] * gates.x) * gates.y;
+    const float faded = readings[QUERY][column] * gates.x;
     changes[column] = change;
     if (position >= row.start)
         run_vector(p.to, row, INDEX, position).at[head * HEAD_SIZE + first_column + column] =
@@ -102,7 +100,7 @@ void take_token(uint position) {
 
     const uint column = THREAD % COLUMNS;
     for (uint i = THREAD / COLUMNS; i < HEAD_SIZE; i += THREADS / COLUMNS) {
-        precise float faded = memory[i][column] * gates.x;
+        const float faded = memory[i][column] * gates.x;
         memory[i][column] = multiply_add(changes[column], vectors[KEY][i], faded);
     }
     barrier();

@@ -14,7 +14,7 @@ void read_coded(gpu_address tile, uint lane, uint block, Floats values) {
         const int subscale = weights.subscales[quad / 4][own];
         for (uint i = 0; i < 4; i++) {
             const int level = signed_byte(weights.levels[quad][own], i) * subscale;
-            precise float value = weights.scales[own] * float(level);
+            float value = weights.scales[own] * float(level);
             if (!SCALES_ROWS)
                 value += weights.minimums[own] * float(weights.shares[own]);
             values.at[32 * block + 4 * quad + i] = value;

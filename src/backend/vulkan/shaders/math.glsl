@@ -1,13 +1,15 @@
 // The CPU's arithmetic, bit for bit. Vulkan rounds a sum or a product correctly, but lets a device
 // split a multiply-add, miss a quotient by a few units, and drop the smallest halves.
+//
+// No shader says `precise`, since mark_arithmetic.cmake makes every operation so.
 
 // ---- Multiply-adds ----
 
 // The sum, and exactly what rounding took from it.
 vec2 exact_sum(float a, float b) {
-    precise float sum = a + b;
-    precise float part_of_b = sum - a;
-    precise float lost = (a - (sum - part_of_b)) + (b - part_of_b);
+    const float sum = a + b;
+    const float part_of_b = sum - a;
+    const float lost = (a - (sum - part_of_b)) + (b - part_of_b);
     return vec2(sum, lost);
 }
 
@@ -19,27 +21,24 @@ float top_12_bits(float value) {
 float fused_from_parts(float a, float b, float c) {
     const float a_high = top_12_bits(a);
     const float b_high = top_12_bits(b);
-    precise float a_low = a - a_high;
-    precise float b_low = b - b_high;
-    precise float product = a * b;
-    precise float lost =
-        a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+    const float a_low = a - a_high;
+    const float b_low = b - b_high;
+    const float product = a * b;
+    const float lost = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
 
     const vec2 large = exact_sum(c, product);
     const vec2 small = exact_sum(large.y, lost);
     uint bits = floatBitsToUint(small.x);
     if (small.y != 0 && bits % 2 == 0)
         bits = (small.y > 0) == (small.x > 0) ? bits + 1 : bits - 1;
-    precise float result = large.x + uintBitsToFloat(bits);
-    return isinf(large.x) || small.x == 0 ? large.x : result;
+    return isinf(large.x) || small.x == 0 ? large.x : large.x + uintBitsToFloat(bits);
 }
 
 // a * b + c, with one rounding if `fuses` and two if not.
 float add_product(bool fuses, float a, float b, float c) {
     if (fuses && !DEVICE_FUSES)
         return fused_from_parts(a, b, c);
-    precise float result = fuses ? fma(a, b, c) : a * b + c;
-    return result;
+    return fuses ? fma(a, b, c) : a * b + c;
 }
 
 // As in the runtime's class of arithmetic.
@@ -106,13 +105,12 @@ float exp_using(bool fuses, float x) {
     x = x < -88 ? -88 : x;
     x = x > 88 ? 88 : x;
     const float rounded = add_product(fuses, x, log2_e, rounder);
-    precise float n = rounded - rounder;
+    const float n = rounded - rounder;
     const float r = add_product(fuses, n, -ln2_low, add_product(fuses, n, -ln2_high, x));
     float series = 1 / 720.0;
     [[unroll]] for (int i = 0; i < terms.length(); i++)
         series = add_product(fuses, series, r, terms[i]);
-    precise float result = series * uintBitsToFloat(floatBitsToUint(rounded) << 23);
-    return result;
+    return series * uintBitsToFloat(floatBitsToUint(rounded) << 23);
 }
 
 vec2 halves_of(uint word) {
@@ -132,7 +130,7 @@ uint half_from_float(float value) {
         return sign_bit | 0x7E00 | (bits >> 13 & 0x3FF);
     if (abs(value) >= 65520)
         return sign_bit | 0x7C00;
-    precise float beside_half = abs(value) + 0.5;
+    const float beside_half = abs(value) + 0.5;
     if (abs(value) < 1.0 / (1 << 14))
         return sign_bit | (floatBitsToUint(beside_half) - floatBitsToUint(0.5));
     return sign_bit | (bits + 0xFFF + (bits >> 13 & 1) - (112 << 23)) >> 13;
@@ -141,27 +139,24 @@ uint half_from_float(float value) {
 // ---- Parts of kernels/reference/definitions.h ----
 
 float swiglu(float gate, float up) {
-    precise float result = divide(gate, 1 + exp_using(FUSES, 0 - gate)) * up;
-    return result;
+    return divide(gate, 1 + exp_using(FUSES, 0 - gate)) * up;
 }
 
 float gate_by_curve(float gate, float up, gpu_curve curve) {
-    precise float square = gate * gate;
+    float square = gate * gate;
     square = square < curve.most_square ? square : curve.most_square;
     float series = curve.terms[0];
     [[unroll]] for (uint term = 1; term < curve.terms.length(); term++)
         if (term < curve.term_count)
             series = multiply_add(series, square, curve.terms[term]);
-    precise float divisor = 1 + exp_using(FUSES, 0 - gate * series);
+    const float divisor = 1 + exp_using(FUSES, 0 - gate * series);
     return divide(up, divisor);
 }
 
 float fold(float lanes[LANES]) {
     [[unroll]] for (uint width = LANES / 2; width >= 1; width /= 2) {
-        [[unroll]] for (uint lane = 0; lane < width; lane++) {
-            precise float sum = lanes[lane] + lanes[lane + width];
-            lanes[lane] = sum;
-        }
+        [[unroll]] for (uint lane = 0; lane < width; lane++)
+            lanes[lane] += lanes[lane + width];
     }
     return lanes[0];
 }
@@ -180,8 +175,7 @@ ivec4 quantize(vec4 values, uint largest) {
     const uint least_quantized = 27 << 23;
     if (largest < least_quantized || largest >= 0x7F800000)
         return ivec4(0);
-    precise vec4 scaled = values * divide(127, uintBitsToFloat(largest));
-    return ivec4(roundEven(scaled));
+    return ivec4(roundEven(values * divide(127, uintBitsToFloat(largest))));
 }
 
 uint pack_bytes(ivec4 codes) {

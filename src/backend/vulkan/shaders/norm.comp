@@ -35,13 +35,13 @@ void main() {
         barrier();
     }
     if (thread == 0) {
-        precise float mean = divide(fold(squares), float(p.size)) + p.epsilon;
+        const float mean = divide(fold(squares), float(p.size)) + p.epsilon;
         factor = divide(1, square_root(mean));
     }
     barrier();
 
     for (uint i = thread; i < count; i += THREADS) {
-        precise float result = from.at[start + i] * factor * Floats(p.weights).at[i];
+        float result = from.at[start + i] * factor * Floats(p.weights).at[i];
         if (p.gates.values != NOWHERE)
             result = swiglu(vector(p.gates, row).at[start + i], result);
         vector(p.to, row).at[start + i] = result;

@@ -18,14 +18,12 @@ float first_sum(uint row, uint tile_row) {
 
 // One group's part of a sum.
 float add_group(float sum, int exact, float weight_scale, float scale) {
-    precise float both_scales = weight_scale * scale;
-    return multiply_add(float(exact), both_scales, sum);
+    return multiply_add(float(exact), weight_scale * scale, sum);
 }
 
-void finish(uint row, uint tile_row, float product) {
+void finish(uint row, uint tile_row, float result) {
     const uint column = TILE * LANES + tile_row;
     Floats outputs = vector(p.to, row);
-    precise float result = product;
     if (p.bias != NOWHERE)
         result += Floats(p.bias).at[column];
 

@@ -12,7 +12,7 @@ Floats run_vector(gpu_vectors vectors, gpu_row row, uint index, uint position) {
 // One channel. Before the sequence's start the ring still has its first zeros.
 float convolve(gpu_ring ring, gpu_vectors fresh, gpu_address weights, gpu_row row, uint index,
                uint position, uint channel) {
-    precise float sum = 0;
+    float sum = 0;
     for (uint tap = 0; tap < ring.taps; tap++) {
         const uint back = ring.taps - 1 - tap;
         const float value = position >= row.start + back

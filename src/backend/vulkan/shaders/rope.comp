@@ -18,7 +18,6 @@ void main() {
     Floats values = vector(p.heads, row);
     const float a = values.at[first];
     const float b = values.at[first + p.pairs];
-    precise vec2 turned = vec2(a * cosine - b * sine, b * cosine + a * sine);
-    values.at[first] = turned.x;
-    values.at[first + p.pairs] = turned.y;
+    values.at[first] = a * cosine - b * sine;
+    values.at[first + p.pairs] = b * cosine + a * sine;
 }

@@ -7,7 +7,6 @@ layout(push_constant) uniform Parameters { gpu_address questions; };
 
 void main() {
     Floats values = Floats(questions);
-    precise float sum = fma(values.at[0], values.at[1], values.at[2]);
-    values.at[0] = sum;
+    values.at[0] = fma(values.at[0], values.at[1], values.at[2]);
     values.at[3] = unpackHalf2x16(Words(questions).at[3]).x;
 }
