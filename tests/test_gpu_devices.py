@@ -38,6 +38,16 @@ def test_hardware_needs_no_name_but_may_lack_something(shim, toy_folder):
     assert takt_json("doctor", env=env)["gpu:0"]["lacks"] == "Vulkan 1.3"
 
 
+def test_a_gpu_that_cannot_round_as_the_cpu_does_is_refused(shim, toy_folder):
+    env = shim.env | {"SHIM_INEXACT": "1"}
+    assert "lacks IEEE 754's rounding" in refusal("plan", toy_folder, *GPU, env=env)
+
+
+def test_cooperative_matrices_are_not_used_without_bytes(shim):
+    report = takt_json("doctor", env=shim.env | {"SHIM_NO_BYTES": "1"})
+    assert report["gpu:0"]["products"] == "dot products"
+
+
 @pytest.mark.parametrize(
     ("missing", "cause"),
     [("driver", "no Vulkan driver is installed"), ("loader", "Vulkan is not installed")],

@@ -12,6 +12,7 @@ SHADERS = {path.stem for path in (ROOT / "src/backend/vulkan/shaders").glob("*.c
 # SPIR-V's numbers.
 HEADER_WORDS = 5
 EXTENDED, FMA = 12, 50
+EXECUTION_MODE, KEEPS_SPECIAL_VALUES, ROUNDS_TO_NEAREST = 16, 4461, 4462
 DECORATE, NO_CONTRACTION = 71, 42
 FLOAT_OPERATORS = {129, 131, 133, 136, *range(140, 149)}
 
@@ -33,8 +34,10 @@ def test_the_validation_layer_is_at_work(request, name):
 
 def instructions_of(shader):
     """Each one's opcode and operands, as the library has them."""
-    text = (BUILD / f"shaders/{shader}.inc").read_text()
-    words = [int(word, 16) for word in re.findall("0x[0-9a-f]+", text)]
+    path = BUILD / f"shaders/{shader}.inc"
+    if not path.exists():
+        pytest.skip(f"needs a build that has the shader {shader}")
+    words = [int(word, 16) for word in re.findall("0x[0-9a-f]+", path.read_text())]
     at = HEADER_WORDS
     while at < len(words):
         length, opcode = divmod(words[at], 1 << 16)
@@ -42,18 +45,19 @@ def instructions_of(shader):
         at += length
 
 
-def test_no_driver_may_regroup_any_arithmetic():
-    """The software drivers happen not to, but AMD's compiler joins two of exp()'s multiply-adds."""
-    for shader in SHADERS:
-        if not (BUILD / f"shaders/{shader}.inc").exists():
-            pytest.skip(f"needs a build that has the shader {shader}")
-        marked, arithmetic = set(), set()
-        for opcode, operands in instructions_of(shader):
-            if opcode == DECORATE and operands[1] == NO_CONTRACTION:
-                marked.add(operands[0])
-            if opcode in FLOAT_OPERATORS or (opcode == EXTENDED and operands[3] == FMA):
-                arithmetic.add(operands[1])
-        assert marked == arithmetic, shader
+@pytest.mark.parametrize("shader", sorted(SHADERS))
+def test_a_shader_leaves_drivers_no_liberty_with_floats(shader):
+    """The software drivers take none, but AMD's would join two of exp()'s multiply-adds."""
+    modes, marked, arithmetic = set(), set(), set()
+    for opcode, operands in instructions_of(shader):
+        if opcode == EXECUTION_MODE:
+            modes.add(operands[1])
+        if opcode == DECORATE and operands[1] == NO_CONTRACTION:
+            marked.add(operands[0])
+        if opcode in FLOAT_OPERATORS or (opcode == EXTENDED and operands[3] == FMA):
+            arithmetic.add(operands[1])
+    assert marked == arithmetic
+    assert modes >= {KEEPS_SPECIAL_VALUES, ROUNDS_TO_NEAREST}
 
 
 def test_every_shader_gives_the_references_bits(system_driver):

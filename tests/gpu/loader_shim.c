@@ -1,8 +1,12 @@
 /* Stands in for Vulkan's loader, and passes every call on to the real one, $SHIM_LOADER.
  *
- * It notes in $SHIM_LOG what is allocated, recorded, compiled and submitted. Making the file
- * $SHIM_LOST loses the device once. Allocation number $SHIM_FULL_AT finds its memory full. With
- * $SHIM_KIND the device claims to be of that type, and with $SHIM_OLD to have only Vulkan 1.1. */
+ *   SHIM_LOG       a file in which it notes what is allocated, recorded, compiled and submitted
+ *   SHIM_LOST      making this file loses the device once
+ *   SHIM_FULL_AT   the allocation of this number finds the memory full
+ *   SHIM_KIND      the device claims to be of this type
+ *   SHIM_OLD       it has only Vulkan 1.1
+ *   SHIM_INEXACT   it cannot round to the nearest float
+ *   SHIM_NO_BYTES  its shaders have no 8-bit integers */
 #define VK_NO_PROTOTYPES
 #include <dlfcn.h>
 #include <stdio.h>
@@ -81,6 +85,29 @@ static void describe(VkPhysicalDevice device, VkPhysicalDeviceProperties *proper
         properties->apiVersion = VK_API_VERSION_1_1;
 }
 
+static void *find_in_chain(void *first, VkStructureType type) {
+    VkBaseOutStructure *link = first;
+    while (link && link->sType != type)
+        link = link->pNext;
+    return link;
+}
+
+static void describe_more(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
+    REAL(vkGetPhysicalDeviceProperties2)(device, properties);
+    VkPhysicalDeviceVulkan12Properties *of_1_2 =
+        find_in_chain(properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+    if (of_1_2 && setting("SHIM_INEXACT"))
+        of_1_2->shaderRoundingModeRTEFloat32 = VK_FALSE;
+}
+
+static void list_features(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features) {
+    REAL(vkGetPhysicalDeviceFeatures2)(device, features);
+    VkPhysicalDeviceVulkan12Features *of_1_2 =
+        find_in_chain(features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    if (of_1_2 && setting("SHIM_NO_BYTES"))
+        of_1_2->shaderInt8 = VK_FALSE;
+}
+
 __attribute__((visibility("default"))) PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance,
                                                                                 const char *name);
 
@@ -96,6 +123,8 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) 
         {"vkQueueSubmit", (PFN_vkVoidFunction)submit},
         {"vkWaitForFences", (PFN_vkVoidFunction)await},
         {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)describe},
+        {"vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)describe_more},
+        {"vkGetPhysicalDeviceFeatures2", (PFN_vkVoidFunction)list_features},
     };
     for (size_t i = 0; i < sizeof ours / sizeof ours[0]; i++)
         if (strcmp(name, ours[i].name) == 0)

@@ -87,8 +87,20 @@ static bool is_usable_product(const VkCooperativeMatrixPropertiesKHR *product) {
            (product->KSize == 8 || product->KSize == 16 || product->KSize == 32);
 }
 
+static bool has_matrices_of_bytes(const takt_vk *vk, VkPhysicalDevice device) {
+    if (!has_extension(vk, device, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
+        return false;
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+    VkPhysicalDeviceVulkan12Features of_1_2 = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, &matrices};
+    VkPhysicalDeviceFeatures2 features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &of_1_2};
+    vk->GetPhysicalDeviceFeatures2(device, &features);
+    return matrices.cooperativeMatrix && of_1_2.shaderInt8;
+}
+
 static void choose_matrices(const takt_vk *vk, takt_vk_offer *offer, uint32_t subgroup) {
-    if (!has_extension(vk, offer->handle, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
+    if (!has_matrices_of_bytes(vk, offer->handle))
         return;
     VkCooperativeMatrixPropertiesKHR products[128];
     uint32_t count = TAKT_COUNT(products);
@@ -111,13 +123,16 @@ static void choose_matrices(const takt_vk *vk, takt_vk_offer *offer, uint32_t su
 #endif
 
 /* NULL if it has all that takt needs. Vulkan 1.3 brings the rest. */
-static const char *find_lack(const takt_vk *vk, const takt_vk_offer *offer) {
+static const char *find_lack(const takt_vk *vk, const takt_vk_offer *offer,
+                             const VkPhysicalDeviceVulkan12Properties *of_1_2) {
     VkPhysicalDeviceVulkan11Features of_1_1 = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
     VkPhysicalDeviceFeatures2 features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &of_1_1};
     vk->GetPhysicalDeviceFeatures2(offer->handle, &features);
     if (!of_1_1.storageBuffer16BitAccess)
         return "16-bit storage";
+    if (!of_1_2->shaderRoundingModeRTEFloat32 || !of_1_2->shaderSignedZeroInfNanPreserveFloat32)
+        return "IEEE 754's rounding, infinities and NaNs";
     if (offer->limits.maxComputeSharedMemorySize < LEAST_SHARED_BYTES)
         return "32 KiB of shared memory";
     if (offer->limits.maxComputeWorkGroupInvocations < LEAST_WORKGROUP ||
@@ -145,7 +160,7 @@ static void survey_in_full(const takt_vk *vk, takt_vk_offer *offer) {
 #if defined(TAKT_VK_MATRICES)
     choose_matrices(vk, offer, of_1_1.subgroupSize);
 #endif
-    offer->info.lacks = find_lack(vk, offer);
+    offer->info.lacks = find_lack(vk, offer, &of_1_2);
 }
 
 static takt_gpu_kind kind_of(VkPhysicalDeviceType type) {

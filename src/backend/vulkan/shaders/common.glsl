@@ -2,8 +2,14 @@
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_spirv_intrinsics : require
 
 #include "backend/vulkan/parameters.h"
+
+// RoundingModeRTE and SignedZeroInfNanPreserve, for floats. Without them a device may round either
+// way, and its compiler may assume that there are no infinities, NaNs or negative zeros.
+spirv_execution_mode(capabilities = [4467], 4462, 32);
+spirv_execution_mode(capabilities = [4466], 4461, 32);
 
 // The members of takt_vk_constants, in order.
 layout(constant_id = 0) const bool FUSES = true;

@@ -1,6 +1,4 @@
 // OpSDot on four signed bytes, by its number: older compilers lack GL_EXT_integer_dot_product.
-#extension GL_EXT_spirv_intrinsics : require
-
 spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"],
                   capabilities = [6018, 6019], id = 4450)
 int signed_dot(int a, int b, spirv_literal int format);
