@@ -111,6 +111,12 @@ def test_a_device_that_is_lost_fails_the_load(shim, toy_folder):
     assert "was lost" in refusal("run", toy_folder, "Hi", *GPU, env=shim.env)
 
 
+def test_nothing_is_freed_under_a_pass_that_was_only_partly_submitted(shim, toy_folder):
+    """The validation layer would complain on stdout."""
+    env = shim.env | {"SHIM_CUT_OFF": "1"}
+    assert "was lost" in refusal("run", toy_folder, "Hi", "--chunk", 16, *GPU, env=env)
+
+
 @pytest.mark.full_speed
 def test_with_no_cache_the_host_needs_room_for_the_weights(driver, real_model):
     budget = takt_json("plan", real_model, *GPU, env=driver.env)["total_bytes"] + 40 * MIB

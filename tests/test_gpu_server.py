@@ -82,6 +82,19 @@ def test_a_shortlist_saves_the_trip_for_the_logits(shim, toy_folder):
         assert submissions(temperature=1) == 3 * ASK["max_tokens"]
 
 
+@pytest.mark.full_speed
+def test_a_long_step_is_submitted_a_layer_at_a_time(shim, hybrid):
+    def submissions(token_count):
+        shim.take_calls()
+        prompt = [token_of("a")] * token_count
+        server.answer(COMPLETIONS, prompt=prompt, cache_prompt=False, max_tokens=1, temperature=0)
+        return len(shim.take_calls()["submit"])
+
+    layers = json.loads((hybrid / "config.json").read_text())["num_hidden_layers"]
+    with Server(hybrid, *SMALL, "--draft", "off", *GPU, env=shim.env) as server:
+        assert submissions(16) == submissions(8) + layers
+
+
 def test_prefixes_and_states_are_saved_from_a_gpu_and_restored_to_one(driver, hybrid, tmp_path):
     tokens = random.Random(1).choices([token_of(letter) for letter in "abcdefg "], k=150)
     options = [*SMALL, "--prefix-cache", tmp_path, *GPU]

@@ -3,12 +3,14 @@
  *   SHIM_LOG       a file in which it notes what is allocated, recorded, compiled and submitted
  *   SHIM_LOST      making this file loses the device once
  *   SHIM_FULL_AT   the allocation of this number finds the memory full
+ *   SHIM_CUT_OFF   of submissions that share a fence, the last is refused
  *   SHIM_KIND      the device claims to be of this type
  *   SHIM_OLD       it has only Vulkan 1.1
  *   SHIM_INEXACT   it cannot round to the nearest float
  *   SHIM_NO_BYTES  its shaders have no 8-bit integers */
 #define VK_NO_PROTOTYPES
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +68,10 @@ static VkResult compile(VkDevice device, VkPipelineCache cache, uint32_t count,
 }
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *work, VkFence fence) {
+    static bool follows_part;
+    if (fence && follows_part && setting("SHIM_CUT_OFF"))
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    follows_part = !fence;
     note("submit", (unsigned long long)(uintptr_t)work->pCommandBuffers[0]);
     return REAL(vkQueueSubmit)(queue, count, work, fence);
 }

@@ -135,12 +135,26 @@ void takt_vk_buffer_free(const takt_vk_device *device, takt_vk_buffer *buffer) {
 
 /* ---- The queue ---- */
 
-void takt_vk_submit(takt_vk_device *device, VkCommandBuffer commands, takt_vk_fence *fence) {
-    const VkSubmitInfo work = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
-                               .pCommandBuffers = &commands};
+/* Each on its own, since a system times a whole submission. The fence covers them all. */
+static bool submit_parts(const takt_vk_device *device, const VkCommandBuffer *parts, size_t count,
+                         VkFence fence) {
+    for (size_t i = 0; i < count; i++) {
+        const VkSubmitInfo work = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+                                   .pCommandBuffers = &parts[i]};
+        VkFence signal = i + 1 == count ? fence : VK_NULL_HANDLE;
+        if (device->vk.QueueSubmit(device->queue, 1, &work, signal) != VK_SUCCESS) {
+            /* Or the earlier parts might still be running when their memory is freed. */
+            device->vk.QueueWaitIdle(device->queue);
+            return false;
+        }
+    }
+    return true;
+}
+
+void takt_vk_submit(takt_vk_device *device, const VkCommandBuffer *parts, size_t count,
+                    takt_vk_fence *fence) {
     takt_mutex_lock(&device->queue_mutex);
-    fence->is_pending = !device->gpu.is_lost && device->vk.QueueSubmit(device->queue, 1, &work,
-                                                                       fence->handle) == VK_SUCCESS;
+    fence->is_pending = !device->gpu.is_lost && submit_parts(device, parts, count, fence->handle);
     takt_mutex_unlock(&device->queue_mutex);
 }
 

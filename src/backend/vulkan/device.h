@@ -43,7 +43,8 @@ typedef struct takt_vk_fence {
 } takt_vk_fence;
 
 /* If either fails the device is lost. Nothing more is then submitted, and every wait fails. */
-void takt_vk_submit(takt_vk_device *device, VkCommandBuffer commands, takt_vk_fence *fence);
+void takt_vk_submit(takt_vk_device *device, const VkCommandBuffer *parts, size_t count,
+                    takt_vk_fence *fence);
 takt_status takt_vk_wait(takt_vk_device *device, takt_vk_fence *fence, takt_error *error);
 
 #endif

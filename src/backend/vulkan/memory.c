@@ -110,7 +110,7 @@ void takt_vk_order(takt_gpu_model *model, const takt_vk_channel *channel, gpu_ad
 
 takt_status takt_vk_run(takt_gpu_model *model, takt_vk_channel *channel, VkCommandBuffer commands,
                         takt_error *error) {
-    takt_vk_submit(model->device, commands, &channel->fence);
+    takt_vk_submit(model->device, &commands, 1, &channel->fence);
     return takt_vk_wait(model->device, &channel->fence, error);
 }
 
@@ -132,7 +132,7 @@ static void start_piece(takt_gpu_model *model, const uint8_t *start, size_t byte
         const gpu_address in_twin = takt_vk_address(model, start + done);
         takt_vk_order(model, &model->side, to_twins ? in_twin : in_host,
                       to_twins ? in_host : in_twin, part);
-        takt_vk_submit(model->device, model->side.copy, &model->side.fence);
+        takt_vk_submit(model->device, &model->side.copy, 1, &model->side.fence);
         done += part;
     }
 }

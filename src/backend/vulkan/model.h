@@ -8,7 +8,8 @@ enum {
     TAKT_VK_MOST_TWINS = 256,
     /* A forward pass, a draft head and the output head, each for up to 11 numbers of rows. */
     TAKT_VK_MOST_RECORDINGS = 33,
-    /* With up to so many rows, workgroups share out each row's spans of attention. */
+    /* With up to so many rows, workgroups share out each row's spans of attention, and a pass is
+     * brief enough to be submitted whole. */
     TAKT_VK_FEW_ROWS = 8,
 };
 
@@ -42,7 +43,8 @@ typedef struct takt_vk_channel {
 typedef struct takt_vk_recording {
     takt_model_pass pass; /* NULL for the output head. */
     size_t rows;          /* The most that it takes. */
-    VkCommandBuffer commands;
+    VkCommandBuffer parts[TAKT_MAX_LAYERS + 1];
+    size_t part_count;
     uint32_t timestamp_count;
     bool drops_rows;
 } takt_vk_recording;

@@ -240,6 +240,15 @@ static void note_time(const takt_step *step) {
                                         model->timestamps, index);
 }
 
+/* A system resets a GPU that spends a few seconds on one submission, as a small one would on a
+ * whole chunk of a prompt. So each layer of such a pass is a part of its own. */
+static void begin_mixer(const takt_step *step) {
+    takt_vk_recording *recording = recording_of(step);
+    if (recording->rows > TAKT_VK_FEW_ROWS)
+        recording->parts[recording->part_count++] = takt_vk_cut(&step->gpu->recorder);
+    note_time(step);
+}
+
 static gpu_kv layer_of(const takt_kv *kv, size_t layer) {
     return (gpu_kv){
         .layer_offset = (uint32_t)takt_kv_offset(kv, 0, layer, 0),
@@ -288,7 +297,7 @@ static void attention(takt_step *step, const takt_kv *kv, size_t layer, takt_vec
     while (p.group % constants.batch != 0)
         constants.batch--;
 
-    note_time(step);
+    begin_mixer(step);
     const size_t span_groups = shares_spans ? takt_min(spans, MOST_SPAN_GROUPS) : 1;
     DISPATCH(step, p, &takt_vk_attention_shader,
              {shape->heads / constants.batch, most_rows(step), span_groups}, &constants);
@@ -321,7 +330,7 @@ static void gated_convolution(takt_step *step, size_t layer, takt_vectors out, t
                                       twin(step, fresh),
                                       twin(step, takt_columns(in, out.width, out.width)),
                                       recent_ring(step, layer)};
-    note_time(step);
+    begin_mixer(step);
     by_columns(step, fresh, takt_columns(in, 2 * out.width, out.width),
                (struct gpu_columns){.operation = GPU_MULTIPLY});
     DISPATCH(step, p, &takt_vk_convolution_shader, {groups_for(out.width), most_rows(step)});
@@ -351,7 +360,7 @@ static void delta_net(takt_step *step, size_t layer, takt_vectors out,
     takt_vk_constants constants = step->gpu->recorder.arithmetic;
     constants.head_size = (uint32_t)size;
 
-    note_time(step);
+    begin_mixer(step);
     DISPATCH(step, gates, &takt_vk_delta_gates_shader,
              {groups_for(step->times.width), most_rows(step)});
     DISPATCH(step, p, &takt_vk_delta_net_shader, {out.width / GPU_DELTA_COLUMNS, most_rows(step)},

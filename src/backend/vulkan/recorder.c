@@ -139,6 +139,14 @@ void takt_vk_dispatch(takt_vk_recorder *recorder, takt_vk_job job, const void *p
     device->vk.CmdDispatch(recorder->commands, groups[0], groups[1], groups[2]);
 }
 
+VkCommandBuffer takt_vk_cut(takt_vk_recorder *recorder) {
+    VkCommandBuffer ended = recorder->commands;
+    if (recorder->fault.status == TAKT_OK &&
+        succeeds(recorder, recorder->device->vk.EndCommandBuffer(ended), "record a step"))
+        takt_vk_begin(recorder);
+    return ended;
+}
+
 takt_status takt_vk_end(takt_vk_recorder *recorder, VkCommandBuffer *commands, takt_error *error) {
     if (recorder->fault.status != TAKT_OK)
         return takt_fail(error, recorder->fault.status, "%s", recorder->fault.message);

@@ -60,6 +60,8 @@ typedef struct takt_vk_job {
 void takt_vk_begin(takt_vk_recorder *recorder);
 void takt_vk_dispatch(takt_vk_recorder *recorder, takt_vk_job job, const void *parameters,
                       size_t bytes);
+/* Goes on in a new command buffer, and returns the old one, which must be submitted first. */
+VkCommandBuffer takt_vk_cut(takt_vk_recorder *recorder);
 takt_status takt_vk_end(takt_vk_recorder *recorder, VkCommandBuffer *commands, takt_error *error);
 
 #endif

@@ -77,7 +77,8 @@ static size_t write_table(const takt_step *step) {
 static takt_status replay(takt_gpu_model *model, const takt_vk_recording *recording,
                           size_t table_bytes, takt_error *error) {
     takt_vk_order(model, &model->steps, model->own.address, model->host.address, table_bytes);
-    return takt_vk_run(model, &model->steps, recording->commands, error);
+    takt_vk_submit(model->device, recording->parts, recording->part_count, &model->steps.fence);
+    return takt_vk_wait(model->device, &model->steps.fence, error);
 }
 
 static const takt_vk_recording *recording_for(const takt_gpu_model *model, takt_model_pass pass,
@@ -173,7 +174,7 @@ static void begin_recording(takt_step *step, takt_model_pass pass, size_t rows) 
 /* With no rows every shader returns at once, but the driver has had to get them all ready. */
 static takt_status end_recording(takt_gpu_model *model, takt_error *error) {
     takt_vk_recording *recording = &model->recordings[model->recording_count];
-    TAKT_TRY(takt_vk_end(&model->recorder, &recording->commands, error));
+    TAKT_TRY(takt_vk_end(&model->recorder, &recording->parts[recording->part_count++], error));
     model->recording_count++;
     list_at(model, 0, 0);
     list_at(model, model->places.kept_rows, 0);
