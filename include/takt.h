@@ -197,7 +197,8 @@ typedef struct takt_gpu_info {
 TAKT_API void takt_gpu_info_init(takt_gpu_info *info, size_t struct_size);
 
 /* GPUs are numbered from 0. Past the last it gives TAKT_ERR_DEVICE, and for 0 says why there is
- * none. It loads the system's drivers, whose memory is in no plan. */
+ * none. A driver that fails gives TAKT_ERR_SYSTEM. It loads the system's drivers, whose memory is
+ * in no plan. */
 TAKT_API takt_status takt_gpu_describe(uint32_t index, takt_gpu_info *info, takt_error *error);
 
 /* TAKT_ERR_DEVICE once the runtime's GPU has been lost. Its models' requests then end with that

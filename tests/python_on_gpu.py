@@ -47,7 +47,14 @@ def check_tokens_and_loss(path):
     assert on_cpu.generate("Pump", **options).tokens == expected
 
 
+def check_that_a_failing_driver_is_not_an_absent_one():
+    os.environ["SHIM_BROKEN"] = "1"
+    assert status_of(takt.gpus) is takt.Status.SYSTEM
+    del os.environ["SHIM_BROKEN"]
+    os.environ["VK_ICD_FILENAMES"] = os.devnull
+    assert takt.gpus() == ()
+
+
 check_listing_and_refusals()
 check_tokens_and_loss(sys.argv[1])
-os.environ["VK_ICD_FILENAMES"] = os.devnull
-assert takt.gpus() == ()
+check_that_a_failing_driver_is_not_an_absent_one()

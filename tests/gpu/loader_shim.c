@@ -4,6 +4,7 @@
  *   SHIM_LOST      making this file loses the device once
  *   SHIM_FULL_AT   the allocation of this number finds the memory full
  *   SHIM_CUT_OFF   of submissions that share a fence, the last is refused
+ *   SHIM_BROKEN    the driver fails to list its devices
  *   SHIM_KIND      the device claims to be of this type
  *   SHIM_OLD       it has only Vulkan 1.1
  *   SHIM_INEXACT   it cannot round to the nearest float
@@ -43,8 +44,11 @@ static long setting(const char *name) {
 static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *wanted,
                          const VkAllocationCallbacks *hooks, VkDeviceMemory *memory) {
     static long count;
-    if (++count == setting("SHIM_FULL_AT"))
+    if (++count == setting("SHIM_FULL_AT")) {
+        /* What a failed call gives back is undefined. */
+        *memory = (VkDeviceMemory)&count;
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    }
     note("allocate", wanted->allocationSize);
     return REAL(vkAllocateMemory)(device, wanted, hooks, memory);
 }
@@ -81,6 +85,12 @@ static VkResult await(VkDevice device, uint32_t count, const VkFence *fences, Vk
     const VkResult result = REAL(vkWaitForFences)(device, count, fences, all, timeout);
     const char *path = getenv("SHIM_LOST");
     return path && unlink(path) == 0 ? VK_ERROR_DEVICE_LOST : result;
+}
+
+static VkResult list_devices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices) {
+    if (setting("SHIM_BROKEN"))
+        return VK_ERROR_UNKNOWN;
+    return REAL(vkEnumeratePhysicalDevices)(instance, count, devices);
 }
 
 static void describe(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
@@ -128,6 +138,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) 
         {"vkCreateComputePipelines", (PFN_vkVoidFunction)compile},
         {"vkQueueSubmit", (PFN_vkVoidFunction)submit},
         {"vkWaitForFences", (PFN_vkVoidFunction)await},
+        {"vkEnumeratePhysicalDevices", (PFN_vkVoidFunction)list_devices},
         {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)describe},
         {"vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)describe_more},
         {"vkGetPhysicalDeviceFeatures2", (PFN_vkVoidFunction)list_features},

@@ -26,7 +26,7 @@ takt_status takt_vk_check(VkResult result, const char *doing, takt_error *error)
     for (size_t i = 0; i < TAKT_COUNT(failures); i++)
         if (failures[i].result == result)
             return takt_fail(error, failures[i].status, "cannot %s: %s", doing, failures[i].cause);
-    return takt_fail(error, TAKT_ERR_DEVICE, "cannot %s: Vulkan's error %d", doing, result);
+    return takt_fail(error, TAKT_ERR_SYSTEM, "cannot %s: Vulkan's error %d", doing, result);
 }
 
 static PFN_vkVoidFunction find(const takt_vk *vk, const char *name, const char **missing) {

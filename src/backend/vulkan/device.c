@@ -98,9 +98,13 @@ static VkResult back_buffer(const takt_vk_device *device, takt_vk_buffer *buffer
     const VkMemoryAllocateInfo wanted = {
         VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
         memory_type(&device->offer, needs.memoryTypeBits, in_host)};
-    VkResult result = vk->AllocateMemory(device->handle, &wanted, NULL, &buffer->memory);
-    if (result == VK_SUCCESS)
-        result = vk->BindBufferMemory(device->handle, buffer->handle, buffer->memory, 0);
+    /* What a failed call gives back is undefined, and must not be freed. */
+    VkDeviceMemory memory;
+    VkResult result = vk->AllocateMemory(device->handle, &wanted, NULL, &memory);
+    if (result != VK_SUCCESS)
+        return result;
+    buffer->memory = memory;
+    result = vk->BindBufferMemory(device->handle, buffer->handle, memory, 0);
     void *mapped = NULL;
     if (result == VK_SUCCESS && in_host)
         result = vk->MapMemory(device->handle, buffer->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
@@ -118,9 +122,12 @@ takt_status takt_vk_buffer_take(const takt_vk_device *device, takt_vk_buffer *bu
     const VkBufferCreateInfo wanted = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = buffer->bytes,
                                        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                                 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
-    VkResult result = device->vk.CreateBuffer(device->handle, &wanted, NULL, &buffer->handle);
-    if (result == VK_SUCCESS)
+    VkBuffer handle;
+    VkResult result = device->vk.CreateBuffer(device->handle, &wanted, NULL, &handle);
+    if (result == VK_SUCCESS) {
+        buffer->handle = handle;
         result = back_buffer(device, buffer, in_host);
+    }
     TAKT_TRY(takt_vk_check(result, "take the planned memory", error));
     const VkBufferDeviceAddressInfo asked = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                              .buffer = buffer->handle};
