@@ -36,6 +36,7 @@ add_library(takt_bench STATIC
     targets/reply.c
     targets/server.c
     targets/server_probe.c
+    targets/task.c
 
     # Measuring, into the store.
     driver/case.c

@@ -31,6 +31,10 @@ bool bench_list_append(bench_list *list, const void *items, size_t count, size_t
     return true;
 }
 
+takt_text bench_list_text(const bench_list *bytes) {
+    return (takt_text){bytes->items ? bytes->items : "", bytes->count};
+}
+
 bench_call *bench_call_create(const bench_manner *manner, const bench_item *item, size_t number) {
     bench_call *call = malloc(sizeof *call);
     if (!call)
@@ -59,7 +63,7 @@ uint32_t bench_call_max_tokens(const bench_call *call) {
 }
 
 takt_text bench_call_answer(const bench_call *call) {
-    return (takt_text){call->answer.items ? call->answer.items : "", call->answer.count};
+    return bench_list_text(&call->answer);
 }
 
 bool bench_call_raw_prompt(const bench_call *call, bench_list *prompt) {

@@ -50,6 +50,9 @@ typedef struct bench_list {
 bool bench_list_append(bench_list *list, const void *items, size_t count, size_t item_size,
                        size_t most);
 
+/* Of a list of bytes. */
+takt_text bench_list_text(const bench_list *bytes);
+
 /* What the target says that a request took. A figure that it did not report is NAN. */
 typedef struct bench_usage {
     double prefill_ms;

@@ -42,15 +42,11 @@ static takt_status place_error(const parser *p, takt_status status) {
 
 /* ---- Values ---- */
 
-static takt_text text_of_string(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
-
 static takt_status copy_string(const parser *p, const json_t *value, const char *name,
                                takt_text *copy) {
     if (!json_is_string(value))
         return fail_format(p, "\"%s\" must be a string", name);
-    *copy = text_of_string(value);
+    *copy = takt_json_text(value);
     copy->bytes = takt_arena_copy(p->arena, *copy);
     return copy->bytes ? TAKT_OK : fail_memory(p);
 }
@@ -186,7 +182,7 @@ static takt_status read_match(const parser *p, const json_t *name, bench_match *
     if (!name)
         return TAKT_OK;
     for (size_t i = BENCH_MATCH_EXACT; i < TAKT_COUNT(match_names); i++) {
-        if (takt_text_is(text_of_string(name), match_names[i])) {
+        if (takt_text_is(takt_json_text(name), match_names[i])) {
             *match = (bench_match)i;
             return TAKT_OK;
         }
@@ -354,6 +350,15 @@ static char *copy_file_name(takt_arena *arena, const char *path) {
     return name;
 }
 
+takt_status bench_workload_of_items(bench_workload *workload, const char *path,
+                                    const bench_item *items, size_t count, takt_arena *arena,
+                                    takt_error *error) {
+    *workload = (bench_workload){copy_file_name(arena, path), .items = items, .count = count};
+    for (size_t i = 0; i < count; i++)
+        workload->hash = hash_item(workload->hash, &items[i]);
+    return workload->name ? TAKT_OK : takt_fail_memory(error, path);
+}
+
 takt_status bench_workload_parse(bench_workload *workload, const char *path, takt_text text,
                                  takt_arena *arena, takt_error *error) {
     *workload = (bench_workload){0};
@@ -367,23 +372,19 @@ takt_status bench_workload_parse(bench_workload *workload, const char *path, tak
         return takt_fail(error, TAKT_ERR_LIMIT, "%s has %zu lines, and the limit is %d", path,
                          count, TAKT_MAX_WORKLOAD_LINES);
 
-    const char *name = copy_file_name(arena, path);
     bench_item *items = takt_arena_alloc(arena, count, sizeof *items);
-    if (!name || !items)
+    if (!items)
         return takt_fail_memory(error, path);
 
     parser p = {.path = path, .arena = arena, .error = error};
-    uint64_t hash = 0;
     for (size_t done = 0; done < count;) {
         const takt_text line = take_line(&text);
         p.line++;
         if (is_blank(line))
             continue;
-        const takt_status status = parse_line(&p, line, &items[done]);
+        const takt_status status = parse_line(&p, line, &items[done++]);
         if (status != TAKT_OK)
             return place_error(&p, status);
-        hash = hash_item(hash, &items[done++]);
     }
-    *workload = (bench_workload){.name = name, .hash = hash, .items = items, .count = count};
-    return TAKT_OK;
+    return bench_workload_of_items(workload, path, items, count, arena, error);
 }

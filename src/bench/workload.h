@@ -36,12 +36,16 @@ typedef struct bench_workload {
 /* The name of a built-in workload, such as "classify-zh". NULL past the last. */
 const char *bench_workload_name(size_t index);
 
-/* These three put all that they make in the arena. */
+/* These put all that they make in the arena. */
 takt_status bench_workload_built_in(bench_workload *workload, size_t index, takt_arena *arena,
                                     takt_error *error);
 /* `text` is the valid UTF-8 of the file at `path`, with its lines ended by \n. */
 takt_status bench_workload_parse(bench_workload *workload, const char *path, takt_text text,
                                  takt_arena *arena, takt_error *error);
+/* Borrows items that were read from the file at `path`. */
+takt_status bench_workload_of_items(bench_workload *workload, const char *path,
+                                    const bench_item *items, size_t count, takt_arena *arena,
+                                    takt_error *error);
 /* Different prompts whose text has `tokens` tokens in common vocabularies. */
 takt_status bench_workload_of_length(bench_workload *workload, size_t tokens, takt_arena *arena,
                                      takt_error *error);

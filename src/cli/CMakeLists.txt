@@ -49,6 +49,7 @@ add_executable(takt_cli
     bench/speed.c
     bench/subject.c
     bench/sweep.c
+    bench/texts.c
 
     hub/blob.c
     hub/cache.c

@@ -47,6 +47,8 @@ static void print_heading(bench_terminal *terminal, const json_t *run) {
     const json_t *target = json_object_get(run, "target");
     bench_shown engine = {""};
     append_member(&engine, target, "name", "", "");
+    append_member(&engine, target, "task", "task ", "");
+    append_member(&engine, target, "rungs", "with ", "");
     append_member(&engine, target, "gpu", "", "");
     append_member(&engine, target, "isa", "", "");
     append_member(&engine, target, "threads", "threads ", "");

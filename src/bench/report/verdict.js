@@ -58,6 +58,7 @@ function summaryOf(run) {
   const hasDrift = figureOf(run.cases[0], "drift.slope") !== null;
   return facts([
     ["Target", target.name],
+    ["Task", target.task && `${target.task}, with ${target.rungs}`],
     ["Model", hash ? `${target.model} (SHA-256 ${hash})` : target.model],
     ["Machine", [machine.cpu, cores].filter(Boolean).join(", ")],
     ["Slowest load", known("load.max") ? format("load.max") : null],

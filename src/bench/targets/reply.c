@@ -1,21 +1,13 @@
 #include "bench/targets/reply.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/json.h"
 #include "base/os.h"
 
 enum { MOST_EVENT_BYTES = 1024 * 1024, MOST_REASONING_BYTES = 4 * 1024 * 1024, QUOTED_BYTES = 200 };
-
-static takt_text text_of(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
-
-static takt_text text_in(const bench_list *bytes) {
-    return (takt_text){bytes->items ? bytes->items : "", bytes->count};
-}
 
 static int quoted_size(takt_text text) {
     return (int)takt_min(text.size, QUOTED_BYTES);
@@ -30,7 +22,7 @@ static takt_text message_in(const json_t *body, takt_text otherwise) {
                               json_object_get(body, "message")};
     for (size_t i = 0; i < TAKT_COUNT(places); i++)
         if (json_is_string(places[i]))
-            return text_of(places[i]);
+            return takt_json_text(places[i]);
     return otherwise;
 }
 
@@ -80,7 +72,7 @@ static void read_figures(bench_reply *reply, const json_t *chunk) {
 }
 
 static void add_logprob(bench_call *call, const json_t *token, const json_t *logprob) {
-    const takt_text text = text_of(token);
+    const takt_text text = takt_json_text(token);
     bench_call_add_logprob(call, (int64_t)XXH3_64bits(text.bytes, text.size),
                            json_is_number(logprob) ? json_number_value(logprob) : (double)NAN);
 }
@@ -106,8 +98,8 @@ static void read_choice(bench_reply *reply, const json_t *choice, uint64_t now_n
     bench_call *call = reply->call;
     const json_t *delta = json_object_get(choice, "delta");
     const takt_text text =
-        text_of(either(json_object_get(delta, "content"), json_object_get(choice, "text")));
-    const takt_text reasoning = text_of(
+        takt_json_text(either(json_object_get(delta, "content"), json_object_get(choice, "text")));
+    const takt_text reasoning = takt_json_text(
         either(json_object_get(delta, "reasoning_content"), json_object_get(delta, "reasoning")));
     const bool has_output = text.size > 0 || reasoning.size > 0 ||
                             json_array_size(json_object_get(delta, "tool_calls")) > 0;
@@ -122,7 +114,7 @@ static void read_choice(bench_reply *reply, const json_t *choice, uint64_t now_n
                         MOST_REASONING_BYTES);
     read_logprobs(call, json_object_get(choice, "logprobs"));
 
-    const takt_text finish = text_of(json_object_get(choice, "finish_reason"));
+    const takt_text finish = takt_json_text(json_object_get(choice, "finish_reason"));
     if (takt_text_is(finish, "error") || takt_text_is(finish, "abort"))
         bench_call_fail(call, TAKT_ERR_IO, "the stream's finish_reason is %s", finish.bytes);
     if (finish.size > 0 && !reply->finished_ns) {
@@ -162,12 +154,12 @@ static void gather(bench_reply *reply, bench_list *list, takt_text text) {
 
 static void end_event(bench_reply *reply, uint64_t now_ns) {
     if (reply->data.count > 0)
-        read_event(reply, text_in(&reply->data), now_ns);
+        read_event(reply, bench_list_text(&reply->data), now_ns);
     reply->data.count = 0;
 }
 
 static void end_line(bench_reply *reply, uint64_t now_ns) {
-    takt_text line = text_in(&reply->line);
+    takt_text line = bench_list_text(&reply->line);
     reply->line.count = 0;
     if (line.size > 0 && line.bytes[line.size - 1] == '\r')
         line.size--;
@@ -237,7 +229,7 @@ void bench_reply_end(bench_reply *reply, takt_tokenizer *tokenizer) {
 
     if (isnan(call->usage.output_tokens) && tokenizer)
         call->usage.output_tokens = count_tokens(tokenizer, bench_call_answer(call)) +
-                                    count_tokens(tokenizer, text_in(&reply->reasoning));
+                                    count_tokens(tokenizer, bench_list_text(&reply->reasoning));
     spread_tokens(reply);
     bench_call_end(call, BENCH_ANSWERED);
 }

@@ -6,13 +6,19 @@
 
 #include "bench/targets/reply.h"
 
-enum { MOST_OPEN = 256, CONNECT_MS = 10000, ERROR_BODY_BYTES = 2048, MOST_KEY_BYTES = 4096 };
+enum {
+    MOST_OPEN = 256,
+    CONNECT_MS = 10000,
+    ERROR_BODY_BYTES = 2048,
+    MOST_VERDICT_BYTES = 4 * 1024 * 1024,
+    MOST_KEY_BYTES = 4096,
+};
 
 typedef struct exchange {
     CURL *transfer;
+    bool is_streamed;
     bench_reply reply;
-    char error_body[ERROR_BODY_BYTES];
-    size_t error_body_size;
+    bench_list body; /* A verdict, or the start of an error. */
 } exchange;
 
 /* ---- Requests ---- */
@@ -83,7 +89,7 @@ static void put_extra(json_t *body, json_t *extra) {
     }
 }
 
-static char *write_body(const bench_server *server, const bench_call *call) {
+static json_t *model_request(const bench_server *server, const bench_call *call) {
     json_t *body = json_pack("{sO sI sf sI sb s{sb}}", "model", server->model, "max_tokens",
                              (json_int_t)bench_call_max_tokens(call), "temperature",
                              (double)call->manner->temperature, "seed", (json_int_t)call->number,
@@ -92,6 +98,12 @@ static char *write_body(const bench_server *server, const bench_call *call) {
         !call->may_use_caches && !server->traits.takes_cache_prompt && !call->manner->wants_bits;
     put_prompt(body, call, is_marked);
     put_options(body, server, call);
+    return body;
+}
+
+static char *write_body(const bench_server *server, const bench_call *call) {
+    const bench_task *task = &server->task;
+    json_t *body = task->entry ? bench_task_request(task, call) : model_request(server, call);
     put_extra(body, server->options.extra);
     char *text = json_dumps(body, JSON_COMPACT);
     json_decref(body);
@@ -109,14 +121,14 @@ static long code_of(CURL *transfer) {
 static size_t take_bytes(char *bytes, size_t one, size_t size, void *user) {
     exchange *open = user;
     size *= one;
-    if (code_of(open->transfer) == 200) {
+    const bool is_error = code_of(open->transfer) != 200;
+    if (open->is_streamed && !is_error) {
         bench_reply_take(&open->reply, (takt_text){bytes, size}, takt_os_now_ns());
         return open->reply.call->outcome == BENCH_OPEN ? size : 0;
     }
-    const size_t kept = takt_min(size, ERROR_BODY_BYTES - open->error_body_size);
-    memcpy(open->error_body + open->error_body_size, bytes, kept);
-    open->error_body_size += kept;
-    return kept;
+    const size_t most = is_error ? ERROR_BODY_BYTES : MOST_VERDICT_BYTES;
+    const size_t kept = takt_min(size, most - open->body.count);
+    return bench_list_append(&open->body, bytes, kept, 1, most) ? kept : 0;
 }
 
 CURL *bench_server_transfer(const bench_server *server, const char *path) {
@@ -138,10 +150,16 @@ CURL *bench_server_transfer(const bench_server *server, const char *path) {
     return transfer;
 }
 
+static const char *route_of(const bench_server *server, const bench_call *call) {
+    if (server->task.entry)
+        return bench_task_route(&server->task);
+    return call->manner->is_raw ? "/completions" : "/chat/completions";
+}
+
 static bool start(bench_server *server, exchange *open, const char *body) {
-    const bool is_raw = open->reply.call->manner->is_raw;
-    CURL *transfer = bench_server_transfer(server, is_raw ? "/completions" : "/chat/completions");
+    CURL *transfer = bench_server_transfer(server, route_of(server, open->reply.call));
     open->transfer = transfer;
+    open->is_streamed = !server->task.entry;
     curl_easy_setopt(transfer, CURLOPT_PRIVATE, open);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_bytes);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, open);
@@ -165,11 +183,13 @@ static void finish(bench_server *server, exchange *open, CURLcode result) {
     bench_call *call = open->reply.call;
     const long code = code_of(open->transfer);
     if (code != 0 && code != 200)
-        bench_reply_refuse(call, code, (takt_text){open->error_body, open->error_body_size});
+        bench_reply_refuse(call, code, bench_list_text(&open->body));
     else if (result != CURLE_OK)
         bench_call_fail(call, TAKT_ERR_IO, "%s: %s",
                         code == 0 ? "no reply from the server" : "the stream broke",
                         curl_easy_strerror(result));
+    else if (!open->is_streamed)
+        bench_task_read_verdict(&server->task, call, bench_list_text(&open->body));
     else if (server->traits.counts_tokens && open->reply.finished_ns &&
              isnan(call->usage.output_tokens))
         bench_call_fail(call, TAKT_ERR_IO, "the stream ended before its usage");
@@ -198,6 +218,7 @@ static void release(bench_target *target, bench_call *call) {
     curl_multi_remove_handle(((bench_server *)target)->transfers, open->transfer);
     curl_easy_cleanup(open->transfer);
     bench_reply_free(&open->reply);
+    free(open->body.items);
     free(open);
     call->handle = NULL;
 }
@@ -284,6 +305,7 @@ void bench_server_close(bench_server *server) {
         curl_multi_cleanup(server->transfers);
     curl_slist_free_all(server->headers);
     json_decref(server->model);
+    bench_task_free(&server->task);
     json_decref(server->software);
     *server = (bench_server){0};
 }

@@ -11,7 +11,7 @@ static takt_status fail_stopped(takt_error *error) {
     return takt_fail(error, TAKT_ERR_CANCELLED, "interrupted");
 }
 
-/* ---- The list of models ---- */
+/* ---- The lists of models and tasks ---- */
 
 typedef struct listing {
     CURLcode result;
@@ -32,10 +32,10 @@ static void keep_software(bench_server *server, CURL *transfer) {
         server->software = json_string(header->value);
 }
 
-static void ask_for_models(bench_server *server, listing *reply) {
+static void ask_for(bench_server *server, const char *path, listing *reply) {
     reply->body.count = 0;
     reply->code = 0;
-    CURL *transfer = bench_server_transfer(server, "/models");
+    CURL *transfer = bench_server_transfer(server, path);
     curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS, (long)LISTING_MS);
     curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, reply->failure);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_bytes);
@@ -54,14 +54,15 @@ static takt_status choose_model(bench_server *server, const listing *reply, takt
     if (!server->software)
         server->software = json_string(json_string_value(json_object_get(first, "owned_by")));
     json_decref(models);
-    if (!server->model)
+    if (!server->model && !server->options.task)
         return takt_fail(error, TAKT_ERR_IO,
                          "%s/models lists no model (HTTP %ld); check the URL, or name the model",
                          server->root.text, reply->code);
     return TAKT_OK;
 }
 
-static takt_status read_listing(bench_server *server, const listing *reply, takt_error *error) {
+static takt_status check_listing(const bench_server *server, const listing *reply,
+                                 takt_error *error) {
     const char *url = server->options.url;
     if (reply->result != CURLE_OK)
         return takt_fail(error, TAKT_ERR_IO, "cannot reach %s: %s", url,
@@ -72,14 +73,26 @@ static takt_status read_listing(bench_server *server, const listing *reply, takt
     if (reply->code == 401 || reply->code == 403)
         return takt_fail(error, TAKT_ERR_IO, "%s refused %s (HTTP %ld); see --api-key", url,
                          server->options.key ? "the key" : "a client with no key", reply->code);
-    return choose_model(server, reply, error);
+    return TAKT_OK;
+}
+
+static takt_status read_listings(bench_server *server, listing *reply, takt_error *error) {
+    const bench_server_options *options = &server->options;
+    TAKT_TRY(check_listing(server, reply, error));
+    TAKT_TRY(choose_model(server, reply, error));
+    if (!options->task)
+        return TAKT_OK;
+    ask_for(server, "/tasks", reply);
+    TAKT_TRY(check_listing(server, reply, error));
+    return bench_task_find(&server->task, options->task, bench_list_text(&reply->body),
+                           options->url, error);
 }
 
 takt_status bench_server_await(bench_server *server, double wait_ms, takt_error *error) {
     const uint64_t start_ns = takt_os_now_ns();
     listing reply = {0};
     while (!server->options.is_stopped()) {
-        ask_for_models(server, &reply);
+        ask_for(server, "/models", &reply);
         const bool is_ready = reply.result == CURLE_OK && reply.code != 503;
         if (is_ready || takt_milliseconds(takt_os_now_ns() - start_ns) >= wait_ms)
             break;
@@ -87,7 +100,7 @@ takt_status bench_server_await(bench_server *server, double wait_ms, takt_error 
         bench_sleep_until(takt_time_after(takt_os_now_ns(), RETRY_MS));
     }
     const takt_status status =
-        server->options.is_stopped() ? fail_stopped(error) : read_listing(server, &reply, error);
+        server->options.is_stopped() ? fail_stopped(error) : read_listings(server, &reply, error);
     free(reply.body.items);
     return status;
 }

@@ -66,7 +66,10 @@ static char *command_line(const cli_arguments *arguments, const char *kind) {
 
 static void add_server_notes(cli_job *job) {
     const bench_server *server = &job->subject.server;
-    if (!server->traits.counts_tokens)
+    if (server->options.task)
+        bench_runner_add_note(&job->runner, "A verdict comes whole, so there are no figures by the "
+                                            "token. The server's caches stay on.");
+    else if (!server->traits.counts_tokens)
         bench_runner_add_note(&job->runner,
                               server->options.tokenizer
                                   ? "The server reports no usage, so tokens were counted by "

@@ -221,8 +221,9 @@ static takt_status soak_command(const cli_arguments *arguments, takt_error *erro
 #define OTHER_OPTIONS                                                                              \
     &cli_rounds_option, &cli_warm_up_option, &cli_window_option, CLI_BENCH_MANNER_OPTIONS,         \
         &cli_background_option, &cli_background_memory_option, &cli_no_neighbour_option,           \
-        &cli_control_option, CLI_BENCH_SERVER_OPTIONS, CLI_BENCH_ENGINE_OPTIONS,                   \
-        &cli_loads_option, &cli_require_option, &cli_label_option, CLI_BENCH_REPORT_OPTIONS
+        &cli_control_option, CLI_BENCH_SERVER_OPTIONS, CLI_BENCH_TASK_OPTIONS,                     \
+        CLI_BENCH_ENGINE_OPTIONS, &cli_loads_option, &cli_require_option, &cli_label_option,       \
+        CLI_BENCH_REPORT_OPTIONS
 
 static const cli_command soak = {
     .name = "bench soak",
@@ -251,7 +252,8 @@ const cli_command cli_bench_command = {
                                            OTHER_OPTIONS, NULL},
     .examples = "  takt bench HuggingFaceTB/SmolLM2-360M-Instruct --html report.html\n"
                 "  takt bench model.gguf --workload alarms.jsonl --require 'ttft.p99<500ms'\n"
-                "  takt bench --url http://127.0.0.1:8080 --pid 4242 --streams 1,2,4,8\n",
+                "  takt bench --url http://127.0.0.1:8080 --pid 4242 --streams 1,2,4,8\n"
+                "  takt bench --url http://127.0.0.1:8080 --task alarms --workload alarms.csv\n",
     .run = bench_command,
     .subcommands =
         (const cli_command *const[]){&soak, &cli_bench_consistency_command,

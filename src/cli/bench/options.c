@@ -24,6 +24,8 @@ const cli_option cli_model_file_option = {
     CLI_PATH};
 const cli_option cli_extra_option = {
     "extra", "JSON", "More members for each request; a null one is removed", CLI_STRING};
+const cli_option cli_asked_task_option = {
+    "task", "NAME", "Measure this task of the server's, on tables given as --workload", CLI_STRING};
 const cli_option cli_loads_option = {"loads", "N", "Cold loads to time, in process (default: 3)",
                                      CLI_INTEGER, .most = 300};
 

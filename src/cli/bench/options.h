@@ -5,10 +5,12 @@
 #include "base/memory.h"
 #include "cli/generation.h"
 #include "cli/output.h"
+#include "cli/records/table.h"
 #include "cli/session.h"
 
 extern const cli_option cli_url_option, cli_pid_option, cli_key_option, cli_ca_file_option,
-    cli_wait_option, cli_model_file_option, cli_extra_option, cli_loads_option;
+    cli_wait_option, cli_model_file_option, cli_extra_option, cli_asked_task_option,
+    cli_loads_option;
 extern const cli_option cli_workload_option, cli_input_option, cli_concurrency_option,
     cli_rate_option, cli_depths_option, cli_cache_option;
 extern const cli_option cli_duration_option, cli_requests_option, cli_rounds_option,
@@ -25,6 +27,7 @@ extern const cli_option cli_require_option, cli_label_option, cli_database_optio
 #define CLI_BENCH_SERVER_OPTIONS                                                                   \
     &cli_url_option, &cli_pid_option, &cli_key_option, &cli_ca_file_option, &cli_wait_option,      \
         &cli_model_file_option, &cli_extra_option
+#define CLI_BENCH_TASK_OPTIONS &cli_asked_task_option, CLI_TABLE_OPTIONS, &cli_label_column_option
 #define CLI_BENCH_ENGINE_OPTIONS                                                                   \
     CLI_MODEL_OPTIONS, &cli_context_option, &cli_step_option, &cli_draft_model_option
 #define CLI_BENCH_MANNER_OPTIONS                                                                   \

@@ -13,6 +13,25 @@ json_t *cli_json_text(const char *text) {
     return json_string(line.message);
 }
 
+/* A task's file says how its model is asked, so the options that say so for a chat are refused. */
+static takt_status check_task_options(const cli_arguments *arguments, takt_error *error) {
+    static const cli_option *const for_tables[] = {CLI_TABLE_OPTIONS, &cli_label_column_option};
+    static const cli_option *const for_models[] = {
+        &cli_input_option,   &cli_depths_option,      &cli_cache_option, &cli_answer_option,
+        &cli_endless_option, &cli_temperature_option, &cli_plain_option, &cli_no_think_option,
+    };
+    const cli_option *task = &cli_asked_task_option;
+    TAKT_TRY(cli_needs(arguments, task, &cli_url_option, error));
+    TAKT_TRY(cli_needs(arguments, task, &cli_workload_option, error));
+    for (size_t i = 0; i < TAKT_COUNT(for_tables); i++)
+        TAKT_TRY(cli_needs(arguments, for_tables[i], task, error));
+    for (size_t i = 0; i < TAKT_COUNT(for_models); i++)
+        TAKT_TRY(cli_excludes(arguments, for_models[i], task, error));
+    if (cli_given(arguments, task) && arguments->operands[0])
+        return cli_fail_usage(error, "--task takes no MODEL: a task asks the server's main one");
+    return TAKT_OK;
+}
+
 takt_status cli_subject_check(const cli_arguments *arguments, takt_error *error) {
     static const cli_option *const for_servers[] = {CLI_BENCH_SERVER_OPTIONS};
     static const cli_option *const for_engines[] = {CLI_BENCH_ENGINE_OPTIONS, &cli_loads_option};
@@ -24,7 +43,7 @@ takt_status cli_subject_check(const cli_arguments *arguments, takt_error *error)
         TAKT_TRY(cli_excludes(arguments, for_engines[i], &cli_url_option, error));
     for (const cli_value *use = NULL; (use = cli_next_use(arguments, &cli_url_option, use));)
         TAKT_TRY(bench_check_url(use->string, error));
-    return TAKT_OK;
+    return check_task_options(arguments, error);
 }
 
 /* ---- The engine ---- */
@@ -103,12 +122,29 @@ static takt_status load_tokenizer(cli_subject *subject, const char *path, takt_e
     return TAKT_OK;
 }
 
-static json_t *describe_server(const bench_server *server) {
+static json_t *describe_traits(const bench_server *server) {
     const char *counter = server->options.tokenizer ? "the model's tokenizer" : "nothing";
-    return json_pack("{so sO sn sO? ss ss}", "name", cli_json_text(server->options.url), "model",
-                     server->model, "model_sha256", "server", server->software, "cache_control",
+    return json_pack("{ss ss}", "cache_control",
                      server->traits.takes_cache_prompt ? "cache_prompt" : "a unique first line",
                      "tokens_counted_by", server->traits.counts_tokens ? "the server" : counter);
+}
+
+static json_t *describe_server(const bench_server *server) {
+    json_t *description =
+        json_pack("{so sO? sn sO?}", "name", cli_json_text(server->options.url), "model",
+                  server->model, "model_sha256", "server", server->software);
+    json_object_update_new(description, server->task.entry ? bench_task_describe(&server->task)
+                                                           : describe_traits(server));
+    return description;
+}
+
+static takt_status learn_traits(cli_subject *subject, const cli_arguments *arguments,
+                                const bench_manner *manner, takt_error *error) {
+    TAKT_TRY(bench_server_probe(&subject->server, manner, error));
+    const char *model_file = cli_string(arguments, &cli_model_file_option, NULL);
+    if (!model_file || subject->server.traits.counts_tokens)
+        return TAKT_OK;
+    return load_tokenizer(subject, model_file, error);
 }
 
 takt_status cli_subject_connect(cli_subject *subject, const cli_arguments *arguments,
@@ -119,6 +155,7 @@ takt_status cli_subject_connect(cli_subject *subject, const cli_arguments *argum
     const bench_server_options options = {
         .url = url,
         .model = arguments->operands[0],
+        .task = cli_string(arguments, &cli_asked_task_option, NULL),
         .key = cli_string(arguments, &cli_key_option, takt_os_environment("TAKT_BENCH_KEY")),
         .ca_file = cli_string(arguments, &cli_ca_file_option, NULL),
         .extra = subject->extra,
@@ -128,11 +165,8 @@ takt_status cli_subject_connect(cli_subject *subject, const cli_arguments *argum
     TAKT_TRY(bench_server_open(server, &options, error));
     TAKT_TRY(bench_server_await(server, takt_milliseconds(wait_ns), error));
     subject->ready_ns = takt_os_now_ns();
-    TAKT_TRY(bench_server_probe(server, manner, error));
-
-    const char *model_file = cli_string(arguments, &cli_model_file_option, NULL);
-    if (model_file && !server->traits.counts_tokens)
-        TAKT_TRY(load_tokenizer(subject, model_file, error));
+    if (!options.task)
+        TAKT_TRY(learn_traits(subject, arguments, manner, error));
     subject->target = &server->target;
     subject->description = describe_server(server);
     return TAKT_OK;

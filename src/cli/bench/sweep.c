@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "bench/analysis/limit.h"
+#include "cli/bench/texts.h"
 
 enum { MOST_CASES = 512, OPEN_LOOP_STREAMS = 8, MOST_RATE = 100000 };
 
@@ -134,7 +135,15 @@ static takt_status add_file(builder *job, const char *path, takt_error *error) {
     return add_loads(job, &workload, 0, error);
 }
 
+static takt_status add_table(builder *job, const char *path, takt_error *error) {
+    bench_workload workload;
+    TAKT_TRY(cli_texts_read(&workload, job->arguments, path, job->arena, error));
+    return add_loads(job, &workload, 0, error);
+}
+
 static takt_status add_workload(builder *job, const char *name, takt_error *error) {
+    if (cli_given(job->arguments, &cli_asked_task_option))
+        return add_table(job, name, error);
     char names[384] = "";
     bool is_built_in = false;
     for (size_t i = 0; bench_workload_name(i); i++) {
