@@ -276,7 +276,7 @@ def test_plan_json(toy_folder):
     assert (plan.pop("context_tokens"), plan.pop("streams")) == (256, 3)
     header = (ROOT / "include/takt.h").read_text()
     fields = re.search(r"struct takt_plan \{(.*?)\}", header, re.DOTALL)[1]
-    assert set(plan) == set(re.findall(r"uint64_t (\w+);", fields))
+    assert set(plan) == set(re.findall(r"uint64_t (?!gpu_)(\w+);", fields))
     assert plan.pop("kv_tokens") == 3 * 256
     assert plan.pop("states") == plan["state_bytes"] == plan["media_bytes"] == 0
     assert not re.search("^(states|media)", takt("plan", toy_folder).stdout, re.MULTILINE)

@@ -1,5 +1,6 @@
 """Choosing a GPU, fitting in its memory, and refusing what it cannot do."""
 
+import json
 import re
 
 import pytest
@@ -138,9 +139,8 @@ def test_speech_is_refused_but_a_server_keeps_it_on_the_cpu(driver, toy_folder):
 
 def test_a_gpu_that_nothing_would_run_on_is_wrong_usage(driver, tmp_path):
     task = tmp_path / "task.json"
-    task.write_text(
-        '{"version": 1, "labels": ["leak"], "rules": [{"keywords": ["oil"], "label": "leak"}]}'
-    )
+    rules = [{"keywords": ["oil"], "label": "leak"}]
+    task.write_text(json.dumps({"version": 1, "labels": ["leak", "wear"], "rules": rules}))
     for command in ("serve", "--task", task), ("classify", task, "-"):
         assert "only a language model runs on a GPU" in refusal(
             *command, *GPU, env=driver.env, status=2
