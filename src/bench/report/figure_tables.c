@@ -61,6 +61,7 @@ static const column request_columns[] = {
     {"", "count", "requests.count", false},
     {"", "failed", "requests.failed", false},
     {"", "refused", "requests.refused", false},
+    {"answered", "a second", "requests.per_second", false},
     {"tokens", "in", "tokens.input", false},
     {"tokens", "out", "tokens.output", false},
     {"cache", "hits", "cache.tokens", true},
@@ -252,7 +253,8 @@ void bench_print_speed(bench_terminal *terminal, const json_t *run) {
         print_cases(terminal, run, "", "First token (ttft), ms", first_token_columns, NULL);
         print_cases(terminal, run, "", "Per token (token), ms", token_columns, &control_loop);
     }
-    print_cases(terminal, run, "", "Throughput, tokens/s", throughput_columns, NULL);
+    if (!json_object_get(json_object_get(run, "target"), "task"))
+        print_cases(terminal, run, "", "Throughput, tokens/s", throughput_columns, NULL);
     print_cases(terminal, run, "", "Requests", request_columns, NULL);
     if (any_case_has(run, "neighbour.count"))
         print_cases(terminal, run, "Neighbour: lateness of", "a 1 ms polling loop, ms",
