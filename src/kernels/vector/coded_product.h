@@ -96,18 +96,21 @@ TAKT_INLINE void multiply_few_inputs(const takt_form *form, const takt_product *
     }
 }
 
-/* The most inputs for which unpacking in every pass costs less than unpacking into memory. */
-TAKT_INLINE size_t most_direct_inputs(const takt_form *form) {
-    const bool is_cheap = 8 % form->bits == 0 && !form->has_minimum;
-    return is_cheap ? 4 * DIRECT_INPUTS : DIRECT_INPUTS;
-}
-
 /* A form whose group has several runs keeps two sets of sums in registers. */
 TAKT_INLINE size_t patch_inputs(const takt_form *form) {
     if (has_signed_levels(form))
         return SIGNED_INPUTS;
     const bool one_run = run_quads(form) * TAKT_QUAD_COLUMNS == form->group_columns;
     return one_run ? ONE_RUN_INPUTS : MANY_RUN_INPUTS;
+}
+
+/* The most inputs for which unpacking in every pass costs less than unpacking into memory. */
+TAKT_INLINE size_t most_direct_inputs(const takt_form *form) {
+    /* A patch of several tiles loads each input once for them all, so a full one always wins. */
+    if (CODED_TILES > 1)
+        return takt_max(DIRECT_INPUTS, patch_inputs(form) - 1);
+    const bool is_cheap = 8 % form->bits == 0 && !form->has_minimum;
+    return is_cheap ? 4 * DIRECT_INPUTS : DIRECT_INPUTS;
 }
 
 /* At most BATCH_INPUTS inputs, from `first`. */
