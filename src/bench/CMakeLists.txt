@@ -73,7 +73,7 @@ add_library(takt_bench STATIC
     report/verdicts.c
 )
 if(NOT WIN32)
-    target_sources(takt_bench PRIVATE linux/kernel_file.c linux/sensors.c)
+    target_sources(takt_bench PRIVATE linux/sensors.c)
 endif()
 target_include_directories(takt_bench PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,10 +1,11 @@
 /* Holds an answer against the expected ones, forgiving how it is dressed but not what it says. */
 #include "bench/workload.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <utf8proc.h>
+
+#include "base/json.h"
 
 typedef utf8proc_int32_t character;
 
@@ -185,10 +186,6 @@ static bool arrays_match(const json_t *answer, const json_t *wanted) {
     return json_array_size(answer) == json_array_size(wanted);
 }
 
-static takt_text text_of_string(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
-
 static bool values_match(const json_t *answer, json_t *wanted) {
     if (!answer)
         return false;
@@ -196,7 +193,7 @@ static bool values_match(const json_t *answer, json_t *wanted) {
         return json_is_number(answer) && json_is_number(wanted) &&
                json_number_value(answer) == json_number_value(wanted);
     if (json_is_string(wanted))
-        return text_matches(text_of_string(answer), text_of_string(wanted), BENCH_MATCH_EXACT);
+        return text_matches(takt_json_text(answer), takt_json_text(wanted), BENCH_MATCH_EXACT);
     if (json_is_array(wanted))
         return arrays_match(answer, wanted);
     if (json_is_object(wanted))

@@ -2,11 +2,9 @@
 
 #include <stdio.h>
 
-#define READING "reading the messages"
+#include "base/json.h"
 
-static takt_text text_of(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
+#define READING "reading the messages"
 
 /* Members that takt_message has no field for reach the template as JSON. */
 static takt_status keep_other_members(takt_message *message, const json_t *object,
@@ -28,7 +26,7 @@ static takt_status read_message(takt_message *message, json_t *object, size_t nu
     if (!json_is_string(role))
         return takt_fail(error, TAKT_ERR_FORMAT, "message %zu needs a \"role\" that is a string",
                          number);
-    message->role = takt_arena_copy(arena, text_of(role));
+    message->role = takt_arena_copy(arena, takt_json_text(role));
     json_object_del(object, "role");
 
     /* Content that is null, or a list of parts, is left for the template to make sense of. */
@@ -37,7 +35,7 @@ static takt_status read_message(takt_message *message, json_t *object, size_t nu
         return takt_fail(error, TAKT_ERR_FORMAT, "message %zu has no \"content\"", number);
     message->content = takt_text_of("");
     if (json_is_string(content)) {
-        message->content = text_of(content);
+        message->content = takt_json_text(content);
         message->content.bytes = takt_arena_copy(arena, message->content);
         json_object_del(object, "content");
     }

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "base/utf8.h"
 #include "engine/options.h"
 #include "engine/picture.h"
 #include "engine/readout.h"
-#include "text/utf8.h"
 
 void takt_request_options_init(takt_request_options *options, size_t struct_size,
                                const takt_model *model) {

@@ -1,7 +1,7 @@
 #include "onnx/text_reader.h"
 
+#include "base/utf8.h"
 #include "text/tokenizer_json.h"
-#include "text/utf8.h"
 
 /* The oldest files give no type, and are BPE if they have merges. */
 static bool is_wordpiece(const json_t *model) {

@@ -1,10 +1,10 @@
 #include "onnx/wordpiece.h"
 
+#include "base/utf8.h"
 #include "onnx/wordpiece_text.h"
 #include "text/added_tokens.h"
 #include "text/bpe_merge.h"
 #include "text/tokenizer_json.h"
-#include "text/utf8.h"
 
 struct takt_wordpiece {
     takt_bert_rules rules;

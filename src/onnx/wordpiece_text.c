@@ -1,6 +1,6 @@
 #include "onnx/wordpiece_text.h"
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 static bool is_between(int32_t value, int32_t first, int32_t last) {
     return value >= first && value <= last;

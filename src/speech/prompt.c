@@ -1,7 +1,7 @@
 #include "speech/prompt.h"
 
+#include "base/utf8.h"
 #include "speech/bounds.h"
-#include "text/utf8.h"
 
 void takt_speech_prompt_lay_out(takt_speech_prompt *prompt, size_t context_tokens,
                                 takt_layout *layout) {

@@ -1,9 +1,9 @@
 /* A job, from its caller's side. */
 #include <math.h>
 
+#include "base/utf8.h"
 #include "engine/options.h"
 #include "tasks/ladder.h"
-#include "text/utf8.h"
 
 enum { LEAST_RULES_MS = 5 };
 

@@ -1,6 +1,6 @@
 #include "tasks/keywords.h"
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 static bool is_space(int32_t character) {
     const utf8proc_category_t category = utf8proc_category(character);

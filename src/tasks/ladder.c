@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 static const char *const rung_names[TAKT_RUNG_COUNT] = {"none", "rules", "classifier",
                                                         "onnx", "model", "remote"};

@@ -10,8 +10,8 @@
 #include <xxhash.h>
 
 #include "base/os.h"
+#include "base/utf8.h"
 #include "libfuzzer.h"
-#include "text/utf8.h"
 
 takt_budget fuzz_budget = {.limit_bytes = FUZZ_BUDGET_BYTES};
 random_state fuzz_random;

@@ -1,7 +1,7 @@
 #include "../random.h"
 #include "../unit_test.h"
+#include "base/utf8.h"
 #include "engine/answer_text.h"
-#include "text/utf8.h"
 
 #define REPLACED "\xEF\xBF\xBD"
 

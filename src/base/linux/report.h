@@ -9,7 +9,9 @@ typedef struct takt_report {
 
 takt_report takt_report_load(const char *folder, const char *name);
 
-/* For a file that is held open, or -1. Each reading makes the kernel report afresh. */
+/* A handle for close(), or -1 with errno. */
+int takt_report_open(const char *folder, const char *name);
+/* `handle` may be -1. Each reading makes the kernel report afresh. */
 takt_report takt_report_read(int handle);
 
 #endif

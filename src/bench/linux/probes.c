@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "bench/linux/kernel_file.h"
+#include "base/linux/report.h"
 #include "bench/linux/sensors.h"
 
 enum { NS_PER_SECOND = 1000000000 };
@@ -25,14 +25,14 @@ struct bench_probes {
 
 /* ---- The process ---- */
 
-static double mib_after(const bench_kernel_file *file, const char *label) {
+static double mib_after(const takt_report *file, const char *label) {
     const char *found = strstr(file->text, label);
     return found ? (double)strtoull(found + strlen(label), NULL, 10) / 1024 : NAN;
 }
 
 static double read_start_ms(const char *folder) {
     enum { NAME_FIELD = 2, START_FIELD = 22 };
-    const bench_kernel_file file = bench_kernel_file_load(folder, "stat");
+    const takt_report file = takt_report_load(folder, "stat");
     /* The name may hold spaces and brackets of its own. */
     const char *at = strrchr(file.text, ')');
     for (int field = NAME_FIELD; at && field < START_FIELD; field++)
@@ -43,7 +43,7 @@ static double read_start_ms(const char *folder) {
 static takt_status watch_process(bench_probes *probes, int64_t process, takt_error *error) {
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%" PRId64, process);
-    probes->status_handle = bench_kernel_file_open(folder, "status");
+    probes->status_handle = takt_report_open(folder, "status");
     if (probes->status_handle < 0 && errno == ENOENT)
         return takt_fail(error, TAKT_ERR_ARGUMENT, "there is no process %" PRId64, process);
     if (probes->status_handle < 0)
@@ -79,7 +79,7 @@ takt_status bench_probes_open(bench_probes **out, const char *root, int64_t proc
 
 bench_reading bench_probes_read(bench_probes *probes) {
     /* A zombie's status lacks these lines, and after that it cannot be read at all. */
-    const bench_kernel_file status = bench_kernel_file_read(probes->status_handle);
+    const takt_report status = takt_report_read(probes->status_handle);
     bench_reading reading = {
         .resident_mib = mib_after(&status, "\nVmRSS:"),
         .peak_mib = mib_after(&status, "\nVmHWM:"),
@@ -107,7 +107,7 @@ void bench_probes_close(bench_probes *probes) {
 /* ---- The machine ---- */
 
 /* The value in a line such as "model name : AMD EPYC". Empty if there is no such line. */
-static takt_text cpu_fact(const bench_kernel_file *cpus, const char *label) {
+static takt_text cpu_fact(const takt_report *cpus, const char *label) {
     const char *line = strstr(cpus->text, label);
     const char *colon = line ? strchr(line, ':') : NULL;
     if (!colon)
@@ -119,7 +119,7 @@ static takt_text cpu_fact(const bench_kernel_file *cpus, const char *label) {
 json_t *bench_probes_describe(const bench_probes *probes) {
     struct utsname system = {0};
     uname(&system);
-    const bench_kernel_file cpus = bench_kernel_file_load("/proc", "cpuinfo");
+    const takt_report cpus = takt_report_load("/proc", "cpuinfo");
     const takt_text model = cpu_fact(&cpus, "\nmodel name");
     /* Many ARM machines give no name. */
     const takt_text cpu = model.size > 0 ? model : takt_text_of(system.machine);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "bench/linux/kernel_file.h"
+#include "base/linux/report.h"
 
 enum { MOST_DEVICES = 256, MOST_FILES = 4 };
 
@@ -85,16 +85,16 @@ struct bench_sensors {
 
 /* ---- Files ---- */
 
-static bool starts_with(bench_kernel_file file, const char *start) {
+static bool starts_with(takt_report file, const char *start) {
     return strncasecmp(file.text, start, strlen(start)) == 0;
 }
 
 static bool has_label(const char *folder, const char *name, const char *label) {
-    return starts_with(bench_kernel_file_load(folder, name), label);
+    return starts_with(takt_report_load(folder, name), label);
 }
 
 static double read_number(int handle) {
-    const bench_kernel_file file = bench_kernel_file_read(handle);
+    const takt_report file = takt_report_read(handle);
     char *end = NULL;
     const long long number = strtoll(file.text, &end, 10);
     return end == file.text ? NAN : (double)number;
@@ -116,8 +116,8 @@ static void add_device(device_set *set, const device_kind *kind, const char *fol
         return;
     device added = {.last_microjoules = NAN};
     for (size_t i = 0; i < MOST_FILES; i++)
-        added.handles[i] = kind->files[i] ? bench_kernel_file_open(folder, kind->files[i]) : -1;
-    if (bench_kernel_file_read(added.handles[0]).text[0] == '\0') {
+        added.handles[i] = kind->files[i] ? takt_report_open(folder, kind->files[i]) : -1;
+    if (takt_report_read(added.handles[0]).text[0] == '\0') {
         close_device(&added);
         return;
     }
@@ -167,7 +167,7 @@ static double battery_watts(const device_set *batteries) {
     double total = NAN;
     for (size_t i = 0; i < batteries->count; i++) {
         const int *handles = batteries->devices[i].handles;
-        if (!starts_with(bench_kernel_file_read(handles[BATTERY_STATUS]), "Discharging"))
+        if (!starts_with(takt_report_read(handles[BATTERY_STATUS]), "Discharging"))
             continue;
         double watts = read_number(handles[BATTERY_UW]) / 1e6;
         if (isnan(watts))
