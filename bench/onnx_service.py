@@ -2,6 +2,7 @@
 
 MODEL is a folder from the package's model builder, which makes an INT4 one like this:
 
+    export ORT_DISABLE_TELEMETRY=1
     python -m onnxruntime_genai.models.builder -m HuggingFaceTB/SmolLM2-360M-Instruct -o MODEL \\
         -p int4 -e cpu --extra_options accuracy_level=4 block_size=32 shared_embeddings=true \\
         fuse_mlp_gate_up=true prune_lm_head=true
@@ -11,6 +12,7 @@ The package's batching engine needs a model that was built without prune_lm_head
 
 import argparse
 import json
+import os
 import queue
 import threading
 import time
@@ -21,6 +23,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+
+# Otherwise the import starts ONNX Runtime's telemetry.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime_genai as genai
 
