@@ -20,8 +20,8 @@ def server(tmp_path_factory):
         yield running
 
 
-def command(server, folder, content=TABLE, task="alarms", name="rows.csv", encoding="utf-8"):
-    table = folder / name
+def command(server, folder, content=TABLE, task="alarms", encoding="utf-8"):
+    table = folder / "rows.csv"
     table.write_text(content, encoding=encoding)
     target = ["--url", server.url, "--api-key", "secret", "--task", task]
     return ["bench", *target, "--workload", table, "--db", folder / "runs.db", *NO_CONTROLS]
@@ -44,16 +44,17 @@ def test_each_row_is_asked_and_scored_by_its_label(server, tmp_path, encoding):
     assert (run["target"]["task"], run["target"]["rungs"]) == ("alarms", "rules")
 
 
-def test_the_tables_options_hold(server, tmp_path):
-    words = command(server, tmp_path, "Leak|a leak\nLeak|smoke\n")
+def test_the_tables_options_hold_and_a_labels_signs_count(server, tmp_path):
+    words = command(server, tmp_path, "Leak|a leak\nLeak-|a leak\n")
     columns = ["--no-header", "--delimiter", "|", "--text-column", 2, "--label-column", 1]
     [run] = takt_json(*words, *columns, "--requests", 2)["runs"]
     assert run["cases"][0]["figures"]["quality"] == {"count": 2, "score": 0.5}
 
 
 def test_a_task_with_a_schema_gives_its_fields(server, tmp_path):
-    words = command(server, tmp_path, "P-17 hums\nno pump\n", task="orders", name="rows.txt")
-    takt(*words, "--warm-up", 0, "--requests", 2)
+    words = command(server, tmp_path, "text,label\nP-17 hums,Leak\nno pump,Other\n", task="orders")
+    [run] = takt_json(*words, "--warm-up", 0, "--requests", 2)["runs"]
+    assert not run["cases"][0]["figures"].get("quality")
     [(_, fields), (_, nothing)] = answers_in(tmp_path)
     assert json.loads(fields) == {"pump": 17}
     assert not nothing

@@ -11,7 +11,8 @@ typedef struct bench_manner {
     bool ignore_eos;
     bool is_raw; /* With no chat template. */
     bool no_think;
-    bool wants_bits; /* Logprobs or a hash of the logits, and so the prompt exactly as given. */
+    bool wants_bits;  /* Logprobs or a hash of the logits, and so the prompt exactly as given. */
+    bool is_unscored; /* The answers are not of the kind that the workload expects. */
     uint64_t timeout_ns;
 } bench_manner;
 

@@ -6,6 +6,7 @@
 #include <utf8proc.h>
 
 #include "base/json.h"
+#include "base/utf8.h"
 
 typedef utf8proc_int32_t character;
 
@@ -43,21 +44,6 @@ static bool is_in_word(character c) {
 
 /* ---- Text ---- */
 
-/* An answer that was cut short may end inside a character. */
-static utf8proc_ssize_t valid_bytes(takt_text text) {
-    const uint8_t *bytes = (const uint8_t *)text.bytes;
-    const utf8proc_ssize_t size = (utf8proc_ssize_t)text.size;
-    utf8proc_ssize_t valid = 0;
-    while (valid < size) {
-        character unused = 0;
-        const utf8proc_ssize_t step = utf8proc_iterate(bytes + valid, size - valid, &unused);
-        if (step < 0)
-            break;
-        valid += step;
-    }
-    return valid;
-}
-
 /* Leaves one space between words and none around them, and one kind of minus. */
 static void tidy(characters *text) {
     ptrdiff_t kept = 0;
@@ -82,7 +68,8 @@ static characters normalise(takt_text text) {
         /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags. */
         UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
     const uint8_t *bytes = (const uint8_t *)text.bytes;
-    const utf8proc_ssize_t size = valid_bytes(text);
+    /* An answer that was cut short may end inside a character. */
+    const utf8proc_ssize_t size = (utf8proc_ssize_t)takt_utf8_valid_bytes(text);
     const utf8proc_ssize_t room = utf8proc_decompose(bytes, size, NULL, 0, options);
     characters result = {.at = room < 0 ? NULL : calloc((size_t)room + 1, sizeof(character))};
     if (!result.at)
@@ -143,11 +130,11 @@ static bool occurs_at(characters answer, ptrdiff_t index, characters wanted) {
 
 static bool characters_match(characters answer, characters wanted, bench_match match) {
     /* If punctuation is all that is expected, it has to count. */
-    if (undress(wanted).count > 0) {
+    if (match != BENCH_MATCH_LABEL && undress(wanted).count > 0) {
         answer = undress(answer);
         wanted = undress(wanted);
     }
-    if (match == BENCH_MATCH_EXACT || wanted.count == 0)
+    if (match == BENCH_MATCH_EXACT || match == BENCH_MATCH_LABEL || wanted.count == 0)
         return answer.count == wanted.count && occurs_at(answer, 0, wanted);
     if (match == BENCH_MATCH_STARTS)
         return occurs_at(answer, 0, wanted);

@@ -10,7 +10,8 @@ typedef enum bench_match {
     BENCH_MATCH_EXACT,
     BENCH_MATCH_STARTS,
     BENCH_MATCH_CONTAINS,
-    BENCH_MATCH_JSON
+    BENCH_MATCH_JSON,
+    BENCH_MATCH_LABEL /* Exact, and punctuation counts: A- is not A. */
 } bench_match;
 
 /* One request. All of it is valid UTF-8, and every text is followed by a NUL. */

@@ -17,6 +17,8 @@ static takt_text start_of(takt_text text, size_t most_bytes) {
 }
 
 static double score_of(const bench_call *call) {
+    if (call->manner->is_unscored)
+        return NAN;
     if (call->outcome == BENCH_ANSWERED)
         return bench_score(call->item, bench_call_answer(call));
     const bool is_owed = call->outcome == BENCH_FAILED && call->item->match != BENCH_MATCH_NONE;

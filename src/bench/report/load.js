@@ -8,6 +8,7 @@ const SWEEPS = [
 ];
 const LOAD_FIGURES = [
   { title: "Aggregate throughput", figure: "throughput.aggregate" },
+  { title: "Requests answered", figure: "requests.per_second" },
   { title: "First token, P95", figure: "ttft.p95" },
 ];
 

@@ -6,6 +6,7 @@ const HEADLINES = [
   { title: "Per token, P50", figure: "token.p50" },
   { title: "Longest gap", figure: "gap.max" },
   { title: "Aggregate, tokens/s", figure: "throughput.aggregate" },
+  { title: "Answered a second", figure: "requests.per_second" },
   { title: "Failed requests", figure: "requests.failed", onlyIfAny: true },
   { title: "Quality", figure: "quality.score" },
 ];

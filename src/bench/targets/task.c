@@ -8,7 +8,7 @@
 
 enum { NAMES_BYTES = 256 };
 
-static bool has_labels(const bench_task *task) {
+bool bench_task_has_labels(const bench_task *task) {
     return json_object_get(task->entry, "labels") != NULL;
 }
 
@@ -38,7 +38,7 @@ void bench_task_free(bench_task *task) {
 }
 
 const char *bench_task_route(const bench_task *task) {
-    return has_labels(task) ? "/classify" : "/extract";
+    return bench_task_has_labels(task) ? "/classify" : "/extract";
 }
 
 json_t *bench_task_request(const bench_task *task, const bench_call *call) {
@@ -56,7 +56,8 @@ static void add_answer(bench_call *call, const json_t *answer) {
 void bench_task_read_verdict(const bench_task *task, bench_call *call, takt_text body) {
     const uint64_t now_ns = takt_os_now_ns();
     json_t *verdict = json_loadb(body.bytes, body.size, JSON_ALLOW_NUL, NULL);
-    const json_t *answer = json_object_get(verdict, has_labels(task) ? "label" : "fields");
+    const json_t *answer =
+        json_object_get(verdict, bench_task_has_labels(task) ? "label" : "fields");
     if (answer) {
         add_answer(call, answer);
         bench_call_add_chunk(call, now_ns, NAN);

@@ -15,6 +15,8 @@ takt_status bench_task_find(bench_task *task, const char *name, takt_text listin
                             takt_error *error);
 void bench_task_free(bench_task *task);
 
+/* Otherwise it has fields. */
+bool bench_task_has_labels(const bench_task *task);
 /* Such as "/classify". */
 const char *bench_task_route(const bench_task *task);
 json_t *bench_task_request(const bench_task *task, const bench_call *call);

@@ -75,6 +75,8 @@ static takt_status connect_to_server(cli_job *job, takt_error *error) {
     if (cli_next_use(arguments, &cli_url_option, first))
         return cli_fail_usage(error, "a run has one --url; 'takt bench compare' compares runs");
     TAKT_TRY(cli_subject_connect(&job->subject, arguments, url, &job->runner.manner, error));
+    const bench_task *task = &job->subject.server.task;
+    job->runner.manner.is_unscored = task->entry && !bench_task_has_labels(task);
     if (cli_given(arguments, &cli_depths_option) && !job->subject.server.traits.is_takt)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s is not takt, so --draft cannot set its drafts; set them in the server",

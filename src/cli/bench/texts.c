@@ -26,7 +26,7 @@ static bool add_row(bench_list *items, const cli_row *row, takt_arena *arena) {
         .messages = &kept->message,
         .message_count = 1,
         .schema = takt_text_of(""),
-        .match = has_label ? BENCH_MATCH_EXACT : BENCH_MATCH_NONE,
+        .match = has_label ? BENCH_MATCH_LABEL : BENCH_MATCH_NONE,
         .expected = &kept->label,
         .expected_count = has_label,
     };
