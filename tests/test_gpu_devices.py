@@ -44,6 +44,11 @@ def test_a_gpu_that_cannot_round_as_the_cpu_does_is_refused(shim, toy_folder):
     assert "lacks IEEE 754's rounding" in refusal("plan", toy_folder, *GPU, env=env)
 
 
+def test_doctor_tells_a_driver_that_fails_from_none(shim):
+    report = takt_json("doctor", env=shim.env | {"SHIM_BROKEN": "1"})
+    assert "cannot list the GPUs" in report["gpu"]["failed"]
+
+
 def test_cooperative_matrices_are_not_used_without_bytes(shim):
     report = takt_json("doctor", env=shim.env | {"SHIM_NO_BYTES": "1"})
     assert report["gpu:0"]["products"] == "dot products"

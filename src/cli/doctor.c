@@ -163,9 +163,10 @@ static void examine_gpus(report *r) {
     uint32_t count = 0;
     while (takt_gpu_describe(count, &gpu, &cause) == TAKT_OK)
         put_gpu(r, count++, &gpu);
-    if (count == 0) {
+    const bool has_failed = cause.status != TAKT_ERR_DEVICE;
+    if (count == 0 || has_failed) {
         begin_section(r, "gpu");
-        put_text(r, "absent", cause.message);
+        put_text(r, has_failed ? "failed" : "absent", cause.message);
     }
 }
 
