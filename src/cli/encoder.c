@@ -38,13 +38,6 @@ bool cli_is_encoder(const char *path) {
     return !has_other_weights || hub_describes_encoder(path);
 }
 
-takt_status cli_read_pooling(const cli_arguments *arguments, takt_pooling *pooling,
-                             takt_error *error) {
-    (void)error;
-    *pooling = cli_count(arguments, &cli_pooling_option, TAKT_POOLING_MODEL);
-    return TAKT_OK;
-}
-
 takt_status cli_refuse_encoder_options(const cli_arguments *arguments, takt_error *error) {
     const cli_option *const options[] = {&cli_provider_option, &cli_provider_options_option};
     for (size_t i = 0; i < TAKT_COUNT(options); i++)

@@ -18,10 +18,6 @@ extern const cli_option cli_pooling_option;
 /* True for an ONNX file, and for a folder that has one and holds no language model. */
 bool cli_is_encoder(const char *path);
 
-/* --pooling, which suits a language model too. Without it, TAKT_POOLING_MODEL. */
-takt_status cli_read_pooling(const cli_arguments *arguments, takt_pooling *pooling,
-                             takt_error *error);
-
 /* Refuses the options that only an ONNX model takes. Call it if the model is of the other kind. */
 takt_status cli_refuse_encoder_options(const cli_arguments *arguments, takt_error *error);
 

@@ -1,8 +1,8 @@
 #include "cli/input.h"
 
 #include <errno.h>
-#include <utf8proc.h>
 
+#include "base/utf8.h"
 #include "cli/system.h"
 
 takt_status cli_buffer_reserve(cli_buffer *buffer, size_t capacity, takt_error *error) {
@@ -40,26 +40,12 @@ static takt_status read_all(cli_buffer *buffer, FILE *file, const char *name, ta
     return TAKT_OK;
 }
 
-/* How many of its first bytes are UTF-8. */
-static size_t valid_bytes(takt_text text) {
-    size_t at = 0;
-    while (at < text.size) {
-        int32_t character = 0;
-        const utf8proc_ssize_t size = utf8proc_iterate(
-            (const uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
-        if (size < 0)
-            break;
-        at += (size_t)size;
-    }
-    return at;
-}
-
 bool cli_is_utf8(takt_text text) {
-    return valid_bytes(text) == text.size;
+    return takt_utf8_valid_bytes(text) == text.size;
 }
 
 static takt_status check_utf8(takt_text text, const char *name, takt_error *error) {
-    const size_t valid = valid_bytes(text);
+    const size_t valid = takt_utf8_valid_bytes(text);
     if (valid == text.size)
         return TAKT_OK;
     size_t line = 1;

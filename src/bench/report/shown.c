@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <utf8proc.h>
 
+#include "base/json.h"
+
 #define ELLIPSIS "..."
 
 typedef struct glyph {
@@ -92,8 +94,7 @@ static bench_shown show_text(takt_text text, size_t max_width) {
 
 bench_shown bench_show(const json_t *value, size_t max_width) {
     if (!json_is_number(value))
-        return show_text((takt_text){json_string_value(value), json_string_length(value)},
-                         max_width);
+        return show_text(takt_json_text(value), max_width);
     bench_shown shown = {""};
     bench_append(&shown, "%.0f", json_number_value(value));
     return shown;

@@ -42,11 +42,8 @@ static takt_status make_parent(const takt_path *path, takt_error *error) {
 }
 
 static takt_status write_small_file(const takt_path *path, const char *text, takt_error *error) {
-    takt_new_file file;
     TAKT_TRY(make_parent(path, error));
-    TAKT_TRY(takt_new_file_begin(&file, path->text, error));
-    const takt_status status = takt_new_file_write(&file, 0, text, strlen(text), error);
-    return takt_new_file_end(&file, status, error);
+    return takt_write_new_file(path->text, text, strlen(text), error);
 }
 
 static takt_status find_blob(takt_path *path, const hub_cache *cache, const char *checksum,

@@ -1,5 +1,6 @@
 #include "cli/records/members.h"
 
+#include "base/json.h"
 #include "cli/records/row.h"
 
 takt_status cli_parse_value(json_t **value, takt_text text, takt_error *error) {
@@ -67,6 +68,6 @@ void cli_members_free(cli_members *members) {
 takt_text cli_members_text(const cli_members *members, size_t index) {
     const json_t *value = json_object_get(members->object, members->names[index].bytes);
     if (json_is_string(value))
-        return (takt_text){json_string_value(value), json_string_length(value)};
+        return takt_json_text(value);
     return json_is_null(value) ? takt_text_of("") : members->values[index];
 }

@@ -46,24 +46,19 @@ static takt_status add_key(server_options *options, const cli_option *option, se
 
 static takt_status read_keys(server_options *options, const cli_arguments *arguments,
                              const cli_option *option, const char *variable, takt_error *error) {
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        const cli_value *value = &arguments->values[i];
-        if (value->option == option)
-            TAKT_TRY(add_key(options, option, (server_key){value->label, value->string}, error));
-    }
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, option, use));)
+        TAKT_TRY(add_key(options, option, (server_key){use->label, use->string}, error));
     const char *secret = takt_os_environment(variable);
     return secret ? add_key(options, option, (server_key){variable, secret}, error) : TAKT_OK;
 }
 
 static takt_status read_names(server_names *names, const cli_arguments *arguments,
                               const cli_option *option, takt_error *error) {
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        if (arguments->values[i].option != option)
-            continue;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, option, use));) {
         if (names->count == SERVER_MAX_NAMES)
             return cli_fail_usage(error, "--%s may be given at most %d times", option->name,
                                   SERVER_MAX_NAMES);
-        names->items[names->count++] = arguments->values[i].string;
+        names->items[names->count++] = use->string;
     }
     return TAKT_OK;
 }

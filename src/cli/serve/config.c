@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/os.h"
 #include "cli/input.h"
 
@@ -53,7 +54,7 @@ static takt_status read_instruction(cli_config *config, const json_t *item, takt
         return cli_fail_usage(error,
                               "an instruction is a string, {\"text\": ...} or {\"file\": ...}");
     if (!path) {
-        *text = (takt_text){json_string_value(string), json_string_length(string)};
+        *text = takt_json_text(string);
         return TAKT_OK;
     }
 

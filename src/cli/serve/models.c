@@ -42,8 +42,8 @@ takt_status cli_find_speech_model(cli_serving *serving, takt_error *error) {
 
 takt_status cli_find_further_models(cli_serving *serving, takt_error *error) {
     const cli_arguments *arguments = &serving->config.arguments;
-    for (size_t i = 0; i < arguments->value_count; i++)
-        if (arguments->values[i].option == &cli_further_model_option)
-            TAKT_TRY(add_further_model(serving, arguments->values[i].string, error));
+    const cli_option *option = &cli_further_model_option;
+    for (const cli_value *use = NULL; (use = cli_next_use(arguments, option, use));)
+        TAKT_TRY(add_further_model(serving, use->string, error));
     return TAKT_OK;
 }

@@ -58,7 +58,7 @@ takt_status cli_rungs_read(server_options *server, const cli_arguments *argument
     TAKT_TRY(cli_needs(arguments, &cli_task_text_option, &cli_served_task_option, error));
     TAKT_TRY(cli_needs(arguments, &cli_remote_chat_option, &cli_remote_option, error));
     TAKT_TRY(read_lists(server, arguments, error));
-    TAKT_TRY(cli_read_pooling(arguments, &server->pooling, error));
+    server->pooling = cli_count(arguments, &cli_pooling_option, TAKT_POOLING_MODEL);
     server->task_jobs = cli_count(arguments, &cli_task_jobs_option, DEFAULT_JOBS);
     const uint64_t text_bytes = cli_integer(arguments, &cli_task_text_option, 1);
     if (text_bytes == 0 || text_bytes > TAKT_MAX_RECORD_BYTES)
@@ -108,11 +108,9 @@ static takt_status load_encoder(server_options *server, takt_runtime *runtime, c
 takt_status cli_rungs_load(server_options *server, takt_runtime *runtime, const char *encoder_path,
                            const cli_arguments *arguments, takt_error *error) {
     size_t count = 0;
-    for (size_t i = 0; i < arguments->value_count; i++) {
-        const cli_value *value = &arguments->values[i];
-        if (value->option == &cli_served_task_option)
-            TAKT_TRY(load_task(server, count++, runtime, value->string, arguments, error));
-    }
+    for (const cli_value *use = NULL;
+         (use = cli_next_use(arguments, &cli_served_task_option, use));)
+        TAKT_TRY(load_task(server, count++, runtime, use->string, arguments, error));
     return load_encoder(server, runtime, encoder_path, arguments, error);
 }
 

@@ -18,7 +18,7 @@ static bool read_arguments(server_call *call, const server_field *field, json_t 
                            void *slot) {
     if (!server_read_text(call, field, value, slot))
         return false;
-    const takt_text text = server_text_of(value);
+    const takt_text text = takt_json_text(value);
     if (takt_json_census_text(text).depth > SERVER_MAX_JSON_DEPTH)
         return server_fail_value(call, "nested at most %d deep", SERVER_MAX_JSON_DEPTH);
     takt_json json;
@@ -122,7 +122,7 @@ static const server_field user_message_fields[] = {
 };
 
 static const server_field *fields_for_role(const json_t *message) {
-    const takt_text role = server_text_of(json_object_get(message, "role"));
+    const takt_text role = takt_json_text(json_object_get(message, "role"));
     return takt_text_is(role, "user") ? user_message_fields : text_message_fields;
 }
 
@@ -151,7 +151,7 @@ static void add_message(server_conversation *conversation, server_message messag
 
 static bool read_message(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    const takt_text role = server_text_of(json_object_get(value, "role"));
+    const takt_text role = takt_json_text(json_object_get(value, "role"));
     if (takt_text_is(role, "tool"))
         return read_result(call, tool_message_fields, value, slot);
     const bool has_calls = takt_text_is(role, "assistant") &&
@@ -254,7 +254,7 @@ bool server_read_input(server_call *call, const server_field *field, json_t *val
     if (!make_room(call, slot, takt_max(json_array_size(value), 1)))
         return false;
     if (json_is_string(value))
-        add_message(slot, (server_message){.role = "user", .content = server_text_of(value)});
+        add_message(slot, (server_message){.role = "user", .content = takt_json_text(value)});
     if (json_is_array(value) && !server_read_items(call, field, value, read_item, &reader, 0))
         return false;
     if (reader.conversation->message_count == 0 || reader.next.message.reasoning.bytes)

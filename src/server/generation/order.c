@@ -30,7 +30,7 @@ static bool read_seed(server_call *call, const server_field *field, json_t *valu
 
 static bool read_stop(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    const takt_text stop = server_text_of(value);
+    const takt_text stop = takt_json_text(value);
     *(takt_text *)slot = stop;
     if (stop.size == 0 || stop.size > TAKT_MAX_STOP_BYTES)
         return server_fail_value(call, "a string of 1 to %d bytes", TAKT_MAX_STOP_BYTES);
@@ -86,9 +86,9 @@ static bool read_biases(server_call *call, const server_field *field, json_t *va
 static bool read_draft(server_call *call, const server_field *field, json_t *value, void *slot) {
     if (!json_is_string(value))
         return server_read_count(call, field, value, slot);
-    const bool is_off = takt_text_is(server_text_of(value), "off");
+    const bool is_off = takt_text_is(takt_json_text(value), "off");
     *(uint32_t *)slot = is_off ? 0 : TAKT_DRAFT_AUTO;
-    return is_off || takt_text_is(server_text_of(value), "auto") ||
+    return is_off || takt_text_is(takt_json_text(value), "auto") ||
            server_fail_value(call, "'off', 'auto' or a number up to %d", TAKT_MAX_DRAFT_DEPTH);
 }
 

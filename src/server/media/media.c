@@ -71,7 +71,7 @@ bool server_media_has(const server_media *media, server_input_kind kind) {
 server_attachment *server_claim(server_call *call, const json_t *value, server_input_kind kind) {
     for (size_t i = 0; call->media && i < call->media->count; i++) {
         server_attachment *attachment = &call->media->attachments[i];
-        if (attachment->kind != kind || !takt_text_is(server_text_of(value), mark_of(i, kind).text))
+        if (attachment->kind != kind || !takt_text_is(takt_json_text(value), mark_of(i, kind).text))
             continue;
         attachment->is_claimed = true;
         memcpy(attachment->param, call->field, sizeof attachment->param);

@@ -149,7 +149,7 @@ bool server_read_real(server_call *call, const server_field *field, json_t *valu
 
 bool server_read_text(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    *(takt_text *)slot = server_text_of(value);
+    *(takt_text *)slot = takt_json_text(value);
     return json_is_string(value) || server_fail_value(call, "a string");
 }
 
@@ -189,7 +189,7 @@ static word_list list_words(const server_field *field) {
 }
 
 bool server_read_word(server_call *call, const server_field *field, json_t *value, void *slot) {
-    const char *word = find_word(field, server_text_of(value));
+    const char *word = find_word(field, takt_json_text(value));
     *(const char **)slot = word;
     return word || server_fail_value(call, "one of: %s", list_words(field).text);
 }
@@ -201,7 +201,7 @@ bool server_read_only(server_call *call, const server_field *field, json_t *valu
         return server_fail(&call->fault, SERVER_UNSUPPORTED, call->field,
                            "'%s' is not supported: %s", call->field, field->why);
     char dumped[32];
-    takt_text text = server_text_of(value);
+    takt_text text = takt_json_text(value);
     if (!json_is_string(value)) {
         const size_t size =
             json_dumpb(value, dumped, sizeof dumped, JSON_COMPACT | JSON_ENCODE_ANY);

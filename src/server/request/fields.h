@@ -3,6 +3,7 @@
 #ifndef TAKT_SERVER_REQUEST_FIELDS_H
 #define TAKT_SERVER_REQUEST_FIELDS_H
 
+#include "base/json.h"
 #include "base/limits.h"
 #include "server/request/call.h"
 
@@ -71,12 +72,8 @@ bool server_read_items(server_call *call, const server_field *field, json_t *lis
 void server_set_wrong_value(server_call *call, const char *format, ...) TAKT_PRINTF(2, 3);
 #define server_fail_value(call, ...) (server_set_wrong_value(call, __VA_ARGS__), false)
 
-static inline takt_text server_text_of(const json_t *string) {
-    return (takt_text){json_string_value(string), json_string_length(string)};
-}
-
 static inline bool server_has_type(const json_t *object, const char *type) {
-    return takt_text_is(server_text_of(json_object_get(object, "type")), type);
+    return takt_text_is(takt_json_text(json_object_get(object, "type")), type);
 }
 
 #endif

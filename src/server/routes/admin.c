@@ -121,7 +121,7 @@ static const server_work_kind changing = {.advance = advance, .cancel = cancel};
 
 /* The slot is an array of `most` characters. */
 static bool read_line(server_call *call, const server_field *field, json_t *value, void *slot) {
-    const takt_text text = server_text_of(value);
+    const takt_text text = takt_json_text(value);
     bool is_line = text.size > 0 && text.size < (size_t)field->most;
     for (size_t i = 0; is_line && i < text.size; i++)
         is_line = !iscntrl((unsigned char)text.bytes[i]);
@@ -133,15 +133,15 @@ static bool read_line(server_call *call, const server_field *field, json_t *valu
 
 static bool read_name(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    if (!server_is_name(server_text_of(value)))
+    if (!server_is_name(takt_json_text(value)))
         return server_fail_value(call, "a name of 1 to %d bytes, with no control characters",
                                  SERVER_NAME_BYTES - 1);
-    server_keep_name(slot, server_text_of(value));
+    server_keep_name(slot, takt_json_text(value));
     return true;
 }
 
 static bool read_digits(server_call *call, const server_field *field, json_t *value, void *slot) {
-    const takt_text text = server_text_of(value);
+    const takt_text text = takt_json_text(value);
     const size_t count = (size_t)field->most;
     if (text.size != count || strspn(text.bytes, "0123456789abcdefABCDEF") != count)
         return server_fail_value(call, "a string of %zu hexadecimal digits", count);

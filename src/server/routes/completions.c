@@ -136,7 +136,7 @@ static bool read_prompt(server_call *call, const server_field *field, json_t *va
         return server_read_token_ids(call, value, prompt);
     if (!json_is_string(value))
         return server_fail_value(call, "a string or a list of token ids");
-    prompt->text = server_text_of(value);
+    prompt->text = takt_json_text(value);
     return server_tokenize(call, NULL, TAKT_TOKENIZE_ADD_MARKERS, prompt);
 }
 

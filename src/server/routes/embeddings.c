@@ -67,7 +67,7 @@ typedef struct embedding_request {
 static bool read_string(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
     server_prompt *input = slot;
-    input->text = server_text_of(value);
+    input->text = takt_json_text(value);
     return input->text.size > 0 || server_fail_value(call, "a string that is not empty");
 }
 
@@ -117,7 +117,7 @@ static const server_field fields[] = {
 /* The encoder, if there is one and the request does not name a language model. No canary gets it,
  * since two models' embeddings cannot be compared. */
 static bool choose_model(server_call *call, embedding_request *request) {
-    const takt_text name = server_text_of(json_object_get(call->body, "model"));
+    const takt_text name = takt_json_text(json_object_get(call->body, "model"));
     takt_server *server = call->exchange->server;
     request->encoder = server_roster_knows(&server->roster, name) ? NULL : server->options->encoder;
     return request->encoder || server_choose_model(call, false);

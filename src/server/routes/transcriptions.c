@@ -150,7 +150,7 @@ static bool read_file(server_call *call, const server_field *field, json_t *valu
 
 static bool read_language(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    const takt_text code = server_text_of(value);
+    const takt_text code = takt_json_text(value);
     *(const char **)slot = code.bytes;
     const bool is_code = code.size > 0 && code.size < sizeof call->media->language &&
                          strlen(code.bytes) == code.size;

@@ -22,7 +22,7 @@ static server_tool *find_tool(const server_tools *tools, takt_text name) {
 bool server_read_tool_name(server_call *call, const server_field *field, json_t *value,
                            void *slot) {
     (void)field;
-    const takt_text name = server_text_of(value);
+    const takt_text name = takt_json_text(value);
     *(takt_text *)slot = name;
     bool is_valid = name.size > 0 && name.size <= SERVER_MAX_TOOL_NAME_BYTES;
     for (size_t i = 0; is_valid && i < name.size; i++)
@@ -117,7 +117,7 @@ static bool read_chosen_name(server_call *call, const server_field *field, json_
                              void *slot) {
     (void)field;
     server_tools *tools = slot;
-    server_tool *tool = find_tool(tools, server_text_of(value));
+    server_tool *tool = find_tool(tools, takt_json_text(value));
     if (!tool)
         return server_fail_value(call, "the name of one of the 'tools'");
     tool->is_chosen = true;

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "text/ascii.h"
 #include "text/decimal.h"
 
 enum { WHOLE_DIGITS = TAKT_MAX_WHOLE_DIGITS, FRACTION_DIGITS = TAKT_MAX_FRACTION_DIGITS };
@@ -131,7 +132,7 @@ static bool in_whole_part(const takt_reading *reading) {
 bool takt_number_step(const takt_number_rule *rule, takt_reading *reading, uint8_t byte) {
     takt_number_cursor *cursor = &reading->number;
     const takt_magnitude_range *range = &rule->by_sign[cursor->negative];
-    if (byte >= '0' && byte <= '9') {
+    if (takt_is_digit(byte)) {
         if (reading->phase <= IN_WHOLE)
             return step_whole(range, reading, byte);
         if (reading->phase == IN_FRACTION)
