@@ -30,7 +30,7 @@ def test_a_full_context_comes_close_to_the_plan_and_never_passes_it(real_model, 
         done, peak = measure_peak(TAKT, *command, env={"TAKT_CACHE": str(cache)})
         result = json.loads(done.stdout)
         assert result["prompt_tokens"] + len(result["tokens"]) == plan["context_tokens"]
-        assert 0.95 * total <= peak <= total
+        assert total - 8 * MIB <= peak <= total
 
 
 def test_a_draft_model_and_a_format_are_within_the_plan(real_model, tmp_path):
