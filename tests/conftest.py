@@ -6,6 +6,7 @@ import os
 import signal
 from pathlib import Path
 
+import psutil
 import pytest
 from grammars import Probe
 from huggingface_hub import snapshot_download
@@ -56,10 +57,14 @@ def packed_cache(tmp_path_factory):
 
 
 def signal_background(number):
-    """To the work that .ci/run does beside the tests."""
-    for group in os.environ.get("TAKT_BACKGROUND_GROUPS", "").split():
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(int(group), number)
+    """To the work that .ci/run does beside the tests. Even at idle priority it delays wake-ups."""
+    for leader in map(int, os.environ.get("TAKT_BACKGROUND_GROUPS", "").split()):
+        with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess):
+            os.killpg(leader, number)
+            # Ninja gives each compiler a process group of its own.
+            for child in psutil.Process(leader).children(recursive=True):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    child.send_signal(number)
 
 
 @pytest.fixture(scope="module", autouse=True)
