@@ -198,8 +198,9 @@ static json_t *conclude(const json_t *run, const json_t *checks) {
     if (rests_on_too_few(checks))
         return verdict_of("warn", json_string("Meets the limits, but on too few samples to be "
                                               "sure. A longer run would settle it."));
-    return verdict_of("pass", json_sprintf("%s: %.0f requests met every limit that was measured.",
-                                           is_consistency ? "Consistent" : "Holds up", count));
+    return verdict_of("pass", json_sprintf("%s: %.0f request%s met every limit that was measured.",
+                                           is_consistency ? "Consistent" : "Holds up", count,
+                                           count == 1 ? "" : "s"));
 }
 
 takt_status bench_put_verdict(json_t *run, const json_t *limits, takt_error *error) {
