@@ -37,7 +37,7 @@ void rig_open(rig *r, takt_shape shape, takt_kv_type kv_type, size_t most_rows) 
     step->kv.pages = takt_layout_take(&r->layout, page_count, step->kv.page_bytes);
     memset(step->kv.pages, 0xFF, page_count * step->kv.page_bytes);
     for (uint32_t page = 0; page < page_count; page++)
-        r->pages[page % RIG_SEQUENCES][page / RIG_SEQUENCES] = page * 7 % page_count;
+        r->pages[page % RIG_SEQUENCES][page / RIG_SEQUENCES] = (uint32_t)(page * 7 % page_count);
     for (size_t i = 0; i < RIG_SEQUENCES && step->state.bytes > 0; i++)
         r->states[i] = takt_layout_take(&r->layout, 1, takt_state_room(step));
     r->weights_offset = r->layout.bytes;
