@@ -165,11 +165,11 @@ bool takt_pages_start(takt_page_pool *pool, takt_sequence *sequence, takt_page_m
         return false;
 
     takt_page *page = whole.last;
-    for (size_t i = whole_count; i-- > 0; page = page->parent)
+    for (size_t i = whole_count; page && i-- > 0; page = page->parent)
         sequence->pages[i] = hold(pool, page);
     sequence->page_count = whole_count;
     const likeness part = {found.last, found.token_count - whole.token_count};
-    if (part.token_count > 0)
+    if (part.page && part.token_count > 0)
         sequence->pages[sequence->page_count++] = continue_page(pool, part, copy);
     while (sequence->page_count < needed)
         sequence->pages[sequence->page_count++] = take_page(pool);
