@@ -217,11 +217,12 @@ static void copy_outputs(const matmul_job *job, piece part, piece_outputs to, pi
                    TAKT_TILE_ROWS * sizeof(float));
 }
 
-static void gate_by_squared_relu(float *restrict up, const float *restrict gate, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const float positive = gate[i] < 0 ? 0 : gate[i];
-        up[i] *= positive * positive;
-    }
+/* As one loop it is not vectorised, and branches on every sign. */
+static void gate_by_squared_relu(float *restrict up, float *restrict gate, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        gate[i] = gate[i] < 0 ? 0 : gate[i];
+    for (size_t i = 0; i < count; i++)
+        up[i] *= gate[i] * gate[i];
 }
 
 static void activate(const matmul_job *job, float *up, float *gate, size_t count) {

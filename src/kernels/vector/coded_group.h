@@ -78,29 +78,35 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
     }
 }
 
+/* A patch of several tiles has enough chains to hide long ones, which start less often. */
+TAKT_INLINE size_t longest_run_quads(meeting m) {
+    return CODED_TILES > 1 && !m.direct ? 4 * TAKT_BLOCK_QUADS : LONGEST_RUN_QUADS;
+}
+
 /* A run is the quads that one `dots` sums: they share a subscale, and their total fits. The sums on
  * the way there may wrap around. */
-TAKT_INLINE size_t run_quads(const takt_form *form) {
+TAKT_INLINE size_t run_quads(meeting m) {
+    const takt_form *form = m.form;
     const size_t largest_code = form->levels == TAKT_LEVELS_SIGN ? 2 : (1U << form->bits) - 1;
     const size_t largest_level =
         takt_max((size_t)form->offset, largest_code - (size_t)form->offset);
-    size_t quads = takt_min(form->group_columns / TAKT_QUAD_COLUMNS, LONGEST_RUN_QUADS);
+    size_t quads = takt_min(form->group_columns / TAKT_QUAD_COLUMNS, longest_run_quads(m));
     if (form->subscale_bits)
         quads = form->subscale_bits == 8 ? TAKT_BLOCK_QUADS / 2 : TAKT_BLOCK_QUADS;
     return quads * 2 * largest_level * 127 > DOTS_LIMIT ? quads / 2 : quads;
 }
 
-TAKT_INLINE size_t run_blocks(const takt_form *form) {
-    return takt_divide_up(run_quads(form), TAKT_BLOCK_QUADS);
+TAKT_INLINE size_t run_blocks(meeting m) {
+    return takt_divide_up(run_quads(m), TAKT_BLOCK_QUADS);
 }
 
 TAKT_INLINE dot_sums start_run(meeting m, size_t input, size_t block, size_t first_quad) {
     if (m.form->offset == 0)
         return dots_zero();
-    const size_t part = run_quads(m.form) < TAKT_BLOCK_QUADS ? first_quad / 4 : TAKT_WHOLE_BLOCK;
+    const size_t part = run_quads(m) < TAKT_BLOCK_QUADS ? first_quad / 4 : TAKT_WHOLE_BLOCK;
     ints sums = negated_sums(m, input, block, part);
     TAKT_UNROLL
-    for (size_t i = 1; i < run_blocks(m.form); i++)
+    for (size_t i = 1; i < run_blocks(m); i++)
         sums = pairs_add(sums, negated_sums(m, input, block + i, part));
     return dots_start(sums, m.form->offset);
 }
@@ -121,12 +127,12 @@ TAKT_INLINE void add_quad(meeting m, size_t block, size_t quad, patch_dots dots)
 TAKT_INLINE void add_run_quads(meeting m, size_t block, size_t first_quad, patch_dots dots) {
 #if defined(TAKT_MATRIX_DOTS)
     if (!m.direct) {
-        add_paired_quads(m, block, first_quad, run_quads(m.form), dots);
+        add_paired_quads(m, block, first_quad, run_quads(m), dots);
         return;
     }
 #endif
     TAKT_UNROLL
-    for (size_t quad = first_quad; quad < first_quad + run_quads(m.form); quad++)
+    for (size_t quad = first_quad; quad < first_quad + run_quads(m); quad++)
         add_quad(m, block + quad / TAKT_BLOCK_QUADS, quad % TAKT_BLOCK_QUADS, dots);
 }
 
@@ -168,17 +174,17 @@ TAKT_INLINE void prefetch_next_group(meeting m, size_t block) {
     TAKT_UNROLL
     for (size_t slice = 0; slice < m.at.slices; slice += TILE_SLICES)
         prefetch(slice_tile(m.product, m.at, slice) + takt_group_offset(m.form, m.group + 1),
-                 block * share, run_blocks(m.form) * share);
+                 block * share, run_blocks(m) * share);
 }
 
 /* Adds level * input for `count` of the group's blocks. */
 TAKT_INLINE void add_blocks(meeting m, size_t first, size_t count, patch_ints levels) {
     TAKT_KEEP_LOOP
-    for (size_t block = 0; block < count; block += run_blocks(m.form)) {
+    for (size_t block = 0; block < count; block += run_blocks(m)) {
         if (m.prefetches)
             prefetch_next_group(m, block);
         TAKT_UNROLL
-        for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad += run_quads(m.form))
+        for (size_t quad = 0; quad < TAKT_BLOCK_QUADS; quad += run_quads(m))
             add_run(m, first + block, quad, levels);
     }
 }

@@ -108,7 +108,8 @@ TAKT_INLINE void multiply_few_inputs(const takt_form *form, const takt_product *
 TAKT_INLINE size_t patch_inputs(const takt_form *form) {
     if (has_signed_levels(form))
         return SIGNED_INPUTS;
-    const bool one_run = run_quads(form) * TAKT_QUAD_COLUMNS == form->group_columns;
+    const meeting unpacked = {form, .direct = false};
+    const bool one_run = run_quads(unpacked) * TAKT_QUAD_COLUMNS == form->group_columns;
     return one_run ? ONE_RUN_INPUTS : MANY_RUN_INPUTS;
 }
 
