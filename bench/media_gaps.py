@@ -66,6 +66,7 @@ def report(server: Server, label: str, work: Callable[[], None], rounds: int) ->
 
 def serve(model: str, options: Sequence[str], arguments: argparse.Namespace) -> list[str | Path]:
     shared = ["--step-ms", str(arguments.step_ms), "--memory", arguments.memory]
+    shared += ["--threads", str(arguments.threads)]
     return [TAKT, "serve", model, *options, *shared]
 
 
@@ -79,6 +80,7 @@ def main() -> None:
     parser.add_argument("--detail", choices=["low", "high"], default="low")
     parser.add_argument("--step-ms", type=int, default=100)
     parser.add_argument("--memory", default="1GiB")
+    parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     recording, picture = arguments.recording.read_bytes(), arguments.picture.read_bytes()
