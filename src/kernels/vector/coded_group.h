@@ -78,7 +78,7 @@ TAKT_INLINE void sum_signed_block(meeting m, patch_ints levels) {
     }
 }
 
-/* A patch of several tiles has enough chains to hide long ones, which start less often. */
+/* A patch of several tiles keeps the CPU busy even with long runs, which save on starting. */
 TAKT_INLINE size_t longest_run_quads(meeting m) {
     return CODED_TILES > 1 && !m.direct ? 4 * TAKT_BLOCK_QUADS : LONGEST_RUN_QUADS;
 }
