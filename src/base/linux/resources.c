@@ -20,17 +20,26 @@ static size_t read_number(const char *folder, const char *name, const char *labe
     return end == digits || number < 0 ? absent : (size_t)number;
 }
 
+/* Cuts up lines of "ID:CONTROLLER,CONTROLLER:GROUP". NULL if none has the controller. */
+static const char *find_group(char *lines, const char *controller) {
+    while (lines) {
+        char *line = strsep(&lines, "\n");
+        strsep(&line, ":");
+        for (char *controllers = strsep(&line, ":"); controllers;)
+            if (strcmp(strsep(&controllers, ","), controller) == 0)
+                return line;
+    }
+    return NULL;
+}
+
 /* The least of `measure` over our cgroup and those above it, since any of them may hold a limit.
- * `controller` is its label in /proc/self/cgroup. */
+ * Version 2 has one tree for all controllers, under the name "". */
 static size_t tightest_cgroup(const char *mount, const char *controller,
                               size_t (*measure)(const char *folder)) {
-    const takt_report groups = takt_report_load("/proc/self", "cgroup");
-    const char *line = strstr(groups.text, controller);
-    if (!line)
-        return SIZE_MAX;
-    const char *group = line + strlen(controller);
+    takt_report groups = takt_report_load("/proc/self", "cgroup");
+    const char *group = find_group(groups.text, controller);
     takt_path folder;
-    if (takt_path_format(&folder, NULL, "%s%.*s", mount, (int)strcspn(group, "\n"), group))
+    if (!group || takt_path_format(&folder, NULL, "%s%s", mount, group) != TAKT_OK)
         return SIZE_MAX;
 
     size_t least = measure(folder.text);
@@ -64,8 +73,8 @@ static size_t cgroup1_room(const char *folder) {
 size_t takt_os_available_bytes(void) {
     const size_t free_kib = (size_t)sysconf(_SC_AVPHYS_PAGES) * (size_t)getpagesize() / TAKT_KIB;
     const size_t machine = read_number("/proc", "meminfo", "MemAvailable:", free_kib) * TAKT_KIB;
-    const size_t version2 = tightest_cgroup("/sys/fs/cgroup", "0::", cgroup2_room);
-    const size_t version1 = tightest_cgroup("/sys/fs/cgroup/memory", ":memory:", cgroup1_room);
+    const size_t version2 = tightest_cgroup("/sys/fs/cgroup", "", cgroup2_room);
+    const size_t version1 = tightest_cgroup("/sys/fs/cgroup/memory", "memory", cgroup1_room);
     return takt_min(machine, takt_min(version2, version1));
 }
 
@@ -105,7 +114,7 @@ static size_t cores_in_affinity(void) {
 }
 
 size_t takt_os_core_count(void) {
-    const size_t version2 = tightest_cgroup("/sys/fs/cgroup", "0::", cgroup2_cores);
-    const size_t version1 = tightest_cgroup("/sys/fs/cgroup/cpu", ":cpu,cpuacct:", cgroup1_cores);
+    const size_t version2 = tightest_cgroup("/sys/fs/cgroup", "", cgroup2_cores);
+    const size_t version1 = tightest_cgroup("/sys/fs/cgroup/cpu", "cpu", cgroup1_cores);
     return takt_max(1, takt_min(cores_in_affinity(), takt_min(version2, version1)));
 }
