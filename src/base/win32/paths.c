@@ -167,6 +167,8 @@ takt_status takt_path_list(const char *folder, takt_entry_fn visit, void *user, 
         else if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
             status = visit(user, folder, name, error);
     } while (status == TAKT_OK && FindNextFileW(search, &entry));
+    if (status == TAKT_OK && GetLastError() != ERROR_NO_MORE_FILES)
+        status = takt_fail_io(error, "read", folder);
     FindClose(search);
     return status;
 }
