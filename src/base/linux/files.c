@@ -75,7 +75,8 @@ takt_status takt_file_map(const takt_file *file, void **pages, takt_error *error
 
 /* ---- Writing ---- */
 
-/* Waits for the file's lock. The writer that had it may have published or removed the file. */
+/* Waits for the file's lock, or for a signal, so that Ctrl-C works. The writer that had it may have
+ * published or removed the file. */
 static takt_status lock(takt_file *file, const char *name, bool *is_still_named,
                         takt_error *error) {
     struct stat held;
