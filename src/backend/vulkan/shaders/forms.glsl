@@ -1,7 +1,6 @@
 // Reads any coded form of kernels/forms.h, four of a tile's rows at a time. The constants are that
 // form's row of the table, so the driver's compiler leaves only its own few shifts and masks.
 
-const uint LEVELS_SIGNED = 2;
 const uint LEVELS_TABLE = 3;
 const uint LEVELS_SIGN = 4;
 
