@@ -10,8 +10,11 @@
 /* Writes at most `capacity` bytes, and returns the whole size, or 0 for want of memory. */
 static size_t dump(const json_t *value, char *text, size_t capacity) {
     const size_t size = json_dumpb(value, text, capacity, SHORT_LAYOUT);
-    if (size == 0 || size > capacity)
-        return size;
+    if (size == 0)
+        return 0;
+    /* Fewer digits may take more bytes, since they can bring an exponent. */
+    if (size > capacity)
+        return json_dumpb(value, text, capacity, EXACT_LAYOUT);
     errno = 0;
     json_t *read = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
     if (!read && errno == ENOMEM)
