@@ -33,8 +33,7 @@ const takt_classifier_info *takt_classifier_get_info(const takt_classifier *clas
 typedef struct takt_prediction {
     size_t label;
     float confidence; /* The label's probability. */
-    /* The word or n-gram that spoke most for the label, or "" if the text had none that it knows.
-     */
+    /* The word or pair of words that spoke most for the label, or "" if it knew no n-gram. */
     char clue[48];
 } takt_prediction;
 

@@ -1,5 +1,5 @@
+#include "engine/blueprint.h"
 #include "engine/options.h"
-#include "engine/plan.h"
 #include "model/export.h"
 
 void takt_quantize_options_init(takt_quantize_options *options, size_t struct_size) {

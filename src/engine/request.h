@@ -90,8 +90,9 @@ struct takt_request {
     uint64_t deadline_ns;
     uint64_t reply_key;
     size_t candidate_count;
-    takt_compiled_format *format;              /* Or NULL. Held for as long as the pages are. */
-    takt_picture *pictures[TAKT_MAX_PICTURES]; /* Held until it leaves the line. */
+    /* These two are held until takt_line_release(). */
+    takt_compiled_format *format; /* Or NULL. */
+    takt_picture *pictures[TAKT_MAX_PICTURES];
     takt_hearing hearing;
 
     takt_sequence sequence; /* Under the mutex, but for the tokens beyond its count. */

@@ -30,7 +30,7 @@ struct takt_runtime {
     const char *cpus; /* Or NULL. */
     takt_cpu_priority cpu_priority;
     uint64_t (*now_ns)(void);       /* The system's clock, or a simulation's. */
-    _Atomic uint64_t busy_since_ns; /* The end of the last step, or of a rest. 0 during one. */
+    _Atomic uint64_t busy_since_ns; /* The end of the last step or rest. 0 while it rests. */
 
     /* Guards the members below, and what a request shares with the engine thread. */
     takt_mutex mutex;

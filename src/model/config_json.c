@@ -8,6 +8,9 @@
 
 /* Llama 3.1 slows the low frequencies by `factor`, leaves the high ones, and blends between. */
 static void set_llama3_factors(takt_settings *rope, takt_config *config) {
+    /* An impossible base is refused later, with the other numbers. */
+    if (config->rope_base < 1 || !isfinite(config->rope_base))
+        return;
     const double factor = takt_float_setting(rope, "factor", NAN);
     const double low = takt_float_setting(rope, "low_freq_factor", NAN);
     const double high = takt_float_setting(rope, "high_freq_factor", NAN);
@@ -69,13 +72,12 @@ static takt_status read_rope(takt_settings *top, takt_config *config, takt_error
         config->rope_linear_factor = takt_float_setting(&rope, "factor", NAN);
     else if (strcmp(type, "yarn") == 0)
         TAKT_TRY(read_yarn(&rope, config, error));
-    else if (strcmp(type, "llama3") != 0 && strcmp(type, "default") != 0)
+    else if (strcmp(type, "llama3") == 0)
+        set_llama3_factors(&rope, config);
+    else if (strcmp(type, "default") != 0)
         return takt_fail(error, TAKT_ERR_UNSUPPORTED,
                          "%s uses \"%.40s\" RoPE scaling, which takt does not run", top->folder,
                          type);
-    /* An impossible base is refused later, with the other numbers. */
-    if (strcmp(type, "llama3") == 0 && config->rope_base >= 1 && isfinite(config->rope_base))
-        set_llama3_factors(&rope, config);
     return takt_settings_check(&rope, error);
 }
 

@@ -10,15 +10,14 @@ takt_settings takt_settings_within(const takt_settings *from, const char *name) 
 }
 
 bool takt_setting_is_given(const takt_settings *from, const char *name) {
-    const json_t *value = json_object_get(from->object, name);
-    return value && !json_is_null(value);
+    return takt_json_is_set(json_object_get(from->object, name));
 }
 
 /* `types` has the bit of each json_type that will do. */
 static const json_t *member(takt_settings *from, const char *name, unsigned types) {
-    if (!takt_setting_is_given(from, name))
-        return NULL;
     const json_t *value = json_object_get(from->object, name);
+    if (!takt_json_is_set(value))
+        return NULL;
     if (types >> json_typeof(value) & 1)
         return value;
     note_wrong(from, name);
@@ -52,7 +51,7 @@ void takt_mixers_setting(takt_settings *from, const char *name, takt_mixer mixer
         return;
     bool is_known = json_array_size(types) == shape->layers;
     for (size_t layer = 0; layer < shape->layers; layer++) {
-        const takt_text type = takt_text_of(json_string_value(json_array_get(types, layer)));
+        const takt_text type = takt_json_text(json_array_get(types, layer));
         shape->mixers[layer] = (uint8_t)(takt_text_is(type, name) ? mixer : TAKT_MIXER_ATTENTION);
         is_known &= takt_text_is(type, name) || takt_text_is(type, "full_attention");
     }

@@ -44,7 +44,9 @@ static void score_labels(onnx_rung *rung, size_t label_count) {
 }
 
 static void classify(onnx_rung *rung, takt_text text, takt_finding *finding) {
-    if (takt_encoder_run(rung->encoder, text, rung->values, rung->dimensions, NULL, &finding->note))
+    const takt_status status =
+        takt_encoder_run(rung->encoder, text, rung->values, rung->dimensions, NULL, &finding->note);
+    if (status != TAKT_OK)
         return;
     const size_t label_count = rung->task->spec.label_count;
     score_labels(rung, label_count);

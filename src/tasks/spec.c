@@ -71,7 +71,7 @@ static takt_status read_labels(const reader *r, const json_t *list) {
 }
 
 static takt_status read_schema(const reader *r, json_t *schema) {
-    if (!takt_text_is(takt_text_of(takt_plain_string(json_object_get(schema, "type"))), "object"))
+    if (!takt_json_member_is(schema, "type", "object"))
         return takt_fail_members(r->top, "the schema needs \"type\": \"object\"");
     takt_error cause;
     const takt_status status = takt_schema_check_open(&r->spec->check, schema, r->arena, &cause);

@@ -1,6 +1,4 @@
 /* Measures how often each kind of guess comes true. */
-#include <math.h>
-
 #include "engine/draft/drafters.h"
 
 /* How many guesses a tally remembers, and how many its starting belief is worth. */
