@@ -14,9 +14,6 @@ static void free_block(void *bytes);
 #define STBI_ONLY_PNG
 #define STBI_NO_LINEAR
 #define STBI_NO_STDIO
-#define STBI_NO_THREAD_LOCALS
-/* It would keep them in a static variable. */
-#define STBI_NO_FAILURE_STRINGS
 /* Its vector code saturates where its plain code wraps, so some files would differ by CPU. */
 #define STBI_NO_SIMD
 /* The analyser is for our code. */
@@ -100,13 +97,21 @@ static int is_png_over(void *user) {
     return reader->is_last_piece && reader->piece.size == 0;
 }
 
+/* From 2.28 on, stb_image may give up on a JPEG and still return it, with the rest left blank. Only
+ * its last complaint tells, which for a sound JPEG is from trying it as a PNG. */
+static bool gave_up_on_jpeg(void) {
+    const char *complaint = stbi_failure_reason();
+    return complaint && strcmp(complaint, "bad png sig") != 0;
+}
+
 takt_status takt_stb_decode(const takt_picture_file *file, takt_budget *budget, takt_arena *arena,
                             uint8_t **samples, takt_error *error) {
     decoding = (struct decoding){.budget = budget};
+    const bool is_png = file->png_head_bytes > 0;
     int width = 0;
     int height = 0;
     int channels = 0;
-    if (file->png_head_bytes > 0) {
+    if (is_png) {
         const stbi_io_callbacks calls = {read_png, skip_png, is_png_over};
         const takt_text head = {(const char *)file->png_head, file->png_head_bytes};
         png_reader reader = {file, head, file->png_first_data};
@@ -119,7 +124,7 @@ takt_status takt_stb_decode(const takt_picture_file *file, takt_budget *budget, 
     decoding = (struct decoding){0};
 
     if (*samples && (size_t)width == file->width && (size_t)height == file->height &&
-        (size_t)channels == file->channels) {
+        (size_t)channels == file->channels && (is_png || !gave_up_on_jpeg())) {
         *arena = *arena_of(*samples);
         return TAKT_OK;
     }
@@ -127,5 +132,5 @@ takt_status takt_stb_decode(const takt_picture_file *file, takt_budget *budget, 
     if (system_refused)
         return takt_fail(error, TAKT_ERR_SYSTEM, "the system refused memory for the picture");
     return takt_fail(error, TAKT_ERR_FORMAT, "the %s is damaged: its data cannot be decoded",
-                     file->png_head_bytes > 0 ? "PNG" : "JPEG");
+                     is_png ? "PNG" : "JPEG");
 }
