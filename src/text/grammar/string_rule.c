@@ -19,8 +19,6 @@ static void fill_surplus_row(const takt_automaton *automaton, const uint16_t *pr
 
 takt_status takt_string_rule_finish(takt_builder *builder, takt_string_rule *rule) {
     const takt_automaton *automaton = rule->automaton;
-    if (!automaton)
-        return TAKT_OK;
     rule->surplus = automaton->distances;
     rule->surplus_rows = 1;
     if (rule->length.least == 0)

@@ -15,7 +15,7 @@ typedef struct takt_string_rule {
     bool quoted;
 } takt_string_rule;
 
-/* Fills in the surplus, once the automaton and the length are set. */
+/* Fills in the surplus of a rule that has an automaton, once its length is set. */
 takt_status takt_string_rule_finish(takt_builder *builder, takt_string_rule *rule);
 
 /* Whether a text that has come to this state with this many characters can still match. */

@@ -47,7 +47,7 @@ _Noreturn void jinja_fail_with(jinja *j, takt_status status, const char *format,
 
 #define jinja_fail(j, ...) jinja_fail_with(j, TAKT_ERR_TEMPLATE, __VA_ARGS__)
 
-/* For what Jinja can do and takt cannot. `what` reads like "slicing a range". */
+/* For what Jinja can do and takt cannot. `what` reads like "a recursive loop". */
 _Noreturn void jinja_unsupported(jinja *j, const char *what);
 
 void *jinja_alloc(jinja *j, size_t bytes);

@@ -187,11 +187,10 @@ int32_t jinja_next_character(jinja *j, jinja_text text, size_t *offset) {
 }
 
 int32_t jinja_previous_character(jinja *j, jinja_text text, size_t *offset) {
-    do
-        --*offset;
-    while (continues_character(jinja_byte_at(text, *offset)));
-    size_t start = *offset;
-    return jinja_next_character(j, text, &start);
+    jinja_spend(j, 1);
+    int32_t character = 0;
+    *offset -= takt_utf8_read_before(jinja_view(text), *offset, &character);
+    return character;
 }
 
 size_t jinja_character_count(jinja *j, jinja_text text) {
