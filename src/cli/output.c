@@ -4,8 +4,8 @@
 #include <float.h>
 #include <math.h>
 #include <stdarg.h>
-#include <utf8proc.h>
 
+#include "base/utf8.h"
 #include "cli/system.h"
 
 const cli_option cli_json_option = {"json", NULL, "Print the result as one JSON object", CLI_FLAG};
@@ -51,18 +51,16 @@ bool cli_would_replace(const char *output, const char *input) {
 
 /* `print_special` may print a character its own way, and says whether it did. */
 static void print_characters(takt_text text, bool (*print_special)(int32_t character)) {
-    const uint8_t *bytes = (const uint8_t *)text.bytes;
     for (size_t at = 0; at < text.size;) {
         int32_t character = 0;
-        const utf8proc_ssize_t size =
-            utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
-        if (size < 0) {
-            printf("<0x%02X>", bytes[at++]);
+        const size_t size = takt_utf8_read(text, at, &character);
+        if (size == 0) {
+            printf("<0x%02X>", (uint8_t)text.bytes[at++]);
             continue;
         }
         if (!print_special(character))
-            fwrite(bytes + at, 1, (size_t)size, stdout);
-        at += (size_t)size;
+            fwrite(text.bytes + at, 1, size, stdout);
+        at += size;
     }
 }
 

@@ -14,7 +14,7 @@ typedef struct span {
  * of a character, but it may be null. */
 static size_t spell_token(const json_t *token, char *out) {
     const json_t *bytes = json_object_get(token, "bytes");
-    const takt_text text = takt_json_text(json_object_get(token, "token"));
+    const takt_text text = takt_json_member_text(token, "token");
     const bool is_exact = json_is_array(bytes);
     const size_t size = is_exact ? json_array_size(bytes) : text.size;
     for (size_t i = 0; out && i < size; i++)
@@ -80,7 +80,7 @@ static float confidence_of(const json_t *tokens, takt_text content, bool is_labe
 static takt_text label_in(takt_text content, takt_arena *arena) {
     takt_json json;
     takt_json_parse(&json, content, "the answer", arena->budget, NULL);
-    takt_text label = takt_json_text(json_object_get(json.root, "label"));
+    takt_text label = takt_json_member_text(json.root, "label");
     label.bytes = label.size > 0 ? takt_arena_copy(arena, label) : NULL;
     takt_json_free(&json);
     return label;
@@ -91,7 +91,7 @@ bool remote_find_answer(const json_t *completion, bool is_label, takt_arena *are
     const json_t *choice = json_array_get(json_object_get(completion, "choices"), 0);
     const json_t *tokens = json_object_get(json_object_get(choice, "logprobs"), "content");
     const json_t *message = json_object_get(choice, "message");
-    const takt_text content = takt_json_text(json_object_get(message, "content"));
+    const takt_text content = takt_json_member_text(message, "content");
     if (content.size == 0)
         return false;
     answer->text = is_label ? label_in(content, arena) : content;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "bench/analysis/comparison.h"
 #include "bench/analysis/limit.h"
 #include "bench/analysis/summary.h"
@@ -154,7 +155,7 @@ static takt_status show(const results *job, report_writer write_text, takt_error
 
 /* For an object with an "outcome" and a "text". */
 static takt_status pass_or_fail(const json_t *verdict, takt_error *error) {
-    if (!bench_member_is(verdict, "outcome", "fail"))
+    if (!takt_json_member_is(verdict, "outcome", "fail"))
         return TAKT_OK;
     return takt_fail(error, TAKT_ERR_LIMIT, "%s",
                      json_string_value(json_object_get(verdict, "text")));

@@ -87,8 +87,7 @@ bool hub_describes_encoder(const char *folder) {
     takt_budget budget = {.limit_bytes = 16 * TAKT_MIB};
     takt_json config;
     takt_json_load_optional(&config, folder, "config.json", &budget, NULL);
-    const takt_text type =
-        takt_text_of(json_string_value(json_object_get(config.root, "model_type")));
+    const takt_text type = takt_json_member_text(config.root, "model_type");
     const bool is_encoder = takt_text_contains(type, "bert") || takt_text_is(type, "mpnet") ||
                             takt_text_is(type, "electra");
     takt_json_free(&config);

@@ -1,15 +1,15 @@
 #include "cli/records/row.h"
 
 #include <stdlib.h>
-#include <utf8proc.h>
+
+#include "base/utf8.h"
 
 enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
 static int32_t take_character(takt_text *text) {
     int32_t character = 0;
-    const utf8proc_ssize_t size =
-        utf8proc_iterate((const uint8_t *)text->bytes, (utf8proc_ssize_t)text->size, &character);
-    const size_t taken = size > 0 ? (size_t)size : 1;
+    const size_t size = takt_utf8_read(*text, 0, &character);
+    const size_t taken = takt_max(size, 1);
     *text = (takt_text){text->bytes + taken, text->size - taken};
     return size > 0 ? character : REPLACEMENT_CHARACTER;
 }

@@ -13,8 +13,7 @@ bool cli_is_speech_model(const char *path) {
     takt_json config = {0};
     if (takt_path_is_folder(path))
         takt_json_load_optional(&config, path, "config.json", &budget, NULL);
-    const char *type = json_string_value(json_object_get(config.root, "model_type"));
-    const bool is_speech = takt_text_is(takt_text_of(type), "whisper");
+    const bool is_speech = takt_json_member_is(config.root, "model_type", "whisper");
     takt_json_free(&config);
     return is_speech;
 }
