@@ -14,7 +14,7 @@ typedef enum cli_kind {
     CLI_WORD,       /* One of `words`. Its integer is what that stands for. */
     CLI_INTEGER,    /* From `least` to `most`. */
     CLI_REAL,       /* Finite. Its range is for the library to judge. */
-    CLI_SIZE        /* Bytes, with an optional unit. */
+    CLI_SIZE        /* One byte or more, with an optional unit. */
 } cli_kind;
 
 typedef struct cli_word {

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
-
 #define READING "reading the messages"
 
 /* Members that takt_message has no field for reach the template as JSON. */

@@ -12,11 +12,9 @@ enum { MAX_HEARTBEAT_MS = 60 * 60 * 1000 };
 
 static atomic_int idle_threads;
 
-static void serve(void);
-
-static void add_thread(void) {
+static void add_thread(void (*run)(void)) {
     atomic_fetch_add(&idle_threads, 1);
-    if (!takt_system_start_thread(serve))
+    if (!takt_system_start_thread(run))
         takt_worker_quit("the system refused a thread");
 }
 
@@ -28,7 +26,7 @@ static void serve(void) {
         takt_system_lock(TAKT_INPUT_LOCK);
         takt_wire_receive(&call);
         if (atomic_fetch_sub(&idle_threads, 1) == 1)
-            add_thread();
+            add_thread(serve);
         takt_system_unlock(TAKT_INPUT_LOCK);
 
         takt_functions_run(&call);
@@ -71,9 +69,7 @@ int main(int argc, char **argv) {
     const uint32_t heartbeat_ms = read_heartbeat_ms(argv[2]);
 
     say_hello();
-    idle_threads = 1;
-    if (!takt_system_start_thread(serve_first))
-        takt_worker_quit("the system refused a thread");
+    add_thread(serve_first);
     for (;;) {
         takt_system_sleep(heartbeat_ms);
         takt_heartbeat_quit_if_gpu_is_lost();

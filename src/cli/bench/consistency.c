@@ -189,7 +189,7 @@ static takt_status vary_engine(cli_job *job, takt_error *error) {
 /* ---- The command ---- */
 
 static takt_status measure_consistency(cli_job *job, takt_error *error) {
-    TAKT_TRY(cli_sweep_read(&job->sweep, job->arguments, "chat-en", &job->arena, error));
+    TAKT_TRY(cli_sweep_read(&job->sweep, job->arguments, &job->arena, error));
     if (job->sweep.count != 1)
         return cli_fail_usage(error, "consistency takes one workload or one input length");
     bench_manner *manner = &job->runner.manner;

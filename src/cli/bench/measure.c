@@ -1,6 +1,5 @@
 /* `takt bench` and `takt bench soak`: rounds of cases, with the control loop between them. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/json.h"
 #include "bench/driver/churn.h"
@@ -189,7 +188,7 @@ static takt_status measure_sweep(cli_job *job, takt_error *error) {
     if (is_quick)
         TAKT_TRY(cli_sweep_read_quick(&job->sweep, arguments, &job->arena, error));
     else
-        TAKT_TRY(cli_sweep_read(&job->sweep, arguments, "chat-en", &job->arena, error));
+        TAKT_TRY(cli_sweep_read(&job->sweep, arguments, &job->arena, error));
     set_lengths(job, duration_ns);
     schedule plan = {"sweep", cli_count(arguments, &cli_rounds_option, 1)};
     return run_schedule(job, &plan, error);
@@ -199,7 +198,7 @@ static takt_status measure_soak(cli_job *job, takt_error *error) {
     const cli_arguments *arguments = job->arguments;
     uint64_t duration_ns = 0;
     TAKT_TRY(cli_duration_read(&duration_ns, arguments, &cli_duration_option, "10m", error));
-    TAKT_TRY(cli_sweep_read(&job->sweep, arguments, "chat-en", &job->arena, error));
+    TAKT_TRY(cli_sweep_read(&job->sweep, arguments, &job->arena, error));
     if (job->sweep.count != 1)
         return cli_fail_usage(error, "a soak has one case, and these options make %zu",
                               job->sweep.count);

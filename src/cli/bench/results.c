@@ -1,7 +1,6 @@
 #include "cli/bench/results.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "base/json.h"
 #include "bench/analysis/comparison.h"

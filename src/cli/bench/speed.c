@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "bench/speed.h"
 #include "cli/commands.h"

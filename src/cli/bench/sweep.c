@@ -219,12 +219,12 @@ static takt_status read_open_loop_streams(builder *job, takt_error *error) {
                       job->lists.streams.items[0], error);
 }
 
-takt_status cli_sweep_read(cli_sweep *sweep, const cli_arguments *arguments, const char *workload,
-                           takt_arena *arena, takt_error *error) {
+takt_status cli_sweep_read(cli_sweep *sweep, const cli_arguments *arguments, takt_arena *arena,
+                           takt_error *error) {
     builder job = {sweep, arguments, arena};
     TAKT_TRY(begin(&job, error));
     const bool has_inputs = cli_given(arguments, &cli_input_option);
-    TAKT_TRY(read_lists(&job, has_inputs ? NULL : workload, NULL, "1", error));
+    TAKT_TRY(read_lists(&job, has_inputs ? NULL : "chat-en", NULL, "1", error));
     if (job.lists.rates.count > 0)
         TAKT_TRY(read_open_loop_streams(&job, error));
     return add_all(&job, error);

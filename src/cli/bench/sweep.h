@@ -11,10 +11,10 @@ typedef struct cli_sweep {
     size_t most_streams; /* That the engine is to compute at once. */
 } cli_sweep;
 
-/* Every mix of the options' lists, with `workload` if they name none. How long each case runs is
- * left for the caller to fill in. */
-takt_status cli_sweep_read(cli_sweep *sweep, const cli_arguments *arguments, const char *workload,
-                           takt_arena *arena, takt_error *error);
+/* Every mix of the options' lists, with chat-en if they name no workload. How long each case runs
+ * is left for the caller to fill in. */
+takt_status cli_sweep_read(cli_sweep *sweep, const cli_arguments *arguments, takt_arena *arena,
+                           takt_error *error);
 
 bool cli_sweep_is_quick(const cli_arguments *arguments);
 /* A little of everything: short answers, both kinds of long ones, input lengths and streams. */

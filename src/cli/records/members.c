@@ -1,6 +1,5 @@
 #include "cli/records/members.h"
 
-#include "base/json.h"
 #include "cli/records/row.h"
 
 takt_status cli_parse_value(json_t **value, takt_text text, takt_error *error) {

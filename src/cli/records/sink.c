@@ -4,7 +4,7 @@
 #include "cli/system.h"
 
 takt_status cli_sink_open(cli_sink *sink, const char *path, takt_error *error) {
-    if (!path || strcmp(path, "-") == 0) {
+    if (strcmp(path, "-") == 0) {
         sink->is_terminal = cli_is_terminal(stdout);
         return TAKT_OK;
     }

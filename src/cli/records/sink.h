@@ -15,7 +15,7 @@ typedef struct cli_sink {
     size_t pending_size;
 } cli_sink;
 
-/* `path` is NULL or "-" for stdout. */
+/* `path` is "-" for stdout. */
 takt_status cli_sink_open(cli_sink *sink, const char *path, takt_error *error);
 /* Publishes a file if `status` is TAKT_OK, and otherwise removes it. Returns the outcome. Does
  * nothing to a sink that is zeroed or already closed. */

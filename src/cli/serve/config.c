@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
 #include "base/os.h"
 #include "cli/input.h"
 

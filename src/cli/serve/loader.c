@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "cli/generation.h"
 #include "cli/output.h"
 #include "cli/serve/files.h"
 #include "cli/serve/instructions.h"

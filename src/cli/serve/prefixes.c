@@ -30,8 +30,6 @@ takt_status cli_prefixes_read(cli_prefixes *prefixes, const cli_arguments *argum
     };
     if (prefixes->folder && !*prefixes->folder)
         return cli_fail_usage(error, "--prefix-cache takes a folder");
-    if (prefixes->daily_bytes == 0)
-        return cli_fail_usage(error, "--prefix-cache-writes cannot be 0");
     TAKT_TRY(
         cli_needs(arguments, &cli_prefix_cache_writes_option, &cli_prefix_cache_option, error));
     return cli_needs(arguments, &cli_prefix_cache_size_option, &cli_prefix_cache_option, error);

@@ -60,8 +60,7 @@ takt_status cli_rungs_read(server_options *server, const cli_arguments *argument
     TAKT_TRY(read_lists(server, arguments, error));
     server->pooling = cli_count(arguments, &cli_pooling_option, TAKT_POOLING_MODEL);
     server->task_jobs = cli_count(arguments, &cli_task_jobs_option, DEFAULT_JOBS);
-    const uint64_t text_bytes = cli_integer(arguments, &cli_task_text_option, 1);
-    if (text_bytes == 0 || text_bytes > TAKT_MAX_RECORD_BYTES)
+    if (cli_integer(arguments, &cli_task_text_option, 0) > TAKT_MAX_RECORD_BYTES)
         return cli_fail_usage(error, "--task-text takes 1 to %d bytes", TAKT_MAX_RECORD_BYTES);
 
     remote_options *remote = &server->remote;
