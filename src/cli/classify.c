@@ -44,15 +44,12 @@ const cli_command cli_classify_command = {
     .name = "classify",
     .operands = {"MODEL_OR_TASK", "[FILE]"},
     .summary = "Give each row of a table a label",
-    .description = "Labels each row of FILE or stdin, which is CSV, JSON Lines or plain lines. "
-                   "MODEL_OR_TASK is a\n"
-                   "task file, a classifier from 'takt train', or a language model with --labels. "
-                   "A task asks its\n"
-                   "rungs in turn, from rules to a remote endpoint, until one is sure. Each row is "
-                   "written with\n"
-                   "the columns label, confidence, sure, rung and why. If the rows have true "
-                   "labels, the summary\n"
-                   "on stderr has the accuracy.\n",
+    .description =
+        "Labels each row of FILE or stdin, which is CSV, JSON Lines or plain lines.\n"
+        "MODEL_OR_TASK is a task file, a classifier from 'takt train', or a language model with\n"
+        "--labels. A task asks its rungs in turn, from rules to a remote endpoint, until one is\n"
+        "sure. Each row is written with the columns label, confidence, sure, rung and why. If\n"
+        "the rows have true labels, the summary on stderr has the accuracy.\n",
     .options = (const cli_option *const[]){CLI_BATCH_OPTIONS, &cli_label_column_option,
                                            &labels_option, &cli_task_classifier_option,
                                            &cli_onnx_library_option, CLI_VERDICT_OPTIONS, NULL},

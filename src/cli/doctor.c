@@ -277,8 +277,7 @@ static takt_status examine(cli_session *session, const cli_arguments *arguments,
     }
     if (name && found == TAKT_OK)
         examine_model(&r, session, arguments);
-    /* GPU drivers and ONNX Runtime are large and in no plan, so they come once the model has gone.
-     */
+    /* GPU drivers and ONNX Runtime are large and in no plan, so the model goes first. */
     cli_session_close(session);
     examine_gpus(&r);
     examine_onnx(&r);

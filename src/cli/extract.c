@@ -43,11 +43,10 @@ const cli_command cli_extract_command = {
     .summary = "Fill in a schema's fields from each row of a table",
     .description =
         "Fills in fields from each row of FILE or stdin, which is CSV, JSON Lines or plain lines.\n"
-        "MODEL_OR_TASK is a task file, or a language model with --schema. A task asks its rungs "
-        "in\n"
-        "turn, from rules to a remote endpoint, until one is sure. Each row is written with its\n"
-        "fields and the columns confidence, sure, rung and why. If the rows have true fields, the\n"
-        "summary on stderr has the accuracy.\n",
+        "MODEL_OR_TASK is a task file, or a language model with --schema. A task asks its rungs\n"
+        "in turn, from rules to a remote endpoint, until one is sure. Each row is written with\n"
+        "its fields and the columns confidence, sure, rung and why. If the rows have true fields,\n"
+        "the summary on stderr has the accuracy.\n",
     .options =
         (const cli_option *const[]){CLI_BATCH_OPTIONS, &schema_option, CLI_VERDICT_OPTIONS, NULL},
     .examples = "  takt extract work-orders.json --text \"P-101 seal leaking, fix asap\"\n"

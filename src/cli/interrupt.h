@@ -16,8 +16,7 @@ bool cli_take_ctrl_c(void);
 
 /* Sleeps until there is an interrupt, or for `timeout_ms`, which may be TAKT_UNLIMITED. */
 void cli_wait_for_interrupt(uint32_t timeout_ms);
-/* If there was either signal, forgets it and returns true: for a command that is meant to end so.
- */
+/* For a command that a signal is meant to end. If there was one, forgets it and returns true. */
 bool cli_take_interrupt(void);
 
 #define cli_fail_interrupted(error) takt_fail(error, TAKT_ERR_CANCELLED, "interrupted")

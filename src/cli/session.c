@@ -10,8 +10,7 @@
 
 enum {
     /* What the program holds at most on common systems, mostly pages of shared libraries. The
-     * measured figure moves a little with every start, so plans use this one unless it is passed.
-     */
+     * measured figure moves a little with every start, so plans use it only if it is larger. */
     USUAL_HOST_BYTES = 13 * 1024 * 1024,
     /* Stack, stdio and library code that is first touched after the measurement. */
     HOST_MARGIN_BYTES = 512 * 1024,

@@ -1,5 +1,5 @@
 /* What the program asks of the operating system, beyond base/os.h. A port is a folder that
- * implements this, interrupt.h and line_editor.h. */
+ * implements this, interrupt.h, line_editor.h, service.h and records/encoding.h. */
 #ifndef TAKT_CLI_SYSTEM_H
 #define TAKT_CLI_SYSTEM_H
 

@@ -64,9 +64,7 @@ static takt_status check_report_path(const cli_arguments *arguments, const cli_o
     TAKT_TRY(takt_path_format(&folder, error, "%.*s.", (int)(takt_path_name(path) - path), path));
     if (!takt_path_is_folder(folder.text) || takt_path_is_folder(path))
         return takt_fail(error, TAKT_ERR_IO,
-                         "cannot write %s: it must be a file in a folder that "
-                         "exists",
-                         path);
+                         "cannot write %s: it must be a file in a folder that exists", path);
     return TAKT_OK;
 }
 

@@ -46,8 +46,7 @@ typedef struct cli_table_info {
     size_t column_count;
     bool has_header;
     char delimiter;
-    bool
-        wants_mark; /* It has a byte order mark, or is not UTF-8: it was saved for a spreadsheet. */
+    bool wants_mark;    /* It has a byte order mark or is not UTF-8, as a spreadsheet's files do. */
     bool has_separator; /* It starts with Excel's "sep=" line. */
 } cli_table_info;
 

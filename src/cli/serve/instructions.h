@@ -1,6 +1,5 @@
 /* The starts of prompts that a server computes at the start, and keeps cached: the config's
- * instructions, and for a hybrid model those of the tasks, which would otherwise lose their states.
- */
+ * instructions, and for a hybrid model the tasks', which would otherwise lose their states. */
 #ifndef TAKT_CLI_SERVE_INSTRUCTIONS_H
 #define TAKT_CLI_SERVE_INSTRUCTIONS_H
 

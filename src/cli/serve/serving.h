@@ -46,8 +46,8 @@ static inline bool cli_serves_language(const cli_serving *serving) {
 /* Reads the config, and those of the server's options that take memory. The serving must stay
  * where it is. Free it either way. */
 takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error);
-/* Loads the tasks and the encoder, and starts a runtime that leaves room for the
- * server. The server's names are those of the command line, whole. */
+/* Loads the tasks and the encoder, and starts a runtime that leaves room for the server. The
+ * server's names are those of the command line, whole. */
 takt_status cli_serving_open(cli_serving *serving, takt_error *error);
 /* Of all that is served. `model` is the language model's plan, or NULL if there is none. */
 cli_plan cli_serving_plan(const cli_serving *serving, const takt_plan *model);

@@ -19,7 +19,7 @@ static takt_status warm_text(takt_model *model, const char *date, takt_error *er
     takt_tokenizer *tokenizer = takt_model_tokenizer(model);
     size_t count = 0;
     const takt_status status = takt_chat_tokenize(tokenizer, &chat, NULL, 0, &count, error);
-    /* A model with no template can still serve completions. */
+    /* Only a wrong date is fatal: a model with no template can still serve completions. */
     if (status == TAKT_ERR_ARGUMENT)
         return status;
     return takt_tokenize(tokenizer, message.content, 0, NULL, 0, &count, error);

@@ -18,7 +18,7 @@ static uint64_t fingerprint_of(takt_text text, uint64_t seed) {
     return seed;
 }
 
-/* Reports a row that is not. */
+/* An unusable row is reported. */
 static bool is_usable(cli_table *table, const cli_row *row) {
     if (!takt_has_ngrams(row->text))
         cli_table_reject(table, row->line, "has no text");

@@ -8,8 +8,7 @@
 #include "cli/interrupt.h"
 #include "cli/train/features.h"
 
-/* What LIBLINEAR takes with malloc for a row, in train() and its solver: 57 bytes, by its source.
- */
+/* By LIBLINEAR's source, train() and its solver take 57 bytes for a row with malloc. */
 enum { SOLVER_BYTES_PER_ROW = 64, END_OF_ROW = -1 };
 
 /* LIBLINEAR's default for this solver. */

@@ -1,5 +1,4 @@
-/* Tells stderr what is odd about the files, since it bears on how far the figures can be trusted.
- */
+/* Tells stderr what is odd about the files, which bears on how far to trust the figures. */
 #ifndef TAKT_CLI_TRAIN_NOTES_H
 #define TAKT_CLI_TRAIN_NOTES_H
 

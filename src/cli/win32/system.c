@@ -37,8 +37,7 @@ static takt_status read_arguments(int *argc, char ***argv, takt_error *error) {
 /* Otherwise every timed wait, and so every deadline, is rounded up to 16 ms. */
 static void ask_for_fine_timers(void) {
     timeBeginPeriod(1);
-    /* Windows 11 may ignore that while our window is hidden. Earlier ones refuse this, harmlessly.
-     */
+    /* Windows 11 may ignore that while our window is hidden. Earlier ones just refuse this. */
     enum { POWER_THROTTLING = 4, IGNORE_TIMER_RESOLUTION = 4 };
     struct {
         ULONG version;
