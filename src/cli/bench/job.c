@@ -35,19 +35,26 @@ void cli_job_stage(cli_job *job, const char *format, ...) {
 
 /* ---- The run's row ---- */
 
+static void append(bench_list *line, const char *text) {
+    bench_list_append(line, text, strlen(text), 1, SIZE_MAX);
+}
+
+/* Quoted for a POSIX shell, since readers of a report paste its command. */
 static void append_word(bench_list *line, const char *before, const char *word) {
-    json_t *safe = cli_json_text(word);
-    const char *quote = strpbrk(word, " <>\"{}|&;*?$") ? "'" : "";
-    const char *pieces[] = {before, quote, json_string_value(safe), quote};
-    for (size_t i = 0; i < TAKT_COUNT(pieces); i++)
-        bench_list_append(line, pieces[i], takt_text_of(pieces[i]).size, 1, SIZE_MAX);
-    json_decref(safe);
+    takt_error safe;
+    takt_error_set(&safe, TAKT_OK, "%s", word);
+    const char *quote = !*word || strpbrk(safe.message, " !\"#$&'()*;<>?[\\]`{|}") ? "'" : "";
+    append(line, before);
+    append(line, quote);
+    for (const char *at = safe.message; *at; at++)
+        append(line, *at == '\'' ? "'\\''" : (char[]){*at, '\0'});
+    append(line, quote);
 }
 
 /* As it was typed, but for its secrets. Free it. */
 static char *command_line(const cli_arguments *arguments, const char *kind) {
     bench_list line = {0};
-    append_word(&line, "takt ", "bench");
+    append(&line, "takt bench");
     if (strcmp(kind, "sweep") != 0)
         append_word(&line, " ", kind);
     if (arguments->operands[0])
