@@ -8,13 +8,14 @@
 typedef enum cli_kind {
     CLI_FLAG,
     CLI_STRING,
-    CLI_PATH,       /* A string. In a config, it is relative to that file. */
-    CLI_NAMED_PATH, /* NAME=PATH, with the path likewise. It may be a hub name. */
-    CLI_SECRET,     /* A string. In a config, it may have a name to be known by. */
-    CLI_WORD,       /* One of `words`. Its integer is what that stands for. */
-    CLI_INTEGER,    /* From `least` to `most`. */
-    CLI_REAL,       /* Finite. Its range is for the library to judge. */
-    CLI_SIZE        /* One byte or more, with an optional unit. */
+    CLI_PATH,        /* A string. In a config, it is relative to that file. */
+    CLI_MODEL,       /* Such a path, or a hub name. */
+    CLI_NAMED_MODEL, /* NAME=MODEL. */
+    CLI_SECRET,      /* A string. In a config, it may have a name to be known by. */
+    CLI_WORD,        /* One of `words`. Its integer is what that stands for. */
+    CLI_INTEGER,     /* From `least` to `most`. */
+    CLI_REAL,        /* Finite. Its range is for the library to judge. */
+    CLI_SIZE         /* One byte or more, with an optional unit. */
 } cli_kind;
 
 typedef struct cli_word {
@@ -33,6 +34,10 @@ typedef struct cli_option {
     char letter;           /* The short form, if there is one. */
     bool repeats;          /* A config may give it a list. */
 } cli_option;
+
+static inline bool cli_takes_path(const cli_option *option) {
+    return option->kind == CLI_PATH || option->kind == CLI_MODEL;
+}
 
 /* One use of an option on the command line or in a config. */
 typedef struct cli_value {

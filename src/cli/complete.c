@@ -59,7 +59,7 @@ static bool names_a_file(const char *name) {
 }
 
 static void offer_value(const cli_option *option) {
-    if (option && (option->kind == CLI_PATH || names_a_file(option->value_name)))
+    if (option && (cli_takes_path(option) || names_a_file(option->value_name)))
         puts("<files>");
 }
 

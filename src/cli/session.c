@@ -75,7 +75,7 @@ const cli_option cli_draft_option = {
     "draft", "DEPTH", "Tokens to guess ahead in a step: off, auto (default) or 1 to 15",
     CLI_STRING};
 const cli_option cli_draft_model_option = {
-    "draft-model", "MODEL", "A smaller model with the same vocabulary, to guess with", CLI_PATH};
+    "draft-model", "MODEL", "A smaller model with the same vocabulary, to guess with", CLI_MODEL};
 
 /* ---- The program's share of the budget ---- */
 

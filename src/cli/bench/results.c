@@ -51,8 +51,7 @@ static takt_status check_report_path(const cli_arguments *arguments, const cli_o
                     is_same_file(path, arguments->operands[0]);
     for (size_t i = 0; i < arguments->value_count; i++) {
         const cli_value *value = &arguments->values[i];
-        const bool is_file =
-            value->option->kind == CLI_PATH || value->option == &cli_workload_option;
+        const bool is_file = cli_takes_path(value->option) || value->option == &cli_workload_option;
         is_taken |= is_file && value->option != option &&
                     (is_same_file(path, value->string) || strcmp(path, value->string) == 0);
     }

@@ -62,7 +62,7 @@ takt_status cli_batch_check_output(const cli_batch *batch, const cli_option *opt
     is_taken |= rows->is_file && cli_would_replace(output, rows->file.partial_path.text);
     for (size_t i = 0; i < arguments->value_count; i++) {
         const cli_value *other = &arguments->values[i];
-        if (other->option != option && other->option->kind == CLI_PATH)
+        if (other->option != option && cli_takes_path(other->option))
             is_taken |= cli_would_replace(output, other->string);
     }
     if (is_taken)

@@ -16,7 +16,7 @@ enum {
 };
 
 const cli_option cli_task_model_option = {
-    "model", "MODEL", "The task's language model (default: the one that it names)", CLI_PATH};
+    "model", "MODEL", "The task's language model (default: the one that it names)", CLI_MODEL};
 const cli_option cli_instruction_option = {
     "instruction", "TEXT", "With a MODEL in place of a task: what it is to do", CLI_STRING};
 const cli_option cli_task_classifier_option = {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/os.h"
+#include "cli/hub/hub.h"
 #include "cli/input.h"
 
 #define READING "reading the config"
@@ -29,16 +30,31 @@ static takt_status resolve(cli_config *config, const char **path, takt_error *er
     return *path ? TAKT_OK : takt_fail_memory(error, READING);
 }
 
-/* A path that leads nowhere from there is left as it is, since it may be a hub name. */
-static takt_status resolve_named(cli_config *config, const char **value, takt_error *error) {
-    const char *equals = strchr(*value, '=');
-    const char *path = equals ? equals + 1 : *value;
-    const int name_size = (int)(path - *value);
+/* A hub name is left as it is. As in cli_locate_model(), one that is not in the cache and starts
+ * with a local folder is taken for a mistyped path, which is not sent to the hub. */
+static takt_status resolve_model(cli_config *config, const char **model, takt_error *error) {
+    hub_model named;
+    if (!hub_model_parse(&named, *model))
+        return resolve(config, model, error);
+    const char *path = *model;
+    const char *owner = named.owner;
     TAKT_TRY(resolve(config, &path, error));
-    if (!takt_path_exists(path))
-        return TAKT_OK;
+    TAKT_TRY(resolve(config, &owner, error));
+    takt_path cached;
+    if (takt_path_exists(path) || (takt_path_is_folder(owner) && !hub_find_cached(&named, &cached)))
+        *model = path;
+    return TAKT_OK;
+}
+
+static takt_status resolve_named_model(cli_config *config, const char **value, takt_error *error) {
+    const char *equals = strchr(*value, '=');
+    if (!equals)
+        return TAKT_OK; /* Its reader refuses it. */
+    const char *model = equals + 1;
+    const int name_size = (int)(model - *value);
+    TAKT_TRY(resolve_model(config, &model, error));
     takt_path joined;
-    TAKT_TRY(takt_path_format(&joined, error, "%.*s%s", name_size, *value, path));
+    TAKT_TRY(takt_path_format(&joined, error, "%.*s%s", name_size, *value, model));
     *value = takt_arena_copy(&config->arena, takt_text_of(joined.text));
     return *value ? TAKT_OK : takt_fail_memory(error, READING);
 }
@@ -99,13 +115,15 @@ static takt_status spell(cli_config *config, const json_t *json, cli_value *valu
             snprintf(digits, sizeof digits, "%lld", (long long)json_integer_value(json));
         value->string = takt_arena_copy(&config->arena, takt_text_of(digits));
     }
-    if (value->string && option->kind == CLI_NAMED_PATH)
-        return resolve_named(config, &value->string, error);
-    if (value->string)
-        return option->kind == CLI_PATH ? resolve(config, &value->string, error) : TAKT_OK;
-    return cli_fail_usage(error, "\"%s\" takes a string or %s", option->name,
-                          option->kind == CLI_SECRET ? "{\"name\": ..., \"key\": ...}"
-                                                     : "a number");
+    if (!value->string)
+        return cli_fail_usage(error, "\"%s\" takes a string or %s", option->name,
+                              option->kind == CLI_SECRET ? "{\"name\": ..., \"key\": ...}"
+                                                         : "a number");
+    if (option->kind == CLI_NAMED_MODEL)
+        return resolve_named_model(config, &value->string, error);
+    if (option->kind == CLI_MODEL)
+        return resolve_model(config, &value->string, error);
+    return option->kind == CLI_PATH ? resolve(config, &value->string, error) : TAKT_OK;
 }
 
 static takt_status add_value(cli_config *config, const cli_option *option, const json_t *json,

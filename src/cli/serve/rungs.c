@@ -16,7 +16,7 @@ const cli_option cli_task_jobs_option = {
 const cli_option cli_task_text_option = {"task-text", "SIZE",
                                          "The longest text for a task (default: 8KiB)", CLI_SIZE};
 const cli_option cli_served_encoder_option = {"encoder", "MODEL",
-                                              "An ONNX encoder for /v1/embeddings", CLI_PATH};
+                                              "An ONNX encoder for /v1/embeddings", CLI_MODEL};
 const cli_option cli_encoder_tokens_option = {
     "encoder-tokens", "N",        "Its longest text (default: the encoder's own limit)",
     CLI_INTEGER,      .least = 1, .most = TAKT_MAX_ENCODER_TOKENS};

@@ -52,10 +52,9 @@ const cli_option cli_audit_log_option = {
     "audit-log", "FILE", "Append admin actions and refused keys to this file", CLI_PATH};
 const cli_option cli_further_model_option = {
     "model", "NAME=MODEL", "Another language model, for requests that name it; may be repeated",
-    CLI_NAMED_PATH, .repeats = true};
-const cli_option cli_speech_option = {"speech", "MODEL",
-                                      "A Whisper model, for transcriptions and for audio in chats",
-                                      CLI_NAMED_PATH};
+    CLI_NAMED_MODEL, .repeats = true};
+const cli_option cli_speech_option = {
+    "speech", "MODEL", "A Whisper model, for transcriptions and for audio in chats", CLI_MODEL};
 
 takt_status cli_serving_read(cli_serving *serving, const cli_arguments *given, takt_error *error) {
     *serving = (cli_serving){0};
