@@ -18,7 +18,11 @@ enum {
     LINGER_MS = 1000,
     /* Left alone, the system would hold megabytes for each client that does not read. */
     SEND_BUFFER_BYTES = 64 * 1024,
+    ACCEPT_PAUSE_MS = 100,
 };
+
+/* Not in the listener, since evhttp takes the argument of that socket's callbacks for itself. */
+static struct event *accept_timer;
 
 static struct timeval time_of(uint32_t ms) {
     return (struct timeval){.tv_sec = (long)(ms / 1000), .tv_usec = (long)(ms % 1000) * 1000};
@@ -40,14 +44,18 @@ static void begin_exchange(server_connection *connection, struct evhttp_request 
 
 /* ---- Closing ---- */
 
+static void resume_accepting(const server_listener *listener) {
+    if (listener->socket && listener->open_count < listener->capacity)
+        evconnlistener_enable(listener->socket);
+}
+
 static void release(server_connection *connection) {
     server_listener *listener = &connection->server->listener;
     listener->open_count--;
     listener->extra_count -= connection->is_extra;
     connection->phase = SERVER_PHASE_FREE;
     evtimer_del(connection->timer);
-    if (listener->socket)
-        evconnlistener_enable(listener->socket);
+    resume_accepting(listener);
 }
 
 static void on_close(struct evhttp_connection *http, void *argument) {
@@ -282,10 +290,18 @@ size_t server_listener_capacity(const server_options *options) {
     return options->connections + EXTRA_CONNECTIONS;
 }
 
-/* Out of file handles, most likely. Trying again would spin until a connection closes. */
+/* Out of file handles, most likely, so trying again at once would spin. */
 static void on_accept_error(struct evconnlistener *socket, void *unused) {
     (void)unused;
     evconnlistener_disable(socket);
+    const struct timeval pause = time_of(ACCEPT_PAUSE_MS);
+    evtimer_add(accept_timer, &pause);
+}
+
+static void on_accept_timer(evutil_socket_t unused, short what, void *listener) {
+    (void)unused;
+    (void)what;
+    resume_accepting(listener);
 }
 
 static takt_status bind_socket(takt_server *server, takt_error *error) {
@@ -317,7 +333,8 @@ takt_status server_listener_open(takt_server *server, takt_error *error) {
     const size_t capacity = server_listener_capacity(server->options);
     listener->http = evhttp_new(server->events);
     listener->connections = calloc(capacity, sizeof(server_connection));
-    if (!listener->http || !listener->connections)
+    accept_timer = evtimer_new(server->events, on_accept_timer, listener);
+    if (!listener->http || !listener->connections || !accept_timer)
         return takt_fail(error, TAKT_ERR_SYSTEM, "out of memory");
     for (; listener->capacity < capacity; listener->capacity++) {
         server_connection *connection = &listener->connections[listener->capacity];
@@ -344,6 +361,8 @@ void server_listener_close(server_listener *listener) {
         evhttp_free(listener->http);
     for (size_t i = 0; i < listener->capacity; i++)
         event_free(listener->connections[i].timer);
+    if (accept_timer)
+        event_free(accept_timer);
     free(listener->connections);
     SSL_CTX_free(listener->tls);
 }
