@@ -7,7 +7,7 @@
 /* A deadline that is no number is refused later, when the body is read in earnest. */
 static bool park(server_call *call) {
     const json_t *deadline = json_object_get(call->body, "deadline_ms");
-    const json_int_t ms = json_is_integer(deadline) ? json_integer_value(deadline) : -1;
+    const double ms = json_is_number(deadline) ? json_number_value(deadline) : -1;
     const uint64_t until_ns = server_deadline_ns(
         call->exchange, ms >= 0 && ms <= INT32_MAX ? (uint32_t)ms : TAKT_UNLIMITED);
     if (takt_os_now_ns() >= until_ns)
