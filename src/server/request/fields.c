@@ -40,7 +40,7 @@ static bool read_known(server_call *call, const server_field *table, json_t *obj
     const size_t path_size = strlen(call->field);
     for (const server_field *field = row_at(table); field; field = row_at(field + 1)) {
         json_t *value = json_object_get(object, field->name);
-        const bool is_given = value && !json_is_null(value);
+        const bool is_given = takt_json_is_set(value);
         if (!is_given && !field->is_required)
             continue;
         name_member(call, path_size, field->name);
@@ -60,9 +60,10 @@ bool server_read_object(server_call *call, const server_field *table, json_t *va
     if (!read_known(call, table, value, target))
         return false;
     for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {
-        if (find_field(table, json_object_iter_key(at)))
+        const char *name = json_object_iter_key(at);
+        if (json_is_null(json_object_iter_value(at)) || find_field(table, name))
             continue;
-        name_member(call, strlen(call->field), json_object_iter_key(at));
+        name_member(call, strlen(call->field), name);
         return server_fail(&call->fault, SERVER_UNKNOWN_FIELD, call->field,
                            "'%s' is not a field that this server knows", call->field);
     }

@@ -58,7 +58,7 @@ bool server_answer_tokenize(server_call *call) {
     tokenize_request request = {.adds_markers = true};
     server_order_init(&request.order, call, "messages");
     request.order.tools.are_nested = true;
-    const bool is_chat = json_object_get(call->body, "messages") != NULL;
+    const bool is_chat = takt_json_is_set(json_object_get(call->body, "messages"));
     if (!(is_chat ? tokenize_chat(call, &request) : tokenize_text(call, &request)))
         return false;
 
