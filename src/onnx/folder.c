@@ -1,7 +1,5 @@
 #include "onnx/folder.h"
 
-#include "text/tokenizer_json.h"
-
 /* ---- Finding the files ---- */
 
 static bool find_in(takt_path *path, const char *folder, const char *name) {

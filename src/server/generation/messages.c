@@ -122,8 +122,7 @@ static const server_field user_message_fields[] = {
 };
 
 static const server_field *fields_for_role(const json_t *message) {
-    const takt_text role = takt_json_text(json_object_get(message, "role"));
-    return takt_text_is(role, "user") ? user_message_fields : text_message_fields;
+    return takt_json_member_is(message, "role", "user") ? user_message_fields : text_message_fields;
 }
 
 static const server_field calling_message_fields[] = {
@@ -151,7 +150,7 @@ static void add_message(server_conversation *conversation, server_message messag
 
 static bool read_message(server_call *call, const server_field *field, json_t *value, void *slot) {
     (void)field;
-    const takt_text role = takt_json_text(json_object_get(value, "role"));
+    const takt_text role = takt_json_member_text(value, "role");
     if (takt_text_is(role, "tool"))
         return read_result(call, tool_message_fields, value, slot);
     const bool has_calls = takt_text_is(role, "assistant") &&

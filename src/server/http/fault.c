@@ -34,15 +34,13 @@ const server_fault_class server_fault_classes[SERVER_FAULT_KINDS] = {
 
 void server_fault_set(server_fault *fault, server_fault_kind kind, const char *param,
                       const char *format, ...) {
-    char message[sizeof fault->cause.message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    takt_error_vset(&fault->cause, TAKT_OK, format, arguments);
     va_end(arguments);
-
-    *fault = (server_fault){.kind = kind, .retry_seconds = 1};
+    fault->kind = kind;
+    fault->retry_seconds = 1;
     snprintf(fault->param, sizeof fault->param, "%s", param ? param : "");
-    takt_error_set(&fault->cause, TAKT_OK, "%s", message);
 }
 
 bool server_fail_library(server_fault *fault, const char *param, const takt_error *error) {

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <utf8proc.h>
 
+#include "base/utf8.h"
 #include "server/http/pool.h"
 
 size_t server_writer_size(const server_writer *writer) {
@@ -71,11 +71,10 @@ static size_t plain_size(takt_text text) {
     size_t at = 0;
     while (at < text.size) {
         int32_t character = 0;
-        const utf8proc_ssize_t size = utf8proc_iterate(
-            (const uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
-        if (size < 0 || character < ' ' || character == '"' || character == '\\')
+        const size_t size = takt_utf8_read(text, at, &character);
+        if (size == 0 || character < ' ' || character == '"' || character == '\\')
             break;
-        at += (size_t)size;
+        at += size;
     }
     return at;
 }

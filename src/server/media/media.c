@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/json.h"
 #include "server/http/pool.h"
 #include "server/request/choosing.h"
-#include "server/request/fields.h"
 #include "server/state.h"
 
 /* ---- Lifting ---- */

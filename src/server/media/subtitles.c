@@ -2,7 +2,8 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <utf8proc.h>
+
+#include "base/utf8.h"
 
 static void put(const server_subtitles *subtitles, const char *string) {
     subtitles->put(subtitles->user, takt_text_of(string));
@@ -60,10 +61,9 @@ void server_subtitles_add(server_subtitles *subtitles, double start_seconds, dou
     bool after_blank = false;
     for (size_t at = 0, size = 0; at < text.size; at += size) {
         int32_t character = 0;
-        const utf8proc_ssize_t found = utf8proc_iterate(
-            (const uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.size - at), &character);
-        size = found > 0 ? (size_t)found : 1;
-        if (found <= 0 || is_blank(character)) {
+        const size_t found = takt_utf8_read(text, at, &character);
+        size = takt_max(found, 1);
+        if (found == 0 || is_blank(character)) {
             after_blank = true;
             continue;
         }

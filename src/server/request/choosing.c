@@ -1,6 +1,6 @@
 #include "server/request/choosing.h"
 
-#include "server/request/fields.h"
+#include "base/json.h"
 #include "server/request/readiness.h"
 #include "server/state.h"
 
@@ -62,7 +62,7 @@ static bool choose(server_call *call, server_input_kind kind, bool may_divert) {
         call->shadow = media->shadow ? server_model_hold(media->shadow) : NULL;
         return true;
     }
-    const takt_text name = takt_json_text(json_object_get(call->body, "model"));
+    const takt_text name = takt_json_member_text(call->body, "model");
     server_pick pick = {0};
     const bool has_model = pick_model(call, name, kind, may_divert, &pick);
     call->served = pick.served;

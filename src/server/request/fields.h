@@ -73,7 +73,7 @@ void server_set_wrong_value(server_call *call, const char *format, ...) TAKT_PRI
 #define server_fail_value(call, ...) (server_set_wrong_value(call, __VA_ARGS__), false)
 
 static inline bool server_has_type(const json_t *object, const char *type) {
-    return takt_text_is(takt_json_text(json_object_get(object, "type")), type);
+    return takt_json_member_is(object, "type", type);
 }
 
 #endif

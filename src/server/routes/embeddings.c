@@ -117,7 +117,7 @@ static const server_field fields[] = {
 /* The encoder, if there is one and the request does not name a language model. No canary gets it,
  * since two models' embeddings cannot be compared. */
 static bool choose_model(server_call *call, embedding_request *request) {
-    const takt_text name = takt_json_text(json_object_get(call->body, "model"));
+    const takt_text name = takt_json_member_text(call->body, "model");
     takt_server *server = call->exchange->server;
     request->encoder = server_roster_knows(&server->roster, name) ? NULL : server->options->encoder;
     return request->encoder || server_choose_model(call, false);

@@ -95,7 +95,7 @@ static void put_given(server_writer *out, const json_t *object, const char *name
                       const char *otherwise) {
     const json_t *value = json_object_get(object, name);
     server_put_format(out, "\"%s\":", name);
-    if (value && !json_is_null(value))
+    if (takt_json_is_set(value))
         server_put_json(out, value);
     else
         server_put(out, otherwise);
