@@ -6,8 +6,7 @@ enum {
     /* Pages of libevent, libcrypto and this folder, and the stacks of its threads. */
     CODE_BYTES = 3584 * 1024,
     TLS_CODE_BYTES = 2048 * 1024,
-    /* What each connection adds to the pool's limit, so that it is there when bodies take the rest.
-     */
+    /* What each connection adds to the pool's limit, so that bodies cannot crowd it out. */
     CONNECTION_BYTES = 4 * 1024,
     TLS_CONNECTION_BYTES = 32 * 1024,
     /* libevent's allocations are never refused, so the pool can pass its limit: by one read that

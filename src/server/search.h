@@ -6,8 +6,7 @@
 
 bool server_cut_start(takt_text *text, takt_text start);
 bool server_cut_end(takt_text *text, takt_text end);
-/* Cuts off all up to the end of the first `marker`, which is not empty, and gives what came before.
- */
+/* Cuts through the first `marker`, which is not empty, and gives what came before it. */
 bool server_cut_through(takt_text *text, const char *marker, takt_text *before);
 
 /* The most bytes at the end of the text that are the start of the marker. */

@@ -1,6 +1,4 @@
-/* The server's life, and two of its threads: the loop, and a watcher that brings it the engine's
- * news.
- */
+/* The server's life, its loop, and the watcher that brings the loop the engine's news. */
 #include "server/server.h"
 
 #include <event2/event.h>

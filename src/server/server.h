@@ -109,8 +109,7 @@ takt_status server_start(const server_options *options, takt_runtime *runtime, t
  * server then runs without it, and is not ready. */
 takt_status server_add_model(takt_server *server, size_t index, const server_source *source,
                              takt_error *error);
-/* Until the doors open: a model that was added, and how it calls tools. NULL if it is not served.
- */
+/* Until the doors open: an added model, and how it calls tools. NULL if it is not served. */
 takt_model *server_added_model(const takt_server *server, size_t index,
                                const server_tool_syntax **syntax);
 /* Start-up is over. The metrics leave out what the models have done so far. */

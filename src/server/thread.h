@@ -22,8 +22,7 @@ takt_status server_thread_start(server_thread *thread, void *(*run)(void *), voi
 /* For a caller that does not have the mutex. */
 void server_thread_wake(server_thread *thread);
 
-/* Neither of these does anything to one that is zeroed. The first waits until `run` has returned.
- */
+/* Neither does anything to one that is zeroed. The first waits until `run` has returned. */
 void server_thread_stop(server_thread *thread);
 void server_thread_close(server_thread *thread);
 

@@ -25,8 +25,7 @@ typedef struct server_choice {
 
 typedef struct server_generation server_generation;
 
-/* Each function writes to the generation's `out`: whole server-sent events, or in the end a body.
- */
+/* Each writes to the generation's `out`: whole server-sent events, or in the end a body. */
 typedef struct server_dialect {
     size_t state_bytes;
     /* May be NULL. This is the last look at the call and the order. */

@@ -4,8 +4,7 @@
 
 #include "server/media/media.h"
 
-/* Leaves an attachment that starts as a data URL in base64 with only its data. False if it is none.
- */
+/* Cuts off the start of a data URL in base64, which leaves its data. False if it is none. */
 bool server_strip_data_url(server_attachment *attachment);
 
 /* Turns an attachment into its file, in place. False if it is not base64. */

@@ -30,11 +30,13 @@ static void fail(server_media *media, const takt_error *error) {
 
 static bool get_file(server_media *media, takt_text *file) {
     server_attachment *attachment = current(media);
-    if (attachment->is_base64 && !server_decode_base64(attachment))
-        media->has_failed = !server_fail(&media->fault, SERVER_INVALID_VALUE, attachment->param,
-                                         "'%s' is not valid base64", attachment->param);
+    if (attachment->is_base64 && !server_decode_base64(attachment)) {
+        media->has_failed = true;
+        return server_fail(&media->fault, SERVER_INVALID_VALUE, attachment->param,
+                           "'%s' is not valid base64", attachment->param);
+    }
     *file = (takt_text){attachment->bytes, attachment->size};
-    return !media->has_failed;
+    return true;
 }
 
 /* ---- Pictures ---- */
@@ -121,8 +123,10 @@ static bool hear(server_decoder *decoder, server_media *media) {
         server_put_segment(segments, segment);
     else
         end_hearing(decoder, media);
-    if (segments->is_cut)
-        media->has_failed = !server_fail_buffers(&media->fault);
+    if (segments->is_cut) {
+        media->has_failed = true;
+        (void)server_fail_buffers(&media->fault);
+    }
     return true;
 }
 
@@ -134,12 +138,14 @@ static bool is_over(const server_decoder *decoder, server_media *media) {
         media->left_count--;
     if (media->has_failed || media->left_count == 0)
         return true;
-    if (takt_os_now_ns() >= media->deadline_ns)
-        media->has_failed =
-            !server_fail(&media->fault, SERVER_DEADLINE, "deadline_ms",
+    if (takt_os_now_ns() >= media->deadline_ns) {
+        media->has_failed = true;
+        server_fault_set(&media->fault, SERVER_DEADLINE, "deadline_ms",
                          "the deadline passed before '%s' was read", current(media)->param);
+        return true;
+    }
     const bool is_abandoned = media->holders == 1;
-    return media->has_failed || is_abandoned || decoder->thread.is_stopping;
+    return is_abandoned || decoder->thread.is_stopping;
 }
 
 static void finish(server_decoder *decoder, server_media *media) {

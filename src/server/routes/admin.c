@@ -110,7 +110,8 @@ static void advance(server_exchange *exchange) {
     server_change *change = &errand->change;
     if (server_keeper_give(&server->keeper, change))
         return;
-    change->has_failed = !server_fail_stopping(&change->fault);
+    (void)server_fail_stopping(&change->fault);
+    change->has_failed = true;
     change->is_done = true;
     server_admin_collect(server);
 }

@@ -144,8 +144,7 @@ static takt_text spell_call(const server_tool_syntax *syntax, const char *name, 
     return takt_text_of(bytes);
 }
 
-/* False if the template refuses two calls, or writes them as anything but one and then the other.
- */
+/* False if the template refuses two calls, or does not write one and then the other. */
 static bool learn_separator(lesson *study, server_tool_syntax *syntax) {
     char call[4 * SERVER_MARKER_BYTES];
     takt_text between;
