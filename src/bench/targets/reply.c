@@ -224,6 +224,8 @@ void bench_reply_end(bench_reply *reply, takt_tokenizer *tokenizer) {
         bench_call_fail(call, TAKT_ERR_FORMAT, "the reply is not a stream of server-sent events");
     if (!reply->finished_ns)
         bench_call_fail(call, TAKT_ERR_IO, "the stream ended before its finish_reason");
+    if (reply->owes_usage && isnan(call->usage.output_tokens))
+        bench_call_fail(call, TAKT_ERR_IO, "the stream ended before its usage");
     if (call->outcome != BENCH_OPEN)
         return;
 

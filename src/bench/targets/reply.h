@@ -4,9 +4,11 @@
 
 #include "bench/call.h"
 
-/* Start one as `bench_reply reply = {.call = call};`. */
+/* Zero one, and fill in the first two members. */
 typedef struct bench_reply {
     bench_call *call;
+    bool owes_usage; /* The server is known to count tokens. */
+
     bench_list line;      /* What has come since the last line ended. */
     bench_list data;      /* Of the event at hand. */
     bench_list reasoning; /* Kept in case its tokens have to be counted here. */

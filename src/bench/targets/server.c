@@ -1,6 +1,5 @@
 #include "bench/targets/server.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -173,7 +172,7 @@ static void send_call(bench_target *target, bench_call *call) {
     char *body = write_body(server, call);
     call->handle = open;
     if (open)
-        open->reply.call = call;
+        open->reply = (bench_reply){.call = call, .owes_usage = server->traits.counts_tokens};
     if (!open || !body || !start(server, open, body))
         bench_call_fail(call, TAKT_ERR_SYSTEM, "out of memory");
     free(body);
@@ -190,9 +189,6 @@ static void finish(bench_server *server, exchange *open, CURLcode result) {
                         curl_easy_strerror(result));
     else if (!open->is_streamed)
         bench_task_read_verdict(&server->task, call, bench_list_text(&open->body));
-    else if (server->traits.counts_tokens && open->reply.finished_ns &&
-             isnan(call->usage.output_tokens))
-        bench_call_fail(call, TAKT_ERR_IO, "the stream ended before its usage");
     else
         bench_reply_end(&open->reply, server->options.tokenizer);
     server->traits.is_takt |= open->reply.is_takt;
