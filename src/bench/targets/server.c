@@ -245,9 +245,9 @@ takt_status bench_check_url(const char *text, takt_error *error) {
     return TAKT_OK;
 }
 
-static void drop_ending(takt_path *url, const char *ending) {
-    if (takt_ends_with(url->text, ending))
-        url->text[strlen(url->text) - strlen(ending)] = '\0';
+static void drop_ending(char *path, const char *ending) {
+    if (takt_ends_with(path, ending))
+        path[strlen(path) - strlen(ending)] = '\0';
 }
 
 /* People paste a server's address, its API's base, or the route itself. */
@@ -255,12 +255,12 @@ static takt_status find_root(takt_path *root, const char *url, takt_error *error
     TAKT_TRY(bench_check_url(url, error));
     takt_path given;
     TAKT_TRY(takt_path_format(&given, error, "%s", url));
-    drop_ending(&given, "/");
-    drop_ending(&given, "/chat/completions");
-    drop_ending(&given, "/completions");
-    const size_t scheme_size = strcspn(url, "/") + strlen("//");
-    const bool has_path = strchr(given.text + scheme_size, '/') != NULL;
-    return takt_path_format(root, error, "%s%s", given.text, has_path ? "" : "/v1");
+    char *host = given.text + strcspn(given.text, "/") + strlen("//");
+    char *path = host + strcspn(host, "/");
+    drop_ending(path, "/");
+    drop_ending(path, "/chat/completions");
+    drop_ending(path, "/completions");
+    return takt_path_format(root, error, "%s%s", given.text, *path ? "" : "/v1");
 }
 
 static takt_status add_header(bench_server *server, const char *header, takt_error *error) {
