@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from http.client import HTTPException
 from pathlib import Path
 
 from programs import TAKT
@@ -42,7 +43,7 @@ class Client(threading.Thread):
         body = {"prompt": prompt, "max_tokens": 32, "ignore_eos": True, "stream": True}
         with self.server.open("/v1/completions", body) as response:
             events = [(time.perf_counter(), line) for line in response if line.strip()]
-        if events[-1][1].strip() != b"data: [DONE]":
+        if not events or events[-1][1].strip() != b"data: [DONE]":
             raise RuntimeError("the stream broke off")
         self.gaps_ms += [1000 * (b[0] - a[0]) for a, b in itertools.pairwise(events)]
 
@@ -51,7 +52,7 @@ class Client(threading.Thread):
             try:
                 self.ask()
                 self.answers += 1
-            except (OSError, RuntimeError):
+            except (OSError, HTTPException, RuntimeError):
                 self.failures += 1
 
 
