@@ -47,7 +47,9 @@ def make(package: Package, output: Path) -> None:
         work.mkdir()
         written = Path(scratch, package.file_name)
         package.write(work, written)
-        print(shutil.move(written, output / package.file_name), flush=True)
+        # To another file system, a move is a copy, which may stop halfway.
+        moved = Path(shutil.move(written, output / f"{package.file_name}.partial"))
+    print(moved.replace(output / package.file_name), flush=True)
 
 
 def make_all(packages: dict[str, Package], kinds: list[str], output: Path) -> None:
