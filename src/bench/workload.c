@@ -1,12 +1,12 @@
 /* Reads a workload from JSON Lines. docs/bench-workloads.md gives the format. */
 #include "bench/workload.h"
 
-#include <utf8proc.h>
 #include <xxhash.h>
 
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/os.h"
+#include "base/utf8.h"
 
 enum { DEFAULT_MAX_TOKENS = 128 };
 
@@ -340,12 +340,9 @@ static uint64_t hash_item(uint64_t hash, const bench_item *item) {
 static char *copy_file_name(takt_arena *arena, const char *path) {
     char *name = takt_arena_copy(arena, takt_text_of(takt_path_name(path)));
     for (char *at = name; at && *at;) {
-        utf8proc_int32_t character = 0;
-        const utf8proc_ssize_t size = utf8proc_iterate((uint8_t *)at, -1, &character);
-        if (size < 0)
+        at += takt_utf8_valid_bytes(takt_text_of(at));
+        if (*at)
             *at++ = '?';
-        else
-            at += size;
     }
     return name;
 }

@@ -280,7 +280,7 @@ static takt_status compare_cases(comparison *job, takt_error *error) {
 static size_t count_findings(const json_t *rows, const char *finding) {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(rows); i++)
-        count += bench_member_is(json_array_get(rows, i), "finding", finding);
+        count += takt_json_member_is(json_array_get(rows, i), "finding", finding);
     return count;
 }
 

@@ -53,8 +53,8 @@ static bool load_requests(bench_samples *samples, bench_store *store, int64_t ca
     size_t chunks_left = bench_select_count(
         store, "SELECT count(*) FROM chunks JOIN requests ON id = request WHERE" IN_CASE, "i",
         case_id);
-    samples->requests = takt_arena_alloc(arena, count + 1, sizeof(bench_request));
-    bench_arrival *arrivals = takt_arena_alloc(arena, chunks_left + 1, sizeof *arrivals);
+    samples->requests = takt_arena_alloc(arena, count, sizeof(bench_request));
+    bench_arrival *arrivals = takt_arena_alloc(arena, chunks_left, sizeof *arrivals);
     if (!samples->requests || !arrivals)
         return false;
 
@@ -80,7 +80,7 @@ static bool load_spans(bench_samples *samples, bench_store *store, int64_t case_
                        takt_arena *arena) {
     const size_t count =
         bench_select_count(store, "SELECT count(*) FROM spans WHERE case_id = ?", "i", case_id);
-    samples->spans = takt_arena_alloc(arena, count + 1, sizeof(bench_span));
+    samples->spans = takt_arena_alloc(arena, count, sizeof(bench_span));
     if (!samples->spans)
         return false;
     sqlite3_stmt *rows = bench_select(
@@ -98,7 +98,7 @@ static bool load_readings(bench_samples *samples, bench_store *store, int64_t ca
                           takt_arena *arena) {
     const size_t count =
         bench_select_count(store, "SELECT count(*) FROM readings WHERE" IN_CASE, "i", case_id);
-    samples->readings = takt_arena_alloc(arena, count + 1, sizeof(bench_timed_reading));
+    samples->readings = takt_arena_alloc(arena, count, sizeof(bench_timed_reading));
     if (!samples->readings)
         return false;
     sqlite3_stmt *rows =

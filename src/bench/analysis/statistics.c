@@ -9,7 +9,7 @@
 
 bool bench_distribution_reserve(bench_distribution *distribution, size_t capacity,
                                 takt_arena *arena) {
-    bench_sample *samples = takt_arena_alloc(arena, capacity + 1, sizeof *samples);
+    bench_sample *samples = takt_arena_alloc(arena, capacity, sizeof *samples);
     *distribution = (bench_distribution){.samples = samples, .capacity = samples ? capacity : 0};
     return samples != NULL;
 }

@@ -18,7 +18,7 @@ typedef struct summary {
 } summary;
 
 static bool is_kind(const summary *job, const char *kind) {
-    return bench_member_is(job->run, "kind", kind);
+    return takt_json_member_is(job->run, "kind", kind);
 }
 
 /* ---- Headings ---- */

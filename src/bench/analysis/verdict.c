@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "bench/analysis/limit.h"
 
 /* What every run of a kind is held to. A good P99 can hide a freeze, so a user's limit on one
@@ -129,7 +130,7 @@ static const json_t *find_check(const json_t *checks, bool is_required, const ch
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *found = json_array_get(checks, i);
         if (json_is_true(json_object_get(found, "required")) == is_required &&
-            bench_member_is(found, "outcome", outcome))
+            takt_json_member_is(found, "outcome", outcome))
             return found;
     }
     return NULL;
@@ -175,7 +176,7 @@ static json_t *verdict_of(const char *outcome, json_t *text) {
 
 static json_t *conclude(const json_t *run, const json_t *checks) {
     const double count = sum_over_cases(run, "requests.count");
-    const bool is_consistency = bench_member_is(run, "kind", "consistency");
+    const bool is_consistency = takt_json_member_is(run, "kind", "consistency");
     const json_t *missed = find_check(checks, true, "missed");
     const json_t *unmeasured = find_check(checks, true, "unmeasured");
     const json_t *doubtful = find_check(checks, false, "missed");
@@ -193,7 +194,7 @@ static json_t *conclude(const json_t *run, const json_t *checks) {
                                                string_in(unmeasured, "figure")));
     if (doubtful)
         return verdict_of("warn", describe_miss("In doubt", doubtful));
-    if (!bench_member_is(run, "status", "done"))
+    if (!takt_json_member_is(run, "status", "done"))
         return verdict_of("warn", json_string("Nothing was missed, but the run did not finish."));
     if (rests_on_too_few(checks))
         return verdict_of("warn", json_string("Meets the limits, but on too few samples to be "

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/json.h"
+
 enum { MAX_MESSAGE_WIDTH = 3 * BENCH_LINE_WIDTH };
 
 bench_label bench_format_change(double value, bench_unit unit) {
@@ -99,7 +101,7 @@ void bench_print_health(bench_terminal *terminal, const json_t *run) {
     if (json_array_size(cases) == 0)
         return;
     print_memory(terminal, run);
-    if (bench_member_is(run, "kind", "soak"))
+    if (takt_json_member_is(run, "kind", "soak"))
         print_soak(terminal, run, json_array_get(cases, 0));
     print_missing_sensors(terminal, cases);
 }

@@ -1,9 +1,9 @@
 #include "bench/report/shown.h"
 
 #include <stdarg.h>
-#include <utf8proc.h>
 
 #include "base/json.h"
+#include "base/utf8.h"
 
 #define ELLIPSIS "..."
 
@@ -39,18 +39,15 @@ static glyph escape(unsigned character, size_t source_size) {
 }
 
 static glyph glyph_at(takt_text text, size_t at) {
-    const uint8_t *bytes = (const uint8_t *)text.bytes + at;
     int32_t character = 0;
-    const utf8proc_ssize_t size =
-        utf8proc_iterate(bytes, (utf8proc_ssize_t)(text.size - at), &character);
-    if (size < 0)
-        return escape(*bytes, 1);
+    const size_t size = takt_utf8_read(text, at, &character);
+    if (size == 0)
+        return escape((uint8_t)text.bytes[at], 1);
     if (is_obeyed(character))
-        return escape((unsigned)character, (size_t)size);
-    glyph plain = {.size = (size_t)size,
-                   .width = (size_t)utf8proc_charwidth(character),
-                   .source_size = (size_t)size};
-    memcpy(plain.text, bytes, plain.size);
+        return escape((unsigned)character, size);
+    glyph plain = {
+        .size = size, .width = (size_t)utf8proc_charwidth(character), .source_size = size};
+    memcpy(plain.text, text.bytes + at, size);
     return plain;
 }
 
@@ -140,7 +137,7 @@ void bench_print_wrapped(FILE *stream, const char *lead, const char *text) {
     const size_t indent = takt_min(bench_width(lead), BENCH_LINE_WIDTH / 2);
     fputs(lead, stream);
     do {
-        const size_t size = line_size((takt_text){text, strlen(text)}, BENCH_LINE_WIDTH - indent);
+        const size_t size = line_size(takt_text_of(text), BENCH_LINE_WIDTH - indent);
         fprintf(stream, "%.*s\n", (int)size, text);
         text += size + strspn(text + size, " ");
         if (*text)

@@ -1,4 +1,5 @@
 /* The report for a terminal: what is printed, and in which order. */
+#include "base/json.h"
 #include "bench/report/figure_tables.h"
 #include "bench/report/findings.h"
 #include "bench/report/report.h"
@@ -30,7 +31,7 @@ static bench_shown show_model(const json_t *target) {
 }
 
 static void print_status(bench_terminal *terminal, const json_t *run) {
-    if (bench_member_is(run, "status", "done"))
+    if (takt_json_member_is(run, "status", "done"))
         return;
     bench_shown status = bench_show_name(run, "status");
     if (json_is_string(json_object_get(run, "message")))
@@ -69,7 +70,7 @@ static void print_heading(bench_terminal *terminal, const json_t *run) {
 }
 
 static void print_run(bench_terminal *terminal, const json_t *run) {
-    const bool is_consistency = bench_member_is(run, "kind", "consistency");
+    const bool is_consistency = takt_json_member_is(run, "kind", "consistency");
     print_heading(terminal, run);
     if (is_consistency)
         bench_print_agreement(terminal, run);

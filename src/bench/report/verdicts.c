@@ -2,14 +2,15 @@
 
 #include <math.h>
 
+#include "base/json.h"
 #include "bench/report/findings.h"
 
 enum { RUN_NAME_WIDTH = 24 };
 
 static const char *outcome_of(const json_t *verdict) {
-    if (bench_member_is(verdict, "outcome", "pass"))
+    if (takt_json_member_is(verdict, "outcome", "pass"))
         return "PASS";
-    return bench_member_is(verdict, "outcome", "warn") ? "WARN" : "FAIL";
+    return takt_json_member_is(verdict, "outcome", "warn") ? "WARN" : "FAIL";
 }
 
 static const json_t *checks_of(const json_t *run) {
@@ -152,7 +153,7 @@ static size_t print_differences(bench_terminal *terminal, const json_t *rows) {
     size_t same = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (bench_member_is(row, "finding", "same")) {
+        if (takt_json_member_is(row, "finding", "same")) {
             same++;
             continue;
         }

@@ -114,7 +114,7 @@ static void read_choice(bench_reply *reply, const json_t *choice, uint64_t now_n
                         MOST_REASONING_BYTES);
     read_logprobs(call, json_object_get(choice, "logprobs"));
 
-    const takt_text finish = takt_json_text(json_object_get(choice, "finish_reason"));
+    const takt_text finish = takt_json_member_text(choice, "finish_reason");
     if (takt_text_is(finish, "error") || takt_text_is(finish, "abort"))
         bench_call_fail(call, TAKT_ERR_IO, "the stream's finish_reason is %s", finish.bytes);
     if (finish.size > 0 && !reply->finished_ns) {
@@ -133,7 +133,7 @@ static void read_event(bench_reply *reply, takt_text data, uint64_t now_ns) {
         bench_call_fail(reply->call, TAKT_ERR_FORMAT,
                         "the stream has an event that is not a JSON object: %.*s",
                         quoted_size(data), data.bytes);
-    } else if (error && !json_is_null(error)) {
+    } else if (takt_json_is_set(error)) {
         const takt_text message = message_in(chunk, data);
         bench_call_fail(reply->call, TAKT_ERR_IO, "the stream ended in an error: %.*s",
                         quoted_size(message), message.bytes);
