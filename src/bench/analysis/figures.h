@@ -1,4 +1,4 @@
-/* A case's figures, from its samples. docs/bench.md defines each. */
+/* A case's figures, from its samples. docs/bench-figures.md defines each. */
 #ifndef TAKT_BENCH_ANALYSIS_FIGURES_H
 #define TAKT_BENCH_ANALYSIS_FIGURES_H
 

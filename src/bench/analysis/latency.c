@@ -1,6 +1,9 @@
 /* The distributions of a case's times. */
 #include "bench/analysis/figures.h"
 
+/* Every reply ends a little after its last token. From this long on, that counts as a gap. */
+#define NOTABLE_SILENCE_MS 250.0
+
 typedef enum part { QUEUE, PREFILL, TTFT, TOTAL, RECOVERY, TOKEN, GAP, JITTER, PARTS } part;
 
 static const struct {
@@ -61,7 +64,7 @@ static void add_end(bench_distribution *times, const bench_request *request) {
         return;
     const bench_arrival *last = &request->arrivals[request->arrival_count - 1];
     const double silence_ms = request->end_ms - last->at_ms;
-    const double notable_ms = request->outcome == BENCH_FAILED ? 0 : 250;
+    const double notable_ms = request->outcome == BENCH_FAILED ? 0 : NOTABLE_SILENCE_MS;
     if (silence_ms >= notable_ms)
         bench_distribution_add(&times[GAP], silence_ms, 1);
 }

@@ -99,9 +99,10 @@ static double select_peak_mib(const summary *job) {
     const bool is_in_process = json_object_get(json_object_get(job->run, "target"), "planned_mib");
     return bench_select_number(
         job->store,
-        "SELECT max(iif(?2 AND case_id > (SELECT id FROM cases WHERE run = ?1 AND role = "
-        "'control'),"
-        " resident_mib, peak_mib)) FROM readings JOIN spans ON spans.id = span"
+        "SELECT max(iif("
+        "  ?2 AND case_id > (SELECT id FROM cases WHERE run = ?1 AND role = 'control'),"
+        "  resident_mib, peak_mib))"
+        " FROM readings JOIN spans ON spans.id = span"
         " JOIN cases ON cases.id = case_id WHERE run = ?1 AND role != 'control'",
         "iz", job->id, (size_t)is_in_process);
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* Adds the "verdict" to a run of a report. `limits` is an array of the user's, as text. */
+/* Adds the "verdict" to a run of a report. The user's `limits` read [{"text": "gap.max<1s"}]. */
 takt_status bench_put_verdict(json_t *run, const json_t *limits, takt_error *error);
 
 #endif

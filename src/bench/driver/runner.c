@@ -5,7 +5,9 @@
 
 #include "bench/driver/churn.h"
 
-enum { CALIBRATION_MS = 200, WATCH_MS = 50, SHORTEST_STEP_MS = 2, LONGEST_STEP_MS = 100 };
+enum { CALIBRATION_MS = 200, WATCH_MS = 50 };
+/* Of the control loop. The usual step serves if the warm-up showed none. */
+enum { SHORTEST_STEP_MS = 2, USUAL_STEP_MS = 10, LONGEST_STEP_MS = 100 };
 
 /* ---- Rows ---- */
 
@@ -146,8 +148,8 @@ static takt_status size_control_step(bench_runner *runner, takt_error *error) {
     bench_sleep_until(takt_time_after(takt_os_now_ns(), CALIBRATION_MS));
     bench_churn_stop(&churn);
     const double pieces_per_ms = (double)atomic_load(&churn.done_pieces) / (double)CALIBRATION_MS;
-    const double step_ms =
-        runner->step_ms > 0 ? fmin(fmax(runner->step_ms, SHORTEST_STEP_MS), LONGEST_STEP_MS) : 10;
+    const double wanted_ms = runner->step_ms > 0 ? runner->step_ms : (double)USUAL_STEP_MS;
+    const double step_ms = fmin(fmax(wanted_ms, SHORTEST_STEP_MS), LONGEST_STEP_MS);
     runner->control_pieces = (size_t)fmax(pieces_per_ms * step_ms, 1);
     return status;
 }

@@ -1,5 +1,6 @@
 /* The forms in which a report is written. Each takes the object that `--json` prints, which
- * docs/bench.md describes, and computes no figure of its own. The caller checks the stream. */
+ * docs/bench-figures.md describes, and computes no figure of its own. The caller checks the
+ * stream. */
 #ifndef TAKT_BENCH_REPORT_REPORT_H
 #define TAKT_BENCH_REPORT_REPORT_H
 

@@ -31,9 +31,9 @@ static takt_request_options options_for(const bench_call *call) {
 
 static void fail_as(bench_call *call, const takt_error *error) {
     const takt_status status = error->status;
-    const bool is_the_requests =
+    const bool is_request_at_fault =
         status == TAKT_ERR_CONTEXT || status == TAKT_ERR_LIMIT || status == TAKT_ERR_TEMPLATE;
-    bench_call_fail(call, is_the_requests ? TAKT_ERR_ARGUMENT : status, "%s", error->message);
+    bench_call_fail(call, is_request_at_fault ? TAKT_ERR_ARGUMENT : status, "%s", error->message);
 }
 
 static void submit(bench_engine *engine, bench_call *call, const takt_request_options *options) {

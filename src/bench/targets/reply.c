@@ -29,9 +29,9 @@ static takt_text message_in(const json_t *body, takt_text otherwise) {
 void bench_reply_refuse(bench_call *call, long code, takt_text body) {
     json_t *json = json_loadb(body.bytes, body.size, JSON_ALLOW_NUL, NULL);
     const takt_text message = message_in(json, body);
-    const bool is_the_requests = code == 400 || code == 413 || code == 422;
-    bench_call_fail(call, is_the_requests ? TAKT_ERR_ARGUMENT : TAKT_ERR_IO, "HTTP %ld: %.*s", code,
-                    quoted_size(message), message.bytes);
+    const bool is_request_at_fault = code == 400 || code == 413 || code == 422;
+    bench_call_fail(call, is_request_at_fault ? TAKT_ERR_ARGUMENT : TAKT_ERR_IO, "HTTP %ld: %.*s",
+                    code, quoted_size(message), message.bytes);
     json_decref(json);
 }
 

@@ -9,7 +9,7 @@
 #include "bench/targets/target.h"
 #include "bench/targets/task.h"
 
-/* All is borrowed, and all but the URL may be NULL. */
+/* All is borrowed, and all but `url` and `is_stopped` may be NULL. */
 typedef struct bench_server_options {
     const char *url;
     const char *model; /* By default, the first that the server lists. */

@@ -122,8 +122,7 @@ json_t *bench_probes_describe(const bench_probes *probes) {
 
 /* ---- The file cache, and time ---- */
 
-/* Windows has no call that tells whether a file is cached, so no load can be vouched for as cold.
- */
+/* Windows has no call that tells whether a file is cached, so no load is known to be cold. */
 bool bench_evict_file(const char *path) {
     (void)path;
     return false;
