@@ -34,7 +34,11 @@ internal sealed class ModelLoader(Host host, string path, ModelOptions options)
         NativeHandle model = LoadWeights(session, cancellation);
         try
         {
-            Info = ModelInfo.Read(model);
+            ModelInfo info = ModelInfo.Read(model);
+            // A resource's stamp misses a folder's configuration and a split file's other parts.
+            if (Info != null && info.WeightsHash != Info.WeightsHash)
+                throw new TaktIOException("it has been changed");
+            Info = info;
             foreach (int[] tokens in pins)
                 Compute(session, model, tokens);
             return model;

@@ -169,15 +169,27 @@ internal sealed class Resource : IDisposable
             IEnumerable<string> stamps = sources
                 .SelectMany(FilesOf)
                 .OrderBy(name => name, StringComparer.Ordinal)
-                .Select(name => new FileInfo(name))
-                .Where(file => file.Exists)
-                .Select(file => $"{file.Name} {file.Length} {file.LastWriteTimeUtc.Ticks}");
+                .Where(File.Exists)
+                .Select(StampOf);
             return string.Join("\n", stamps);
         }
         catch (Exception cause) when (cause is IOException or UnauthorizedAccessException)
         {
             return "";
         }
+    }
+
+    /// <summary>From the open file, since a FileInfo describes a link and not its target.</summary>
+    private static string StampOf(string name)
+    {
+        using var file = new FileStream(
+            name, FileMode.Open, FileAccess.Read, FileShare.ReadWrite | FileShare.Delete);
+#if NET
+        DateTime written = File.GetLastWriteTimeUtc(file.SafeFileHandle);
+#else
+        DateTime written = File.GetLastWriteTimeUtc(name);
+#endif
+        return $"{name} {file.Length} {written.Ticks}";
     }
 
     private static string[] FilesOf(string source) =>
