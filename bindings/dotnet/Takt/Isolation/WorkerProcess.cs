@@ -10,8 +10,11 @@ namespace Takt.Isolation;
 internal sealed class WorkerProcess
 {
     private const int PatienceMs = 1000;
+    private const int KeptLines = 20;
 
     private readonly Process process;
+    private readonly Thread listening;
+    private readonly Queue<string> lastLines = new();
 
     public WorkerProcess(uint heartbeatMs)
     {
@@ -37,6 +40,7 @@ internal sealed class WorkerProcess
         }
         Id = process.Id;
         Pipes = new FramePipes(process.StandardInput.BaseStream, process.StandardOutput.BaseStream);
+        listening = Threads.Start("takt worker's log", KeepLastLines);
     }
 
     public int Id { get; }
@@ -64,8 +68,8 @@ internal sealed class WorkerProcess
             Kill();
         Pipes.CloseInput();
         Pipes.CloseOutput();
-        using StreamReader errors = process.StandardError;
-        string lastWords = errors.ReadToEnd().Trim();
+        listening.Join();
+        string lastWords = string.Join("\n", lastLines).Trim();
         // Mono cannot tell while its finalizer thread is busy, which may be waiting for us.
         int? code = process.WaitForExit(PatienceMs) ? process.ExitCode : null;
         lock (process)
@@ -79,6 +83,18 @@ internal sealed class WorkerProcess
             _ => $"ended with code {code}",
         };
         return lastWords.Length > 0 ? $"{ending}: {lastWords}" : ending;
+    }
+
+    /// <summary>A driver may log without end, and a full pipe would stop it for good.</summary>
+    private void KeepLastLines()
+    {
+        using StreamReader errors = process.StandardError;
+        while (errors.ReadLine() is { } line)
+        {
+            lastLines.Enqueue(line);
+            if (lastLines.Count > KeptLines)
+                lastLines.Dequeue();
+        }
     }
 
     /// <summary>NuGet packages, and the zip files that programs travel in, drop the bit.</summary>
