@@ -22,8 +22,9 @@ internal static class NativeFiles
 
     private static string Find(string name)
     {
-        string[] folders = Folders(Platform()).Distinct().ToArray();
-        string path = folders.Select(each => Path.Combine(each, name)).FirstOrDefault(File.Exists)
+        string[] paths = [.. Folders(Platform()).Select(each => Path.Combine(each, name))];
+        IEnumerable<string?> folders = paths.Select(Path.GetDirectoryName).Distinct();
+        string path = paths.FirstOrDefault(File.Exists)
             ?? throw new TaktInstallationException(
                 $"{name} is missing: it is in none of {string.Join(", ", folders)}");
 
@@ -70,13 +71,13 @@ internal static class NativeFiles
         foreach (string? root in roots.Where(root => !string.IsNullOrEmpty(root)))
         {
             yield return Path.Combine(root!, "runtimes", platform, "native");
-            yield return root!.TrimEnd(Path.DirectorySeparatorChar);
+            yield return root!;
         }
 
         // Where .NET has resolved packages' native files to, or unpacked a single-file program's.
         string resolved = domain.GetData("NATIVE_DLL_SEARCH_DIRECTORIES") as string ?? "";
         foreach (string folder in resolved.Split(Path.PathSeparator).Where(each => each.Length > 0))
-            yield return folder.TrimEnd(Path.DirectorySeparatorChar);
+            yield return folder;
     }
 
     /// <summary>By the machine field of an ELF or PE header.</summary>
