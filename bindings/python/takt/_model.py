@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from ctypes import byref, c_int32, c_size_t, c_uint64, c_void_p
-from typing import Unpack
+from typing import Unpack, get_args
 
 from . import _options, _structs
 from ._calls import Handle, call, functions, initialised
@@ -52,6 +52,8 @@ class Model(Handle):
 
     def embed(self, text: str, *, pooling: _options.Pooling = "model") -> tuple[float, ...]:
         """A vector of length 1."""
+        if pooling not in get_args(_options.Pooling):
+            raise ValueError(f"the pooling {pooling!r} gives no embedding")
         embedding = self.generate(text, pooling=pooling).result.embedding
         assert embedding
         return embedding

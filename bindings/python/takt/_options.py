@@ -121,6 +121,8 @@ def c_path(path: Path) -> bytes:
 
 
 def c_text(value: str) -> _structs.Text:
+    if not isinstance(value, str):
+        raise TypeError(f"a string is needed, not {type(value).__name__}")
     encoded = value.encode()
     return _structs.Text(create_string_buffer(encoded), len(encoded))
 
@@ -234,6 +236,8 @@ def chat(messages: Sequence[Message], options: Mapping[str, Any]) -> _structs.Ch
         if name == "variables":
             struct.variables_json = to_json(dict(value)).encode()
         elif name == "continue_last_message":
+            if isinstance(value, str):
+                raise TypeError(f"{name} cannot be {value!r}")
             struct.flags = int(bool(value))
         else:
             _set(struct, name, value)
@@ -260,13 +264,13 @@ def _put_option(struct: _structs.RequestOptions, name: str, value: Any) -> None:
         struct.stop = (_structs.Text * len(stops))(*map(c_text, stops))
         struct.stop_count = len(stops)
     elif name == "logit_bias":
-        biases = [_structs.LogitBias(_c_token(token), bias) for token, bias in value.items()]
+        biases = [_structs.LogitBias(_c_token(token), bias) for token, bias in dict(value).items()]
         struct.logit_bias = (_structs.LogitBias * len(biases))(*biases)
         struct.logit_bias_count = len(biases)
     elif name in _FORMATS:
         if struct.format:
             raise TypeError("an answer has only one of schema, regex and choices")
-        is_source = isinstance(value, str) and name != "choices"
+        is_source = name == "regex" or (name == "schema" and isinstance(value, str))
         struct.format = _FORMATS[name]
         struct.format_source = c_text(value if is_source else to_json(value))
     else:
