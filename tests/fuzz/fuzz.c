@@ -2,13 +2,13 @@
 #include "fuzz.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <sanitizer/allocator_interface.h>
 #include <sanitizer/common_interface_defs.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "../remove_tree.h"
 #include "base/os.h"
 #include "base/utf8.h"
 #include "libfuzzer.h"
@@ -84,16 +84,8 @@ static void count_free(const volatile void *block) {
 
 static takt_path folder;
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 static void remove_folder(void) {
-    enum { OPEN_FOLDERS = 4 };
-    (void)nftw(folder.text, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    (void)remove_tree(folder.text);
 }
 
 const char *fuzz_folder(void) {

@@ -1,4 +1,3 @@
-#include <ftw.h>
 #include <linux/magic.h>
 #include <math.h>
 #include <signal.h>
@@ -8,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../remove_tree.h"
 #include "../unit_test.h"
 #include "bench/model_hash.h"
 #include "bench/probes.h"
@@ -23,16 +23,9 @@ static int enter_folder(void **state) {
     return mkdtemp(folder.text) ? chdir(folder.text) : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 static int remove_folder(void **state) {
     (void)state;
-    return nftw(folder.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return remove_tree(folder.text);
 }
 
 /* In place, so that a descriptor which is held open sees the new text. */
