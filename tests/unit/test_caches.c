@@ -140,7 +140,7 @@ static void any_difference_makes_another_reply(void **state) {
     takt_model *model = begin_with_replies();
     const takt_text stop = takt_text_of("never");
     const takt_logit_bias bias = {5, 1};
-    takt_request_options changed[16];
+    takt_request_options changed[17];
     for (size_t i = 0; i < TAKT_COUNT(changed); i++)
         changed[i] = repeatable(0, 10);
     changed[0].token_count = 9;
@@ -161,6 +161,7 @@ static void any_difference_makes_another_reply(void **state) {
     changed[14].stop_count = 1;
     changed[15].logit_bias = &bias;
     changed[15].logit_bias_count = 1;
+    changed[16].hash_logits = false;
     is_reused(model, repeatable(0, 10));
     for (size_t i = 0; i < TAKT_COUNT(changed); i++) {
         assert_false(is_reused(model, changed[i]));

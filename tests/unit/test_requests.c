@@ -96,7 +96,7 @@ static void a_cancelled_request_ends_and_says_so(void **state) {
     takt_model_free(model);
 }
 
-static void rates_are_measured_only_while_nothing_runs(void **state) {
+static void measuring_rates_disturbs_no_request(void **state) {
     (void)state;
     takt_model *model = load_tiny_model(2, 1, TAKT_KV_F16);
     const takt_request_options options = tiny_request("pump", 100);
@@ -244,7 +244,7 @@ int main(void) {
         cmocka_unit_test(the_hosts_rounding_mode_changes_no_bits),
         cmocka_unit_test(an_unread_request_holds_up_no_other),
         cmocka_unit_test(a_cancelled_request_ends_and_says_so),
-        cmocka_unit_test(rates_are_measured_only_while_nothing_runs),
+        cmocka_unit_test(measuring_rates_disturbs_no_request),
         cmocka_unit_test(handles_may_be_freed_in_any_order),
         cmocka_unit_test(threads_may_share_a_model),
         cmocka_unit_test(models_share_one_budget),

@@ -4,15 +4,20 @@
 #include <sys/resource.h>
 
 #include "../tiny_model.h"
+#include "engine/model.h"
+#include "model/architectures.h"
+
+static int count_cpus(int thread_id) {
+    cpu_set_t cpus;
+    return sched_getaffinity(thread_id, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
+}
 
 static size_t count_low_threads_on_one_cpu(void) {
     size_t count = 0;
     DIR *threads = opendir("/proc/self/task");
     for (struct dirent *entry; threads && (entry = readdir(threads));) {
         const int id = (int)strtol(entry->d_name, NULL, 10);
-        cpu_set_t cpus;
-        if (id > 0 && sched_getaffinity(id, sizeof cpus, &cpus) == 0)
-            count += CPU_COUNT(&cpus) == 1 && getpriority(PRIO_PROCESS, (id_t)id) >= 10;
+        count += id > 0 && count_cpus(id) == 1 && getpriority(PRIO_PROCESS, (id_t)id) >= 10;
     }
     if (threads)
         closedir(threads);
@@ -21,6 +26,8 @@ static size_t count_low_threads_on_one_cpu(void) {
 
 static void takts_threads_are_placed_and_the_callers_is_not(void **state) {
     (void)state;
+    const int callers_priority = getpriority(PRIO_PROCESS, 0);
+    const int callers_cpus = count_cpus(0);
     char cpu[16];
     snprintf(cpu, sizeof cpu, "%d", sched_getcpu());
     takt_runtime_options options = tiny_runtime_options(0);
@@ -31,11 +38,11 @@ static void takts_threads_are_placed_and_the_callers_is_not(void **state) {
     assert_int_equal(takt_runtime_get_info(runtime)->threads, 1);
     takt_runtime_free(runtime);
 
-    const int callers_priority = getpriority(PRIO_PROCESS, 0);
     options.threads = 3;
     assert_int_equal(takt_runtime_create(&options, &runtime, NULL), TAKT_OK);
     assert_true(count_low_threads_on_one_cpu() >= 3);
     assert_int_equal(getpriority(PRIO_PROCESS, 0), callers_priority);
+    assert_int_equal(count_cpus(0), callers_cpus);
     takt_runtime_free(runtime);
 }
 
@@ -114,6 +121,28 @@ static void one_thread_can_serve_many_requests(void **state) {
     takt_runtime_free(runtime);
 }
 
+static takt_model *measured;
+static takt_status status_in_step;
+
+static void forward_after_measuring(takt_step *step, const takt_weights *weights) {
+    takt_rates rates;
+    takt_rates_init(&rates, sizeof rates);
+    status_in_step = takt_model_measure_rates(measured, &rates, NULL);
+    takt_llama_forward(step, weights);
+}
+
+static void rates_are_not_measured_during_a_step(void **state) {
+    (void)state;
+    measured = load_tiny_model(2, 1, TAKT_KV_F16);
+    takt_architecture measuring = *measured->config.architecture;
+    measuring.forward = forward_after_measuring;
+    measured->config.architecture = &measuring;
+    const takt_request_options options = tiny_request("pump", 1);
+    finish(submit(measured, &options));
+    assert_int_equal(status_in_step, TAKT_ERR_BUSY);
+    takt_model_free(measured);
+}
+
 static takt_plan plan_within(uint64_t memory_bytes, const takt_model_options *options) {
     takt_runtime *runtime = start_runtime(1, memory_bytes);
     takt_plan plan;
@@ -146,6 +175,7 @@ int main(void) {
         cmocka_unit_test(a_wrong_list_of_cpus_is_refused),
         cmocka_unit_test(a_model_is_locked_until_it_is_freed),
         cmocka_unit_test(one_thread_can_serve_many_requests),
+        cmocka_unit_test(rates_are_not_measured_during_a_step),
         cmocka_unit_test(the_pool_shrinks_before_the_context),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
