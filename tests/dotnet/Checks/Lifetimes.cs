@@ -99,7 +99,10 @@ public static class Lifetimes
         {
             TaktRuntime runtime = NewRuntime(new RuntimeOptions { Threads = 2 });
             TaktModel model = runtime.Load(Toy, new ModelOptions { TouchKv = true });
-            model.Submit(Question, Sampled()).NextAsync().Wait();
+            // Mono may keep what a pool thread has touched, so only this one is read by the pool.
+            using (TaktRequest awaited = model.Submit(Question, Sampled()))
+                awaited.NextAsync().Wait();
+            model.Submit(Question, Sampled()).Next();
             return runtime.WorkerProcessId;
         }).Result;
         Eventually(() =>

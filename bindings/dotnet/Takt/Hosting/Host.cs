@@ -79,7 +79,8 @@ internal sealed class Host
     public NativeHandle Own(Engine engine, IntPtr pointer, Function free)
     {
         Interlocked.Increment(ref shares);
-        return new NativeHandle(engine, pointer, free, new Share(this));
+        // A Share would be finalized on its own, and could close the engine before the free.
+        return new NativeHandle(engine, pointer, free, afterFreeing: Release);
     }
 
     public void Register(Resource resource)

@@ -75,6 +75,6 @@ internal sealed class Session : IDisposable
         options.PassTo(call);
         IntPtr* runtime = call.PassNew<IntPtr>();
         call.Check(Functions.RuntimeCreate);
-        return new NativeHandle(engine, *runtime, Functions.RuntimeFree, dependency: null);
+        return new NativeHandle(engine, *runtime, Functions.RuntimeFree);
     }
 }

@@ -35,7 +35,7 @@ internal static unsafe class Parcel
         call.Pass((nuint)size);
         IntPtr parcel = call.Run(Create);
         return parcel != IntPtr.Zero
-            ? new NativeHandle(engine, parcel, Free, dependency: null)
+            ? new NativeHandle(engine, parcel, Free)
             : throw new TaktSystemException($"the system refused the worker {size} bytes");
     }
 

@@ -1,9 +1,8 @@
 namespace Takt.Native;
 
 /// <summary>Owns an object of the library's. It is freed once no call is using it.</summary>
-/// <remarks>The dependency is disposed of after that.</remarks>
 internal sealed class NativeHandle(
-    Engine engine, IntPtr pointer, Function free, IDisposable? dependency) : OwningHandle
+    Engine engine, IntPtr pointer, Function free, Action? afterFreeing = null) : OwningHandle
 {
     public Engine Engine => engine;
 
@@ -22,6 +21,6 @@ internal sealed class NativeHandle(
         {
             // The object went with its worker.
         }
-        dependency?.Dispose();
+        afterFreeing?.Invoke();
     }
 }
