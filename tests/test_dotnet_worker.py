@@ -3,6 +3,7 @@
 import re
 import struct
 import subprocess
+from pathlib import Path
 
 import abi
 import pytest
@@ -79,6 +80,13 @@ def test_a_bad_frame_ends_the_worker_with_its_cause(frame, cause):
         worker.stdin.flush()
         assert cause in worker.stderr.read().decode()
     assert worker.returncode == 1
+
+
+def test_what_a_driver_prints_is_no_frame():
+    with start() as worker:
+        read_hello(worker)
+        Path(f"/proc/{worker.pid}/fd/1").write_bytes(b"A warning")
+        assert worker.communicate(timeout=30) == (b"", b"A warning")
 
 
 def test_a_worker_without_a_runtime_reports_no_stall():

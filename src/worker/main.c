@@ -62,6 +62,7 @@ static uint32_t read_heartbeat_ms(const char *text) {
 
 int main(int argc, char **argv) {
     takt_system_prepare();
+    takt_wire_open();
     if (argc != 3)
         takt_worker_quit("the .NET package starts this, as: takt-worker VERSION HEARTBEAT_MS");
     if (strcmp(argv[1], TAKT_WIRE_VERSION) != 0)

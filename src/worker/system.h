@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 typedef enum takt_worker_lock {
     TAKT_INPUT_LOCK,
@@ -13,8 +14,12 @@ typedef enum takt_worker_lock {
     TAKT_WORKER_LOCKS
 } takt_worker_lock;
 
-/* Makes stdin and stdout carry bytes, and leaves Ctrl-C to the host. Call it first. */
+/* Makes stdin carry bytes, and leaves Ctrl-C to the host. Call it first. */
 void takt_system_prepare(void);
+
+/* Moves stdout to a new stream of bytes, and sends to stderr whatever is printed afterwards. NULL
+ * if that fails. */
+FILE *takt_system_take_stdout(void);
 
 /* The thread runs until the process ends. */
 bool takt_system_start_thread(void (*run)(void));

@@ -1,8 +1,10 @@
 #include "worker/system.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 static pthread_mutex_t mutexes[TAKT_WORKER_LOCKS];
 static pthread_cond_t conditions[TAKT_WORKER_LOCKS];
@@ -13,6 +15,11 @@ void takt_system_prepare(void) {
         pthread_mutex_init(&mutexes[i], NULL);
         pthread_cond_init(&conditions[i], NULL);
     }
+}
+
+FILE *takt_system_take_stdout(void) {
+    FILE *taken = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "wb");
+    return dup2(STDERR_FILENO, STDOUT_FILENO) < 0 ? NULL : taken;
 }
 
 typedef union thread_body {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <io.h>
-#include <stdio.h>
 #include <windows.h>
 
 /* Zero is the initial state of both. */
@@ -11,10 +10,15 @@ static CONDITION_VARIABLE conditions[TAKT_WORKER_LOCKS];
 
 void takt_system_prepare(void) {
     _setmode(_fileno(stdin), _O_BINARY);
-    _setmode(_fileno(stdout), _O_BINARY);
     SetConsoleCtrlHandler(NULL, TRUE);
     /* A crash must end the process, not wait for someone to close a dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+}
+
+FILE *takt_system_take_stdout(void) {
+    _setmode(_fileno(stdout), _O_BINARY);
+    FILE *taken = _fdopen(_dup(_fileno(stdout)), "wb");
+    return _dup2(_fileno(stderr), _fileno(stdout)) < 0 ? NULL : taken;
 }
 
 typedef union thread_body {

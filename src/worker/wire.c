@@ -7,10 +7,18 @@
 
 enum { KEPT_BUFFER_BYTES = 16 * 1024 };
 
+static FILE *frames;
+
 void takt_worker_quit(const char *reason) {
     fprintf(stderr, "takt-worker: %s\n", reason);
     fflush(stderr);
     _Exit(EXIT_FAILURE);
+}
+
+void takt_wire_open(void) {
+    frames = takt_system_take_stdout();
+    if (!frames)
+        takt_worker_quit("the system refused a stream for replies");
 }
 
 /* Nobody is left to want an answer, so nothing is finished or freed. */
@@ -56,7 +64,7 @@ static void read_bytes(void *bytes, size_t size) {
 }
 
 static void write_bytes(const void *bytes, size_t size) {
-    if (size > 0 && fwrite(bytes, 1, size, stdout) != size)
+    if (size > 0 && fwrite(bytes, 1, size, frames) != size)
         follow_host();
 }
 
@@ -125,7 +133,7 @@ static void send_frame(takt_frame_kind kind, uint64_t call_id, takt_text first, 
     write_bytes(&frame, sizeof frame);
     write_bytes(first.bytes, first.size);
     write_bytes(second.bytes, second.size);
-    if (fflush(stdout) != 0)
+    if (fflush(frames) != 0)
         follow_host();
     takt_system_unlock(TAKT_OUTPUT_LOCK);
 }

@@ -98,6 +98,8 @@ void takt_buffer_append(takt_buffer *buffer, const void *bytes, size_t size);
 /* Adds zeros up to the wire's alignment. */
 void takt_buffer_pad(takt_buffer *buffer);
 
+/* Keeps stdout for frames alone, since a driver may print. Call it before any is sent. */
+void takt_wire_open(void);
 /* Call it once, before the first takt_wire_receive(). */
 void takt_wire_skip_byte_order_mark(void);
 /* Waits for a call, and ends the process if the host has gone. `call` starts zeroed, and may be
