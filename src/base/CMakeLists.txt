@@ -8,6 +8,7 @@ target_sources(takt_core PRIVATE
     paths.c
     pool.c
     split_name.c
+    text_file.c
 )
 
 if(WIN32)

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/os.h"
+#include "base/text_file.h"
 
 /* jansson 2.14's structures with malloc's overhead, and with tables at their emptiest. */
 enum {
@@ -65,19 +65,9 @@ size_t takt_json_load_bytes(const takt_json_census *census) {
     return census->text_bytes + TAKT_ARENA_CHUNK_BYTES + document_bytes(census);
 }
 
-static takt_status open_bounded(takt_file *file, const char *path, size_t max_bytes,
-                                takt_error *error) {
-    TAKT_TRY(takt_file_open(file, path, error));
-    if (file->size <= max_bytes)
-        return TAKT_OK;
-    takt_file_close(file);
-    return takt_fail(error, TAKT_ERR_LIMIT, "%s has %zu bytes, and the limit is %zu", path,
-                     file->size, max_bytes);
-}
-
 takt_status takt_json_census_file(const char *path, takt_json_census *census, takt_error *error) {
     takt_file file;
-    TAKT_TRY(open_bounded(&file, path, TAKT_MAX_JSON_BYTES, error));
+    TAKT_TRY(takt_file_open_within(&file, path, TAKT_MAX_JSON_BYTES, error));
     scanner state = {0};
     takt_status status = TAKT_OK;
     char piece[16 * 1024];
@@ -98,18 +88,6 @@ json_t *takt_json_format(const char *format, ...) {
     json_t *string = json_vsprintf(format, arguments);
     va_end(arguments);
     return string;
-}
-
-takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *arena,
-                                takt_text *text, takt_error *error) {
-    takt_file file;
-    TAKT_TRY(open_bounded(&file, path, max_bytes, error));
-    char *bytes = takt_arena_alloc(arena, file.size + 1, 1);
-    const takt_status status =
-        bytes ? takt_file_read(&file, 0, bytes, file.size, error) : takt_fail_memory(error, path);
-    *text = (takt_text){bytes, file.size};
-    takt_file_close(&file);
-    return status;
 }
 
 /* jansson's lexer does not survive a malloc() that fails, so the system is asked first. */

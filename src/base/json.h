@@ -68,8 +68,4 @@ static inline bool takt_json_is_set(const json_t *value) {
 /* json_sprintf(), whose declaration makes GCC for Windows expect Microsoft's dialect. */
 json_t *takt_json_format(const char *format, ...) TAKT_PRINTF(1, 2);
 
-/* Reads a whole file of at most `max_bytes` into the arena, followed by a NUL. */
-takt_status takt_read_text_file(const char *path, size_t max_bytes, takt_arena *arena,
-                                takt_text *text, takt_error *error);
-
 #endif

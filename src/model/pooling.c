@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/os.h"
+#include "base/text_file.h"
 
 /* A mode is a flag of its own in older files, and the value of "pooling_mode" in newer ones. */
 static takt_pooling pooling_named(const char *name) {

@@ -1,6 +1,7 @@
 #include "tasks/spec.h"
 
 #include "base/os.h"
+#include "base/text_file.h"
 
 #define READING "reading the task"
 

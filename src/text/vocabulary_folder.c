@@ -1,5 +1,6 @@
 /* Reads a vocabulary from a Hugging Face folder: tokenizer.json, and the files beside it that name
  * special tokens and hold the chat template. */
+#include "base/text_file.h"
 #include "text/tokenizer_json.h"
 
 static const char *const document_names[TAKT_DOCUMENT_COUNT] = {

@@ -10,6 +10,7 @@
 #include "../remove_tree.h"
 #include "../tiny_tower.h"
 #include "base/json.h"
+#include "base/text_file.h"
 #include "engine/runtime.h"
 #include "text/splitter.h"
 

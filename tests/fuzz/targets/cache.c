@@ -4,6 +4,7 @@
 
 #include "../models.h"
 #include "base/json.h"
+#include "base/text_file.h"
 #include "engine/prefix_file.h"
 
 enum { EDITS, CHOICES, PROMPT };
