@@ -21,6 +21,14 @@ static inline size_t takt_utf8_read_before(takt_text text, size_t end, int32_t *
     return takt_utf8_read(text, at, character);
 }
 
+/* Counts the bytes that start a character. */
+static inline size_t takt_utf8_count(takt_text text) {
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at++)
+        count += ((uint8_t)text.bytes[at] & 0xC0) != 0x80;
+    return count;
+}
+
 /* The offset of the first byte that is not part of a valid character, or the text's size. */
 static inline size_t takt_utf8_valid_bytes(takt_text text) {
     size_t at = 0;

@@ -118,10 +118,6 @@ double bench_figure_of_json(const json_t *figure) {
     return json_is_number(figure) ? json_number_value(figure) : (double)NAN;
 }
 
-bool bench_member_is(const json_t *object, const char *key, const char *string) {
-    return takt_text_is(takt_text_of(json_string_value(json_object_get(object, key))), string);
-}
-
 static int decimals_for(double value, bench_unit unit) {
     const double size = fabs(value);
     const bool is_count = unit == BENCH_NUMBER && value == trunc(value);

@@ -35,9 +35,6 @@ bool bench_figure_is_thin(const json_t *figures, const char *name);
 json_t *bench_json_figure(double value);
 double bench_figure_of_json(const json_t *figure);
 
-/* Whether a member is this string. */
-bool bench_member_is(const json_t *object, const char *key, const char *string);
-
 typedef struct bench_label {
     char text[48];
 } bench_label;

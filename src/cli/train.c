@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
@@ -95,13 +96,6 @@ static takt_sample_values sample_evenly(float *values, size_t count) {
     return (takt_sample_values){values, kept};
 }
 
-static size_t count_code_points(takt_text text) {
-    size_t count = 0;
-    for (size_t at = 0; at < text.size; at++)
-        count += ((uint8_t)text.bytes[at] & 0xC0) != 0x80;
-    return count;
-}
-
 static takt_status take_drift_samples(training *t, takt_error *error) {
     const size_t count = t->examples.count;
     float *lengths = takt_arena_alloc(&t->arena, count, sizeof *lengths);
@@ -109,7 +103,7 @@ static takt_status take_drift_samples(training *t, takt_error *error) {
     if (!lengths || !confidences)
         return takt_fail_memory(error, "training");
     for (size_t i = 0; i < count; i++) {
-        lengths[i] = (float)count_code_points(t->examples.items[i].text);
+        lengths[i] = (float)takt_utf8_count(t->examples.items[i].text);
         confidences[i] = t->validation.outcomes[i].confidence;
     }
     t->classifier.info.lengths = sample_evenly(lengths, count);

@@ -1,5 +1,7 @@
 #include "tasks/fast_rungs.h"
 
+#include "base/utf8.h"
+
 takt_status takt_classifier_rung_open(takt_fast_rungs *fast, const takt_spec *spec,
                                       size_t text_bytes, takt_arena *arena, takt_error *error) {
     const takt_classifier_info *info = takt_classifier_get_info(fast->classifier);
@@ -18,17 +20,10 @@ takt_status takt_classifier_rung_open(takt_fast_rungs *fast, const takt_spec *sp
     return TAKT_OK;
 }
 
-static size_t count_characters(takt_text text) {
-    size_t count = 0;
-    for (size_t at = 0; at < text.size; at++)
-        count += ((uint8_t)text.bytes[at] & 0xC0) != 0x80;
-    return count;
-}
-
 void takt_classifier_rung_apply(takt_fast_rungs *fast, takt_text text, takt_finding *finding) {
     const takt_prediction prediction =
         takt_classifier_predict(fast->classifier, text, fast->scratch);
-    takt_recent_add(&fast->lengths, (float)count_characters(text));
+    takt_recent_add(&fast->lengths, (float)takt_utf8_count(text));
     takt_recent_add(&fast->confidences, prediction.confidence);
 
     *finding = (takt_finding){true, fast->labels[prediction.label], NULL, prediction.confidence};

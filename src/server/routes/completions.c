@@ -1,5 +1,6 @@
 /* POST /v1/completions */
 #include "base/limits.h"
+#include "base/utf8.h"
 #include "server/generation/envelope.h"
 #include "server/request/choosing.h"
 #include "server/routes/routes.h"
@@ -9,13 +10,6 @@ enum { DEFAULT_MAX_TOKENS = 16 }; /* OpenAI's, for this route alone. */
 /* ---- The reply ---- */
 
 enum { TEXT, TOKENS, OFFSETS, LOGPROBS, TOP_LOGPROBS };
-
-static size_t count_characters(takt_text text) {
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += ((unsigned char)text.bytes[i] & 0xC0) != 0x80;
-    return count;
-}
 
 static void put_token(server_choice *choice, takt_text text) {
     server_put_comma(&choice->parts[TOKENS]);
@@ -68,10 +62,10 @@ static void echo(const server_generation *generation, server_choice *choice,
                                  takt_min(text.size, prompt->text.size - at)};
         if (i > 0 || takt_text_equal(there, text)) {
             at += there.size;
-            choice->characters += count_characters(there);
+            choice->characters += takt_utf8_count(there);
         }
     }
-    choice->characters = count_characters(prompt->text);
+    choice->characters = takt_utf8_count(prompt->text);
     server_put(&choice->parts[LOGPROBS], "null");
     server_put(&choice->parts[TOP_LOGPROBS], "null");
 }
@@ -115,7 +109,7 @@ static void take(server_generation *generation, server_choice *choice, const tak
         put_logprobs(generation, choice, event);
     }
     server_put_escaped(&choice->parts[TEXT], event->text);
-    choice->characters += count_characters(event->text);
+    choice->characters += takt_utf8_count(event->text);
     if (generation->is_streamed && (is_last || generation->has_logprobs || event->text.size > 0))
         server_put_chunk(generation, &envelope, choice, is_last);
 }
