@@ -53,6 +53,19 @@ static inline bool takt_text_contains(takt_text text, const char *string) {
     return false;
 }
 
+/* tolower() and strcasecmp() follow the host's locale, and in Turkish "I" is not "i". */
+static inline int takt_ascii_lower(char byte) {
+    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
+}
+
+static inline bool takt_equal_in_any_case(const char *a, const char *b) {
+    while (*a && takt_ascii_lower(*a) == takt_ascii_lower(*b)) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
+
 static inline bool takt_ends_with(const char *string, const char *suffix) {
     const size_t size = strlen(string);
     const size_t suffix_size = strlen(suffix);

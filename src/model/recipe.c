@@ -22,7 +22,7 @@ takt_status takt_recipe_find(const char *name, const takt_recipe **recipe, takt_
     char names[128] = "";
     for (size_t i = 0; i < TAKT_COUNT(recipes); i++) {
         *recipe = &recipes[i];
-        if (strcasecmp(name, recipes[i].name) == 0)
+        if (takt_equal_in_any_case(name, recipes[i].name))
             return TAKT_OK;
         takt_append_name(names, sizeof names, recipes[i].name);
     }

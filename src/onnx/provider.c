@@ -1,7 +1,5 @@
 #include "onnx/provider.h"
 
-#include <strings.h>
-
 #include "base/json.h"
 
 #define LONG_NAME_END "ExecutionProvider"
@@ -27,7 +25,8 @@ static const spelling spellings[] = {
 
 static const spelling *find_spelling(const char *name) {
     for (size_t i = 0; i < TAKT_COUNT(spellings); i++)
-        if (strcasecmp(name, spellings[i].listed) == 0 || strcasecmp(name, spellings[i].shown) == 0)
+        if (takt_equal_in_any_case(name, spellings[i].listed) ||
+            takt_equal_in_any_case(name, spellings[i].shown))
             return &spellings[i];
     return NULL;
 }
@@ -35,7 +34,7 @@ static const spelling *find_spelling(const char *name) {
 static void shorten(char *name, size_t capacity, const char *given) {
     size_t size = strlen(given);
     const size_t end_size = strlen(LONG_NAME_END);
-    if (size > end_size && strcasecmp(given + size - end_size, LONG_NAME_END) == 0)
+    if (size > end_size && takt_equal_in_any_case(given + size - end_size, LONG_NAME_END))
         size -= end_size;
     (void)snprintf(name, capacity, "%.*s", (int)takt_min(size, capacity - 1), given);
     const spelling *known = find_spelling(name);
@@ -56,7 +55,7 @@ takt_status takt_provider_choose(takt_provider *provider, const takt_ort *ort, c
         char name[sizeof provider->name];
         shorten(name, sizeof name, listed[i]);
         takt_append_name(provider->choices, sizeof provider->choices, name);
-        if (strcasecmp(name, wanted_name) == 0)
+        if (takt_equal_in_any_case(name, wanted_name))
             memcpy(provider->name, name, strlen(name) + 1);
     }
     TAKT_ORT_TRY(ort, ReleaseAvailableProviders(listed, count), error);
@@ -69,7 +68,8 @@ takt_status takt_provider_choose(takt_provider *provider, const takt_ort *ort, c
 }
 
 bool takt_provider_is_cpu(const char *name) {
-    return !name || strcasecmp(name, "CPU") == 0 || strcasecmp(name, "CPU" LONG_NAME_END) == 0;
+    return !name || takt_equal_in_any_case(name, "CPU") ||
+           takt_equal_in_any_case(name, "CPU" LONG_NAME_END);
 }
 
 typedef struct setting_list {

@@ -54,18 +54,10 @@ takt_language_code takt_markers_language_code(const takt_bpe *bpe, takt_token la
     return code;
 }
 
-/* Not strcasecmp(), which follows the host's locale. */
-static bool spells(const char *given, const char *code) {
-    for (; *code; given++, code++)
-        if (*given != *code && *given != *code - 'a' + 'A')
-            return false;
-    return *given == '\0';
-}
-
 takt_status takt_markers_find_language(const takt_markers *markers, const takt_bpe *bpe,
                                        const char *code, takt_token *language, takt_error *error) {
     *language = TAKT_NO_TOKEN;
-    if (!markers->is_multilingual && spells(code, "en"))
+    if (!markers->is_multilingual && takt_equal_in_any_case(code, "en"))
         return TAKT_OK;
     if (!markers->is_multilingual)
         return takt_fail(error, TAKT_ERR_ARGUMENT,
@@ -74,7 +66,7 @@ takt_status takt_markers_find_language(const takt_markers *markers, const takt_b
     char codes[400] = "";
     for (takt_token token = markers->start + 1; token < markers->translate; token++) {
         const takt_language_code known = takt_markers_language_code(bpe, token);
-        if (spells(code, known.text)) {
+        if (takt_equal_in_any_case(code, known.text)) {
             *language = token;
             return TAKT_OK;
         }

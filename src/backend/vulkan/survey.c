@@ -1,6 +1,5 @@
 #include "backend/vulkan/survey.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -229,8 +228,7 @@ takt_status takt_vk_describe(uint32_t index, takt_gpu_info *info, takt_error *er
 static bool contains_in_any_case(const char *whole, const char *part) {
     for (; *whole; whole++) {
         size_t same = 0;
-        while (part[same] &&
-               tolower((unsigned char)whole[same]) == tolower((unsigned char)part[same]))
+        while (part[same] && takt_ascii_lower(whole[same]) == takt_ascii_lower(part[same]))
             same++;
         if (!part[same])
             return true;
