@@ -97,7 +97,7 @@ static int is_png_over(void *user) {
     return reader->is_last_piece && reader->piece.size == 0;
 }
 
-/* From 2.28 on, stb_image may give up on a JPEG and still return it, with the rest left blank. Only
+/* Unlike 2.27, stb_image 2.30 may give up on a JPEG and still return it, with the rest blank. Only
  * its last complaint tells, which for a sound JPEG is from trying it as a PNG. */
 static bool gave_up_on_jpeg(void) {
     const char *complaint = stbi_failure_reason();

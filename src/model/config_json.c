@@ -123,7 +123,7 @@ static takt_status read_ternary(takt_settings *quantization, takt_config *config
     return takt_settings_check(quantization, error);
 }
 
-static takt_status read_quantization(const takt_settings *top, takt_config *config,
+static takt_status read_quantization(takt_settings *top, takt_config *config,
                                      takt_error *error) {
     takt_settings quantization = takt_settings_within(top, "quantization_config");
     const char *method = takt_string_setting(&quantization, "quant_method", "another tool");

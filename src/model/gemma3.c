@@ -45,7 +45,7 @@ static takt_status read_json(takt_settings *from, takt_config *config, takt_erro
                       TAKT_MIXER_WINDOW);
     takt_mixers_setting(from, "sliding_attention", TAKT_MIXER_WINDOW, shape);
 
-    const takt_settings ropes = takt_settings_within(from, "rope_parameters");
+    takt_settings ropes = takt_settings_within(from, "rope_parameters");
     takt_settings rope = takt_settings_within(&ropes, "sliding_attention");
     const float base = takt_float_setting(from, "rope_local_base_freq", config->window_rope_base);
     config->window_rope_base = takt_float_setting(&rope, "rope_theta", base);

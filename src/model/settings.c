@@ -4,11 +4,6 @@ static void note_wrong(takt_settings *from, const char *name) {
     from->wrong = from->wrong ? from->wrong : name;
 }
 
-takt_settings takt_settings_within(const takt_settings *from, const char *name) {
-    const json_t *value = json_object_get(from->object, name);
-    return (takt_settings){json_is_object(value) ? value : NULL, from->folder, from->file};
-}
-
 bool takt_setting_is_given(const takt_settings *from, const char *name) {
     return takt_json_is_set(json_object_get(from->object, name));
 }
@@ -22,6 +17,11 @@ static const json_t *member(takt_settings *from, const char *name, unsigned type
         return value;
     note_wrong(from, name);
     return NULL;
+}
+
+takt_settings takt_settings_within(takt_settings *from, const char *name) {
+    const json_t *object = member(from, name, 1U << JSON_OBJECT);
+    return (takt_settings){object, from->folder, from->file, from->wrong};
 }
 
 size_t takt_size_setting(takt_settings *from, const char *name, size_t otherwise) {

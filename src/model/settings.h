@@ -13,7 +13,8 @@ typedef struct takt_settings {
     const char *wrong;
 } takt_settings;
 
-takt_settings takt_settings_within(const takt_settings *from, const char *name);
+/* It starts with what is wrong in `from`, so that its check covers the way to it. */
+takt_settings takt_settings_within(takt_settings *from, const char *name);
 
 bool takt_setting_is_given(const takt_settings *from, const char *name);
 size_t takt_size_setting(takt_settings *from, const char *name, size_t otherwise);

@@ -131,7 +131,7 @@ static takt_status read_keywords(const takt_members *item, const json_t *list, t
 
 static takt_status check_fields(const takt_rules *rules, const takt_members *item, rule *made) {
     made->fields = json_object_get(item->object, "fields");
-    if (made->fields && !json_is_object(made->fields))
+    if (takt_json_is_set(made->fields) && !json_is_object(made->fields))
         return takt_fail_members(item, "\"fields\" must be an object");
     named_group group;
     if (json_object_size(made->fields) == 0 && !find_group(made->pattern, 0, &group))

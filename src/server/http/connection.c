@@ -363,6 +363,7 @@ void server_listener_close(server_listener *listener) {
         event_free(listener->connections[i].timer);
     if (accept_timer)
         event_free(accept_timer);
+    accept_timer = NULL;
     free(listener->connections);
     SSL_CTX_free(listener->tls);
 }
