@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import mock_server
+from host_pauses import undisturbed
 from support import TAKT
 
 PATIENCE_SECONDS = 120
@@ -125,7 +126,7 @@ class Trial:
         assert not left
 
 
-def perform_together(folder, trials):
+def perform_once(folder, trials):
     """Mocks mostly sleep. They all start first, since starting Python would disturb the others."""
     with ExitStack() as stack, ThreadPoolExecutor(len(trials)) as pool:
         mocks = [stack.enter_context(Mock(**trial.behaviour)) for trial in trials.values()]
@@ -134,5 +135,10 @@ def perform_together(folder, trials):
     return trials
 
 
+def perform_together(folder, trials):
+    """For trials whose times are checked."""
+    return undisturbed(lambda subfolder: perform_once(subfolder, trials), folder)
+
+
 def perform(folder, trial):
-    return perform_together(folder, {"trial": trial})["trial"]
+    return perform_once(folder, {"trial": trial})["trial"]
