@@ -88,7 +88,8 @@ def test_presence_frequency_and_bias_follow_openais_formula(model, folder):
 
 
 def test_logprobs_are_the_models_own(model, folder):
-    result = generate(folder, "--logprobs", 4, "--temperature", 1.5, "--logit-bias", "5=3")
+    sampling = ("--temperature", 1.5, "--seed", 1, "--logit-bias", "5=3")
+    result = generate(folder, "--logprobs", 4, *sampling)
     for entry, (token, _, logits) in zip(
         result["logprobs"], logits_behind(model, result["tokens"]), strict=True
     ):

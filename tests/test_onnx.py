@@ -23,6 +23,7 @@ from onnx_models import (
     tiny_tokenizer,
     write_tiny_bert,
 )
+from serving import wait_until
 from support import BUILD, measure_peak, run
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertForSequenceClassification
 
@@ -291,8 +292,9 @@ def test_threads_keep_to_the_runtimes_cpus_and_rest(tiny_encoder):
     with subprocess.Popen([PROBE, tiny_encoder, json.dumps(options)], **pipes) as child:
         assert json.loads(child.stdout.readline())["dimensions"] == WIDTH
         process = psutil.Process(child.pid)
+        # The main one, the engine's and two of ONNX Runtime's, once those that were joined go.
+        wait_until(lambda: process.num_threads() == 4)
         others = [psutil.Process(each.id) for each in process.threads() if each.id != child.pid]
-        assert len(others) == 3  # The engine's, and two of ONNX Runtime's.
         assert all(thread.cpu_affinity() == [cpu] and thread.nice() >= 10 for thread in others)
         before = process.cpu_times().user
         time.sleep(0.2)

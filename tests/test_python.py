@@ -18,6 +18,7 @@ import pytest
 import sounds
 from media_models import picture_bytes, write_picture_model
 from onnx_models import find_library
+from serving import wait_until
 from support import BUILD, ROOT, needs_ports, run, shared_file, takt_json
 from toy_model import TOKENIZER, token_of, write_toy_model
 
@@ -236,7 +237,8 @@ def test_handles_that_are_dropped_give_their_memory_back(takt, toy_folder):
     threads, resident = process.num_threads(), process.memory_info().rss
     for _ in range(100):
         cycle()
-    assert process.num_threads() <= threads
+    # A thread that has been joined may still be counted for a moment.
+    wait_until(lambda: process.num_threads() <= threads)
     assert process.memory_info().rss - resident < 2 << 20
 
 

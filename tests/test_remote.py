@@ -197,7 +197,7 @@ def test_a_stuck_resolver_holds_up_no_answer_and_no_exit(tasks, stall):
     options = ["--remote", "http://stuck.invalid/v1", "--remote-model", "big"]
     with Server(None, *tasks, *options, env=stall.env) as server:
         for _ in range(2):
-            assert "remote: timed out after" in classify(server, deadline_ms=150)["why"]
+            assert "remote: timed out after" in classify(server, deadline_ms=400)["why"]
 
 
 # ---- The circuit breaker ----

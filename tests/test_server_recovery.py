@@ -13,7 +13,7 @@ from served_tasks import ALARMS, CLASSIFY, task_options
 from served_text import cached_tokens
 from serving import CHAT, COMPLETIONS, Server, error_of, events_of, reply_on, said, wait_until
 
-LONG = ASK | {"prompt": "Pump 7 is hot. " * 20}
+LONG = ASK | {"prompt": "Pump 7 is hot. " * 40}
 
 
 @pytest.fixture
@@ -121,9 +121,9 @@ def test_after_a_kill_each_key_finds_its_own_prefixes(toy_folder, tmp_path):
     file = tmp_path / "prefixes/model-1.prefixes"
     cached, answer = cached_and_text(server)
     assert cached == 0
-    # The pages are many times the size of all else.
+    # Pages are nearly all of the file. The request has ten, and the warm-up a few before them.
     page_bytes = server.metrics()["takt_memory_bytes:kv"] / (2 * 4096 / 64)
-    wait_until(lambda: file.exists() and file.stat().st_size > 6 * page_bytes)
+    wait_until(lambda: file.exists() and file.stat().st_size > 10 * page_bytes)
     server.child.kill()
     server.child.wait()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -163,7 +163,7 @@ def test_saving_rests_once_the_days_writes_are_spent_but_not_at_the_end(toy_fold
     with Server(toy_folder, *options) as server:
         server.answer(COMPLETIONS, **ASK)
         wait_until(lambda: server.metrics()["takt_prefix_saved_bytes_total"] > 0)
-        time.sleep(0.1)
+        time.sleep(0.5)  # For that save to end. The next is due a second after it.
         saved = server.metrics()["takt_prefix_saved_bytes_total"]
         server.answer(COMPLETIONS, **LONG)
         time.sleep(1.2)

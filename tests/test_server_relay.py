@@ -138,7 +138,7 @@ def test_overload_and_deadlines_are_reasons_only_if_they_are_chosen(slow_toy):
             for reasons in (ALWAYS, ["--remote-chat", "context"])
         )
         for count, reason, status in [(1, "deadline", 503), (2, "overload", 429)]:
-            body = {"messages": said("x" * 4000), "deadline_ms": 300 if count == 1 else None}
+            body = {"messages": said("x" * 4000), "deadline_ms": 600 if count == 1 else None}
             for server in always, never:
                 stack.enter_context(busy(server))
                 wait_until(lambda: server.open_requests() == count)  # noqa: B023

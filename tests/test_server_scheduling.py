@@ -155,11 +155,11 @@ def test_a_client_that_stops_reading_is_dropped(toy_folder):
 
 @pytest.mark.full_speed
 def test_waiting_for_the_model_is_not_being_idle(slow_toy):
-    request = LONG_PROMPT | {"prompt": "a" * 1000}
-    with Server(*slow_toy, "--idle-ms", 200) as server, ThreadPoolExecutor() as pool:
+    request = LONG_PROMPT | {"prompt": "a" * 1500}
+    with Server(*slow_toy, "--idle-ms", 400) as server, ThreadPoolExecutor() as pool:
         streamed = pool.submit(server.answer, COMPLETIONS, **request, stream=True)
         replies = [server.answer(COMPLETIONS, **request), streamed.result()[-1]]
-    assert all(reply["takt"]["timings"]["prefill_ms"] > 200 for reply in replies)
+    assert all(reply["takt"]["timings"]["prefill_ms"] > 400 for reply in replies)
 
 
 # ---- Caches ----

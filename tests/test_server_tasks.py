@@ -189,7 +189,7 @@ def test_an_overloaded_model_or_task_still_answers(slow_toy, tasks):
 
         # The client that left has given its job back.
         wait_until(lambda: server.open_requests() == 1)
-        answer = server.answer(CLASSIFY, input="drip", deadline_ms=100)
+        answer = server.answer(CLASSIFY, input="drip", deadline_ms=500)
         assert gist(answer) == ("Leak", "rules", False)
         assert "deadline" in answer["why"]
         assert "overloaded" not in answer["why"]

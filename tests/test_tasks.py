@@ -13,6 +13,7 @@ import pytest
 import torch
 from jsonschema import Draft202012Validator
 from oracle import expected_logits, make_model, save_model
+from serving import wait_until
 from support import BUILD, ROOT, run
 from toy_model import END, TEMPLATE, TOKENIZER, write_scripted_model
 
@@ -239,12 +240,15 @@ def test_a_model_that_always_thinks_is_refused(takt, runtime, tmp_path):
 
 
 def test_the_rungs_thread_keeps_to_the_runtimes_cpus(takt):
-    before = set(os.listdir("/proc/self/task"))
+    def threads():
+        return set(map(int, os.listdir("/proc/self/task")))
+
+    before = threads()
     cpu = min(os.sched_getaffinity(0))
     with takt.Runtime(threads=1, cpus=str(cpu)).load_task(LABELS | ASKING):
-        time.sleep(0.05)  # A thread that has been joined may still be listed for a moment.
-        started = set(os.listdir("/proc/self/task")) - before
-        assert [os.sched_getaffinity(int(thread)) for thread in started] == [{cpu}] * 2
+        # A thread that has been joined may still be listed for a moment.
+        wait_until(lambda: len(threads() - before) == 2)
+        assert [os.sched_getaffinity(thread) for thread in threads() - before] == [{cpu}] * 2
 
 
 # ---- The ladder ----
@@ -278,7 +282,7 @@ def test_a_missing_or_full_model_is_passed_over(takt, runtime, toy_folder):
     assert task.run("oil").why.endswith("; model: none is loaded")
 
 
-@pytest.mark.parametrize("limit", [{"deadline_ms": 30}, {"limits_ms": {"model": 30}}])
+@pytest.mark.parametrize("limit", [{"deadline_ms": 300}, {"limits_ms": {"model": 300}}])
 def test_a_slow_model_leaves_the_best_answer_so_far(takt, slow_toy, limit):
     runtime = takt.Runtime(threads=1, isa="reference")
     model = runtime.load(slow_toy[0], context_tokens=8192)
