@@ -199,7 +199,7 @@ def test_a_number(toy_folder, command, option, limit):
         (100, ["--presence-penalty", 101]),
         (1024, ["--logit-bias", "1=1"] * 1025),
         (1000000, ["--logit-bias", "1=1000001"]),
-        (1024, ["--cpus", 1024]),
+        ("below 1024", ["--cpus", 1024]),
     ],
     ids=case_name,
 )

@@ -189,7 +189,9 @@ def test_a_client_that_leaves_ends_its_call(served, mock):
 
 def test_the_timeout_holds_under_a_longer_deadline(tasks):
     with serving(MockRemote("hang"), *tasks, "--remote-timeout-ms", 50) as server:
-        assert classify(server)["ms"] < 20_000
+        answer = classify(server)
+    assert "remote: timed out after" in answer["why"]
+    assert answer["ms"] < 20_000
 
 
 @pytest.mark.full_speed

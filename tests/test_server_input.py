@@ -180,7 +180,9 @@ def test_a_mutated_request_is_answered_or_refused(toy_folder):
             elif response.headers["Content-Type"] == "application/json":
                 assert response.json()
             else:
-                assert "error" not in events_of(response.content.decode())[-1]
+                last = events_of(response.content.decode())[-1]
+                assert "error" not in last
+                assert last.get("type") != "error"  # As a stream of responses says it.
         assert server.open_requests() == 0
     assert min(statuses.count(200), statuses.count(400)) > 100
 

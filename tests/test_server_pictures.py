@@ -4,6 +4,8 @@ import base64
 import io
 import json
 import random
+import select
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import media_files
@@ -219,9 +221,10 @@ def test_a_part_is_refused_by_name(seeing, part, param, cause):
 
 
 def test_no_url_is_fetched(seeing):
-    with MockRemote() as mock:
-        assert "fetches no URL" in refusal_of(seeing, at(f"{mock.url}/valve.png"))["message"]
-        assert mock.requests == []
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/valve.png"
+        assert "fetches no URL" in refusal_of(seeing, at(url))["message"]
+        assert select.select([listener], [], [], 0)[0] == []
 
 
 def test_only_a_users_message_has_pictures_and_they_have_no_tokens(seeing):
@@ -322,7 +325,7 @@ def test_clients_that_leave_hold_nothing(seeing):
         with seeing.send(CHAT, **body):
             pass
     held = ["takt_media_requests", "takt_upload_bytes", "takt_requests:running"]
-    wait_until(lambda: not any(map(seeing.metrics().get, held)))
+    wait_until(lambda: dict.fromkeys(held, 0).items() <= seeing.metrics().items())
     assert seeing.answer(CHAT, **body)["usage"]["prompt_tokens"] > 6 * 64
 
 

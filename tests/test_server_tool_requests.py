@@ -116,7 +116,7 @@ def test_the_syntax_is_reported(request, model, syntax, is_parallel, note):
     [
         (template_with("<f={{ name }}>{{ arguments.values() | join }}</f>"), "as JSON"),
         (template_with(TURN + BARE_CALL), "control tokens"),
-        (template_with("{{ call.id }}" + BARE_CALL), "id"),
+        (template_with("{{ call.id }}" + BARE_CALL), "a call's id"),
         (template_with(""), "does not write calls"),
         ("{{ messages[-1].content }}", "nor a system message"),
     ],

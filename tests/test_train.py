@@ -4,6 +4,7 @@ import json
 import os
 import random
 import struct
+from pathlib import Path
 
 import numpy as np
 import pexpect
@@ -29,8 +30,7 @@ def train(rows, *options):
 
 def trained_bytes(rows, *options):
     train(rows, *options)
-    with open("out", "rb") as file:
-        return file.read()
+    return Path("out").read_bytes()
 
 
 def probe(texts, classifier="out"):
@@ -219,8 +219,7 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_bytes():
     lines = ["Alarms of May;", "", "Cause;TEXT", *(f"{label} ;{text}" for text, label in rows), ";"]
     options = ("--encoding", "gb18030", "--label-column", "cause")
     takt("train", "-", "-o", "saved", *options, stdin="\r\n".join(lines).encode("gb18030"))
-    with open("saved", "rb") as file:
-        assert file.read() == clean
+    assert Path("saved").read_bytes() == clean
 
 
 # ---- Odd files ----
@@ -291,7 +290,7 @@ def test_a_refusal_names_the_cause_and_keeps_the_old_classifier(rows, cause):
     old = trained_bytes(alarms(9))
     assert cause in refusal("train", write_rows("rows.csv", rows), "-o", "out")
     assert sorted(os.listdir()) == ["out", "rows.csv"]
-    assert os.path.getsize("out") == len(old)
+    assert Path("out").read_bytes() == old
 
 
 def test_the_output_is_checked_before_the_work():
