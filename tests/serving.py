@@ -93,6 +93,7 @@ class Server:
     program = (TAKT,)
     stop_signal = signal.SIGTERM
     announcement = r"ready at (\S+)\n"
+    exit_status = 0
 
     def __init__(self, model, *options, key=None, env=None, stdout=None, verify=True):
         self.folder = tempfile.TemporaryDirectory()
@@ -121,7 +122,11 @@ class Server:
         self.process = psutil.Process(self.child.pid)
 
     def __enter__(self):
-        self.url = wait_until(self.announced_url).replace("0.0.0.0", "127.0.0.1")
+        try:
+            self.url = wait_until(self.announced_url).replace("0.0.0.0", "127.0.0.1")
+        except BaseException:
+            self.kill()
+            raise
         self.port = urlsplit(self.url).port
         return self
 
@@ -129,10 +134,15 @@ class Server:
         self.session.close()
         self.child.send_signal(self.stop_signal)
         try:
-            assert self.child.wait(PATIENCE_SECONDS) == 0, self.notes()
+            assert self.child.wait(PATIENCE_SECONDS) == self.exit_status, self.notes()
         finally:
             self.child.kill()
             self.folder.cleanup()
+
+    def kill(self):
+        self.exit_status = -signal.SIGKILL
+        self.child.kill()
+        self.child.wait()
 
     def notes(self):
         return self.notes_path.read_text()

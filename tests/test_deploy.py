@@ -125,21 +125,6 @@ def running(command, url, env=None, stdout=None):
             child.kill()
 
 
-class Replica(Server):
-    was_killed = False
-
-    def kill(self):
-        self.was_killed = True
-        self.child.kill()
-        self.child.wait()
-
-    def __exit__(self, *failure):
-        if self.was_killed:
-            self.folder.cleanup()
-        else:
-            super().__exit__(*failure)
-
-
 class Proxy:
     """Inside its `with` block, HAProxy runs the shipped file in front of two new replicas."""
 
@@ -158,8 +143,8 @@ class Proxy:
     def __enter__(self):
         with ExitStack() as stack:
             env = self.stall.env | {"TAKT_API_KEY": KEY}
-            self.a = stack.enter_context(Replica(*self.options, key=KEY, env=env))
-            self.b = stack.enter_context(Replica(*self.options, key=KEY, env=env))
+            self.a = stack.enter_context(Server(*self.options, key=KEY, env=env))
+            self.b = stack.enter_context(Server(*self.options, key=KEY, env=env))
             settings = {
                 "PROXY_ADDRESS": self.address,
                 "PROXY_USER": pwd.getpwuid(os.getuid()).pw_name,

@@ -61,12 +61,13 @@ def test_a_hung_engine_fails_health_and_metrics_still_answer(toy_folder, tmp_pat
 
 @pytest.mark.full_speed
 def test_a_hung_server_still_ends_at_sigterm(toy_folder, stall):
-    server = Server(toy_folder, "--watchdog-ms", 1000, "--drain-ms", 0, env=stall.env).__enter__()
-    with stall, server.send(COMPLETIONS, **ASK):
-        wait_until(lambda: server.open_requests() == 1)
-        server.child.terminate()
-        assert server.child.wait(60) == 1
-    assert "has hung" in server.notes()
+    with Server(toy_folder, "--watchdog-ms", 1000, "--drain-ms", 0, env=stall.env) as server:
+        server.exit_status = 1
+        with stall, server.send(COMPLETIONS, **ASK):
+            wait_until(lambda: server.open_requests() == 1)
+            server.child.terminate()
+            server.child.wait(60)
+        assert "has hung" in server.notes()
 
 
 # ---- Stopping ----
@@ -116,16 +117,14 @@ def cached_and_text(server, path=COMPLETIONS, **request):
 
 def test_after_a_kill_each_key_finds_its_own_prefixes(toy_folder, tmp_path):
     keep = ["--prefix-cache", tmp_path / "prefixes"]
-    server = Server(toy_folder, *keep, "--api-key", "one", "--api-key", "two", key="one")
-    server.__enter__()
     file = tmp_path / "prefixes/model-1.prefixes"
-    cached, answer = cached_and_text(server)
-    assert cached == 0
-    # Pages are nearly all of the file. The request has ten, and the warm-up a few before them.
-    page_bytes = server.metrics()["takt_memory_bytes:kv"] / (2 * 4096 / 64)
-    wait_until(lambda: file.exists() and file.stat().st_size > 10 * page_bytes)
-    server.child.kill()
-    server.child.wait()
+    with Server(toy_folder, *keep, "--api-key", "one", "--api-key", "two", key="one") as server:
+        cached, answer = cached_and_text(server)
+        assert cached == 0
+        # Pages are nearly all of the file. The request has ten, and the warm-up a few before them.
+        page_bytes = server.metrics()["takt_memory_bytes:kv"] / (2 * 4096 / 64)
+        wait_until(lambda: file.exists() and file.stat().st_size > 10 * page_bytes)
+        server.kill()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
     with Server(toy_folder, *keep, "--api-key", "two", "--api-key", "one", key="two") as server:
