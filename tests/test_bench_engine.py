@@ -131,9 +131,12 @@ def test_a_terminal_gets_a_progress_bar(toy_folder, tmp_path):
         ("", "needs a MODEL or a --url"),
         ("MODEL --pid 1", "--pid applies only with --url"),
         ("--url URL --memory 1GiB", "--memory does not apply with --url"),
-        ("--url localhost:8080", "is not a URL"),
-        ("--url http://me:secret@127.0.0.1", "no user, password or query"),
-        ("consistency --url URL --url http://me:secret@127.0.0.1", "no user, password or query"),
+        ("--url localhost:PORT", "is not a URL"),
+        ("--url http://me:secret@127.0.0.1:PORT", "no user, password or query"),
+        (
+            "consistency --url URL --url http://me:secret@127.0.0.1:PORT",
+            "no user, password or query",
+        ),
         ("--label speed MODEL --rate 0", "requests a second"),
         ("--url URL --url URL", "one --url"),
         ("--url URL --extra []", "JSON object"),
@@ -157,7 +160,7 @@ def test_a_terminal_gets_a_progress_bar(toy_folder, tmp_path):
 )
 def test_wrong_usage(toy_folder, server, tmp_path, line, cause):
     names = {"MODEL": toy_folder, "URL": server.url, "DB": tmp_path / "runs.db"}
-    words = [names.get(word, word) for word in line.split()]
+    words = [names.get(word, word) for word in line.replace("PORT", str(server.port)).split()]
     message = refusal("bench", *words, "--db", names["DB"], status=2)
     assert cause in message
     assert "secret" not in message

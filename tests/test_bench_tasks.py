@@ -98,9 +98,10 @@ def test_options_for_a_chat_are_refused(server, tmp_path, more):
     ("words", "missing"),
     [
         (["model.gguf", "--task", "alarms", "--workload", "rows.csv"], "--url"),
-        (["--url", "http://127.0.0.1:1", "--task", "alarms"], "--workload"),
+        (["--url", "URL", "--task", "alarms"], "--workload"),
         (["model.gguf", "--text-column", "text"], "--task"),
     ],
 )
-def test_options_that_go_together(words, missing):
+def test_options_that_go_together(server, words, missing):
+    words = [server.url if word == "URL" else word for word in words]
     assert missing in refusal("bench", *words, status=2)

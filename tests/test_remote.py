@@ -275,7 +275,8 @@ def test_wrong_options_are_refused(tasks, mock):
 
     assert "--remote-model" in refused("--remote", mock.url)
     assert "--remote" in refused("--remote-calls", 2)
-    assert "http or https URL" in refused("--remote", "127.0.0.1", "--remote-model", "big")
+    address = mock.url.removeprefix("http://")
+    assert "http or https URL" in refused("--remote", address, "--remote-model", "big")
     assert "must be one word" in refused(*mock.options(), "--remote-key", "a\r\nb: c")
     assert "absent.pem" in refused(*mock.options(), "--remote-ca", "absent.pem", status=1)
     assert "--remote-chat takes" in refused(*mock.options(), "--remote-chat", "always")

@@ -134,7 +134,7 @@ def test_the_model_may_be_an_encoder(both, tiny_encoder, tiny_classifier):
     with Server(tiny_encoder) as server:
         assert np.array_equal(embed(server, input=TEXTS[0]), embed(both, input=TEXTS[0]))
         error_of(server.post(CHAT, {"messages": said("Hi")}), 404)
-    assert "gives labels" in refusal("serve", tiny_classifier, "--quiet", status=2)
+    assert "gives labels" in refusal("serve", tiny_classifier, "--port", 0, "--quiet", status=2)
 
 
 @pytest.mark.full_speed

@@ -357,7 +357,9 @@ def test_a_model_of_the_wrong_kind(whisper, quiet, tmp_path):
 
 
 def test_a_recording_that_cannot_be_used(whisper, quiet, tmp_path):
-    assert "absent.wav" in refusal("transcribe", "nobody/nothing", tmp_path / "absent.wav")
+    # The recording is looked for before the model.
+    absent = ("nobody/nothing", tmp_path / "absent.wav")
+    assert "absent.wav" in refusal("transcribe", *absent, env={"HF_HUB_OFFLINE": "1"})
     assert "stdin is empty" in refusal("transcribe", whisper, "-")
     assert "config.json" in refusal("transcribe", whisper, whisper / "config.json")
     message = refusal("transcribe", whisper, quiet, "--media-memory", "4MiB")
