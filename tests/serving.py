@@ -247,6 +247,12 @@ def server(toy_folder):
         yield running
 
 
+@pytest.fixture(scope="module")
+def client(server):
+    with server.client() as opened:
+        yield opened
+
+
 @pytest.fixture(scope="session")
 def marked(tmp_path_factory):
     """A model whose template has markers around each call, and takes several in a turn."""

@@ -1,5 +1,7 @@
 """Sounds for the tests of speech, as floats at 16 kHz."""
 
+import re
+
 import numpy as np
 import soundfile
 from support import shared_file
@@ -45,8 +47,16 @@ def syllables(seconds, level=0.1):
 
 
 def speech():
-    """Eleven seconds of a speech, whose words are in audio/jfk.txt."""
+    """Eleven seconds of a speech."""
     return soundfile.read(shared_file("audio/jfk.wav"))[0]
+
+
+def words(text):
+    return re.findall(r"\w+", text.lower())
+
+
+def speech_words():
+    return words(shared_file("audio/jfk.txt").read_text())
 
 
 def write(path, *parts, subtype="PCM_16"):

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from browsers import open_browser
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from support import takt, takt_json
-from test_server_page import open_browser
 
 pytestmark = pytest.mark.full_speed
 QUICK = ("--requests", 4, "--control", "0s", "--loads", 0, "--max-tokens", 8, "--quiet")

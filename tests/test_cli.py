@@ -41,6 +41,10 @@ def test_help(command):
     assert text == takt("help", *command.split()).stdout
     assert max(map(len, text.splitlines())) <= 100
 
+    # Each option's help stands apart from its spelling, however long that is.
+    for entry in re.split(r"\n  (?=-)", text)[1:]:
+        assert re.match(r"(-\w, )?--[\w-]+( [A-Z=-]+)?\n?  +\S", entry), entry
+
     manual = (ROOT / "docs/commands.md").read_text()
     if command.startswith("bench"):
         manual += (ROOT / "docs/bench.md").read_text()

@@ -1,6 +1,5 @@
 """Sampling options, stop strings and streamed text, through the whole program."""
 
-import copy
 import json
 
 import pytest
@@ -8,7 +7,7 @@ import torch
 import transformers
 from oracle import VOCABULARY, edit_json, expected_logits, make_model, save_model
 from support import takt, takt_json
-from toy_model import END, TOKENIZER
+from toy_model import END, TOKENIZER, write_scripted_model
 
 PROMPT = "valve valve 12"
 PROMPT_TOKENS = TOKENIZER.encode(PROMPT).ids
@@ -112,31 +111,13 @@ def test_defaults_come_from_the_generation_config(model, folder, tmp_path):
     assert generate(tmp_path / "tuned.gguf", "--seed", 3)["tokens"] == expected
 
 
-def reciting_model(folder, pieces):
-    """A model that follows a newline with these tokens, which all differ, and then ends."""
-    tokenizer = copy.deepcopy(TOKENIZER)
-    tokenizer.add_tokens([piece for piece in pieces if isinstance(piece, str)])
-    ids = [tokenizer.token_to_id(piece) if isinstance(piece, str) else piece for piece in pieces]
-    chain = [*byte_tokens("\n"), *ids, tokenizer.token_to_id(END)]
-
-    model = make_model("llama")
-    model.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=False)
-    for name, parameter in model.named_parameters():
-        parameter.data.fill_(1 if "norm" in name else 0)
-    for axis in range(len(chain) - 1):
-        model.model.embed_tokens.weight.data[chain[axis], axis] = 1
-        model.lm_head.weight.data[chain[axis + 1], axis] = 1
-    save_model(model, folder)
-    tokenizer.save(str(folder / "tokenizer.json"))
-    return folder
-
-
-def byte_tokens(text):
-    return TOKENIZER.encode(text, add_special_tokens=False).ids
+def reciting_model(folder, text, added_tokens=()):
+    """A model that follows a newline with this text, whose tokens all differ, and then ends."""
+    return write_scripted_model(folder, [f"\n{text}{END}"], list(added_tokens))
 
 
 def test_a_cut_character_is_replaced_and_the_next_turn_works(tmp_path):
-    folder = reciting_model(tmp_path, byte_tokens("温🔧"))
+    folder = reciting_model(tmp_path, "温🔧")
     assert takt_json("run", folder, "hi")["text"] == "温🔧"
 
     cut = takt_json("run", folder, "hi", "--max-tokens", 5)
@@ -155,7 +136,7 @@ def test_a_cut_character_is_replaced_and_the_next_turn_works(tmp_path):
     ],
 )
 def test_stop_strings(pieces, stop, text, token_count, tmp_path):
-    folder = reciting_model(tmp_path, pieces)
+    folder = reciting_model(tmp_path, "".join(pieces), pieces)
     result = takt_json("run", folder, "hi", "--stop", stop)
     assert (result["text"], result["finish_reason"]) == (text, "stop")
     assert len(result["tokens"]) == token_count

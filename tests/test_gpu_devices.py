@@ -5,7 +5,6 @@ import re
 
 import pytest
 from gpus import GPU
-from huggingface_hub import snapshot_download
 from support import refusal, takt_json
 
 MIB = 1 << 20
@@ -131,8 +130,7 @@ def test_with_no_cache_the_host_needs_room_for_the_weights(driver, real_model):
     assert "with no packed cache the host must keep the GPU's 137 MiB" in message
 
 
-def test_speech_is_refused_but_a_server_keeps_it_on_the_cpu(driver, toy_folder):
-    whisper = snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
+def test_speech_is_refused_but_a_server_keeps_it_on_the_cpu(driver, toy_folder, whisper):
     message = refusal("plan", whisper, *GPU, env=driver.env)
     assert "takes speech, and such models run only on the CPU" in message
 

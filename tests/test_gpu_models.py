@@ -6,7 +6,7 @@ from bitnet_model import make_master, save_ternary
 from gpus import GPU
 from hybrid_models import make_draft_head, save_with_draft_head
 from oracle import make_model, mean_kl, random_tokens, save_model, takt_logits
-from support import BUILD, TAKT, run, takt_json
+from support import TAKT, measure_peak, takt_json
 
 PROMPT = "Bearing 7 runs hot; the pump 7 runs hot; bearing 7 runs"
 SAMPLED = ("--ignore-eos", "--max-tokens", 10, "--temperature", 0.9, "--seed", 5)
@@ -112,6 +112,6 @@ def test_the_host_keeps_to_its_plan_without_the_weights(driver, real_model, tmp_
     plan = takt_json("plan", *options, env=env)
     assert plan["gpu_weight_bytes"] > plan["total_bytes"]
 
-    done = run(BUILD / "tests/peak_memory", TAKT, "doctor", *options, env=env)
+    done, peak = measure_peak(TAKT, "doctor", *options, env=env)
     assert "computed" in done.stdout
-    assert int(done.stderr.splitlines()[-1]) <= plan["total_bytes"] + plan["gpu_bytes"]
+    assert peak <= plan["total_bytes"] + plan["gpu_bytes"]

@@ -170,7 +170,8 @@ def test_the_draft_head_is_that_of_transformers(form, tmp_path):
     if form == "gguf":
         path = write_hybrid_gguf(model, tmp_path / "model.gguf", head)
     if form == "quantized":
-        takt("quantize", path, path := tmp_path / "model.gguf", "--weights", "f16")
+        path = tmp_path / "model.gguf"
+        takt("quantize", tmp_path / "model", path, "--weights", "f16")
     assert_matches(model, path)
     guesses = takt_logits(path, TOKENS, "f16", guesses=True)
     assert mean_kl(expected_guesses(model, head, TOKENS), guesses) < 1e-4

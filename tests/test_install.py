@@ -12,7 +12,7 @@ pytestmark = pytest.mark.full_speed
 QUESTION = "What is the capital of France?"
 FORBIDDEN_IMPORTS = re.compile(
     r"_*(exit|Exit|quick_exit|abort|assert_fail|v?[fd]?printf(_chk)?|f?puts|f?putc|putchar|perror"
-    r"|stdout|stderr|socket|connect|getaddrinfo)"
+    r"|stdout|stderr|socket|connect|getaddrinfo|(event|evhttp|SSL)_\w+)"
 )
 
 

@@ -1,45 +1,22 @@
-"""What the server tells systemd, read from a socket of the tests' own. The fields are those of
-sd_notify(3)."""
+"""What the server tells systemd, read from a socket of the tests' own."""
 
 import os
 import socket
-import uuid
 from contextlib import suppress
 
 import pytest
-from serving import CHAT, PATIENCE_SECONDS, Server, said, wait_until
-
-WATCHED = {"WATCHDOG_USEC": "100000"}
-
-
-class Manager(socket.socket):
-    def __init__(self, name):
-        super().__init__(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self.bind(name.replace("@", "\0"))
-        self.settimeout(PATIENCE_SECONDS)
-        self.env = {"NOTIFY_SOCKET": name}
-
-    def next_message(self):
-        return dict(line.split("=", 1) for line in self.recv(4096).decode().splitlines())
-
-    def unread_messages(self):
-        messages = []
-        self.setblocking(False)
-        with suppress(BlockingIOError):
-            while True:
-                messages.append(self.next_message())
-        self.settimeout(PATIENCE_SECONDS)
-        return messages
+from service_manager import SIGN_OF_LIFE, WATCHED, Manager
+from serving import CHAT, Server, said, wait_until
 
 
 @pytest.fixture
 def manager():
-    with Manager(f"@takt-test-{uuid.uuid4()}") as bound:
+    with Manager() as bound:
         yield bound
 
 
 def test_it_tells_of_its_start_and_its_stop(toy_folder, tmp_path):
-    with Manager(str(tmp_path / "notify")) as manager:
+    with Manager(tmp_path / "notify") as manager:
         with Server(toy_folder, "--drain-ms", 7000, env=manager.env) as server:
             started = manager.next_message()
             assert started.keys() == {"READY", "STATUS"}
@@ -56,7 +33,7 @@ def test_signs_of_life_go_to_an_abstract_socket(toy_folder, manager):
 
     with OwnPid(toy_folder, env=manager.env | WATCHED):
         wait_until(lambda: "READY" in manager.next_message())
-        assert [manager.next_message() for _ in range(3)] == [{"WATCHDOG": "1"}] * 3
+        assert [manager.next_message() for _ in range(3)] == [SIGN_OF_LIFE] * 3
 
 
 @pytest.mark.parametrize(
@@ -65,7 +42,7 @@ def test_signs_of_life_go_to_an_abstract_socket(toy_folder, manager):
 def test_a_watchdog_that_is_anothers_or_malformed_gets_none(toy_folder, manager, variables):
     with (
         Server(toy_folder, env=manager.env | variables),
-        Manager(f"@takt-test-{uuid.uuid4()}") as clock,
+        Manager() as clock,
         Server(toy_folder, env=clock.env | WATCHED),
     ):
         # A second server, which is watched, tells when several signs would have been due.

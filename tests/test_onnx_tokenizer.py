@@ -14,6 +14,7 @@ from tokenizers import (
     processors,
     trainers,
 )
+from tokenizing import save
 
 TEXTS = [
     *AWKWARD,
@@ -39,11 +40,6 @@ def assert_same_tokens(tokenizer, folder, extras=()):
     assert loaded == {}
     for text, ids in zip(texts, found, strict=True):
         assert ids == tokenizer.encode(text).ids, ascii(text)
-
-
-def saved(tokenizer, folder):
-    tokenizer.save(str(folder / "tokenizer.json"))
-    return folder
 
 
 def test_minilm(minilm):
@@ -75,7 +71,7 @@ def test_the_normalizers_options_and_added_tokens(normalizer, tmp_path):
     ]
     tokenizer.add_tokens(added)
     extras = [token.content for token in added] + ["plc-re", "<raw>"]
-    assert_same_tokens(tokenizer, saved(tokenizer, tmp_path), extras)
+    assert_same_tokens(tokenizer, save(tmp_path, tokenizer), extras)
 
 
 def test_robertas_bpe(tmp_path):
@@ -88,12 +84,12 @@ def test_robertas_bpe(tmp_path):
     )
     tokenizer.train_from_iterator(CORPUS, trainer)
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
-    assert_same_tokens(tokenizer, saved(tokenizer, tmp_path), ["</s>"])
+    assert_same_tokens(tokenizer, save(tmp_path, tokenizer), ["</s>"])
 
 
 def test_a_text_that_spells_a_marker_stays_text(tmp_path):
     tokenizer = tiny_tokenizer()
-    _, ids = probe(saved(tokenizer, tmp_path), ["oil [SEP]"], tokens=True)
+    _, ids = probe(save(tmp_path, tokenizer), ["oil [SEP]"], tokens=True)
     spelled = ["[CLS]", "oil", "[", "s", "##e", "##p", "]", "[SEP]"]
     assert [tokenizer.id_to_token(token) for token in ids] == spelled
 

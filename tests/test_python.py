@@ -299,11 +299,8 @@ def test_a_picture_that_cannot_be_used_is_refused(takt, seeing, model, tmp_path)
 
 
 def test_a_speech_is_transcribed_word_for_word(hearing):
-    def words(text):
-        return re.findall(r"\w+", text.lower())
-
     transcript = hearing.transcribe(shared_file("audio/jfk.wav"))
-    assert words(transcript.text) == words(shared_file("audio/jfk.txt").read_text())
+    assert sounds.words(transcript.text) == sounds.speech_words()
     assert (transcript.language, transcript.seconds) == ("en", 11)
 
     stereo = np.stack([sounds.speech()] * 2, axis=1)

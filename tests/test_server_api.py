@@ -17,12 +17,6 @@ SCRIPTS = [f"\n<think>hm</think>OK{END}", " O", f"1温🔧{END}", "2x<END>y", f"
 
 
 @pytest.fixture(scope="module")
-def client(server):
-    with server.client() as opened:
-        yield opened
-
-
-@pytest.fixture(scope="module")
 def scripted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scripted")
     model = write_scripted_model(folder, SCRIPTS, ["<think>", "</think>", ".\n"])

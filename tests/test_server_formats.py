@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Literal
 
 import pytest
+from grammars import record, validator_of
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 from served_text import budget_of
@@ -16,10 +17,6 @@ from toy_model import END, token_of, write_scripted_model
 
 INVALID, UNSUPPORTED = "invalid_value", "unsupported_parameter"
 SAMPLED = {"temperature": 1, "seed": 1}
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def held_to(schema):
@@ -35,12 +32,6 @@ ALARM = record(
     level={"type": "integer", "minimum": 1, "maximum": 5},
     cause={"type": "string", "maxLength": 8},
 )
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with server.client() as opened:
-        yield opened
 
 
 # ---- Each format, on each route ----
@@ -327,9 +318,7 @@ def sample_replies(server, count):
         (choice,) = server.answer(CHAT, **request)["choices"]
         reasons[choice["finish_reason"]] += 1
         if choice["finish_reason"] == "stop":
-            checker = Draft202012Validator.FORMAT_CHECKER
-            validator = Draft202012Validator(schema, format_checker=checker)
-            validator.validate(json.loads(choice["message"]["content"]))
+            validator_of(schema).validate(json.loads(choice["message"]["content"]))
     return reasons
 
 

@@ -12,7 +12,7 @@ import pytest
 from served_tasks import ALARMS, CLASSIFY, task_options
 from served_text import cached_tokens, plan_of
 from serving import CHAT, COMPLETIONS, Server, error_of, said, wait_until
-from support import BUILD, ROOT, refusal, run, takt_json
+from support import ROOT, refusal, run, takt_json
 
 CONFIG = ROOT / "tests/fixtures/serve-0.1.0.json"
 
@@ -104,12 +104,6 @@ def test_the_server_connects_to_nothing(toy_folder, tmp_path):
         assert server.notes().count("made a socket") == 1
         ports = {connection.laddr.port for connection in server.process.net_connections()}
         assert ports == {server.port}
-
-
-def test_the_library_needs_no_network_code():
-    needed = run("nm", "--dynamic", "--undefined-only", BUILD / "libtakt.so").stdout
-    assert "json_loadb" in needed
-    assert not re.search(r" (socket|connect|event_|evhttp_|SSL_)", needed)
 
 
 # ---- The config ----

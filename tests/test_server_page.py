@@ -1,9 +1,7 @@
 """The built-in page, in a real browser."""
 
-import shutil
-
 import pytest
-from selenium import webdriver
+from browsers import open_browser
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from serving import COMPLETIONS, Server, wait_until
@@ -16,18 +14,6 @@ PAINTED_SHARE = """
     const { data } = canvas.getContext("2d").getImageData(canvas.width - 4, 0, 1, canvas.height);
     return data.filter((value, index) => index % 4 === 3 && value > 0).length / canvas.height;
 """
-
-
-def open_browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "no-proxy-server"):
-        options.add_argument(f"--{flag}")
-    # The browser's own services then have nowhere to go.
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    options.add_argument("--window-size=1280,900")
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
 
 
 def test_the_page_chats_and_charts_behind_a_key(tmp_path):

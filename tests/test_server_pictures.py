@@ -9,7 +9,6 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import media_files
-import numpy as np
 import pytest
 import torch
 from administration import AdministeredServer
@@ -29,7 +28,7 @@ URL = "messages[0].content[0].image_url.url"
 
 def noisy(width, height):
     """A PNG file of three bytes for each pixel."""
-    pixels = np.random.default_rng(width).integers(0, 256, (height, width, 3), np.uint8)
+    pixels = media_files.noise(width, height, seed=width)
     return media_files.saved(Image.fromarray(pixels), "PNG", compress_level=0)
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import socket
 import stat
 import time
 
@@ -11,28 +10,16 @@ import pytest
 from administration import ASK
 from served_tasks import ALARMS, CLASSIFY, task_options
 from served_text import cached_tokens
+from service_manager import SIGN_OF_LIFE, WATCHED, Manager
 from serving import CHAT, COMPLETIONS, Server, error_of, events_of, reply_on, said, wait_until
 
 LONG = ASK | {"prompt": "Pump 7 is hot. " * 40}
 
 
 @pytest.fixture
-def manager(tmp_path):
-    """Stands where systemd would. `heard()` gives what it was told since the last call."""
-
-    class Manager(socket.socket):
-        def heard(self):
-            lines = []
-            while True:
-                try:
-                    lines += self.recv(4096, socket.MSG_DONTWAIT).decode().splitlines()
-                except BlockingIOError:
-                    return lines
-
-    with Manager(socket.AF_UNIX, socket.SOCK_DGRAM) as listening:
-        listening.bind(str(tmp_path / "notify"))
-        listening.env = {"NOTIFY_SOCKET": str(tmp_path / "notify"), "WATCHDOG_USEC": "100000"}
-        yield listening
+def manager():
+    with Manager() as bound:
+        yield bound
 
 
 # ---- The watchdog ----
@@ -41,22 +28,22 @@ def manager(tmp_path):
 @pytest.mark.full_speed
 def test_a_hung_engine_fails_health_and_metrics_still_answer(toy_folder, tmp_path, stall, manager):
     options = ["--watchdog-ms", 300, *task_options(tmp_path, ALARMS)]
-    with Server(toy_folder, *options, env=stall.env | manager.env) as server:
-        wait_until(lambda: "WATCHDOG=1" in manager.heard())
+    with Server(toy_folder, *options, env=stall.env | manager.env | WATCHED) as server:
+        wait_until(lambda: SIGN_OF_LIFE in manager.unread_messages())
         with stall:
             waiting = server.send(COMPLETIONS, **ASK)
             wait_until(lambda: not server.get("/health").ok)
-            manager.heard()
+            manager.unread_messages()
             for response in server.get("/health"), server.get("/ready"), server.post(CHAT, {}):
                 assert error_of(response, 503)["code"] == "engine_stalled"
             assert server.answer(CLASSIFY, input="drip", deadline_ms=50)["rung"] == "rules"
             assert server.metrics()["takt_healthy"] == 0
-            manager.heard()
+            manager.unread_messages()
             wait_until(lambda: server.metrics()["takt_stalled_seconds"] > 0.7)
-            assert manager.heard() == []
+            assert manager.unread_messages() == []
         with waiting:
             assert reply_on(waiting).status == 200
-        wait_until(lambda: server.get("/health").ok and "WATCHDOG=1" in manager.heard())
+        wait_until(lambda: server.get("/health").ok and SIGN_OF_LIFE in manager.unread_messages())
 
 
 @pytest.mark.full_speed
@@ -75,18 +62,21 @@ def test_a_hung_server_still_ends_at_sigterm(toy_folder, stall):
 
 def test_sigterm_lets_open_requests_finish(toy_folder, manager):
     request = ASK | {"max_tokens": 480, "logprobs": 20, "stream": True}
-    with Server(toy_folder, env=manager.env) as server, server.send(COMPLETIONS, **request) as open:
+    with (
+        Server(toy_folder, env=manager.env | WATCHED) as server,
+        server.send(COMPLETIONS, **request) as stream,
+    ):
         wait_until(lambda: server.open_requests() == 1)
-        manager.heard()
+        manager.unread_messages()
         server.child.terminate()
         wait_until(lambda: not server.get("/ready").ok)
-        wait_until(lambda: "STOPPING=1" in manager.heard())
+        wait_until(lambda: any(each.get("STOPPING") == "1" for each in manager.unread_messages()))
         refused = server.post(COMPLETIONS, ASK)
         assert error_of(refused, 503)["message"] == "the server is stopping"
         assert refused.headers["Connection"] == "close"
         assert server.get("/health").ok
 
-        events = events_of(reply_on(open).read().decode())
+        events = events_of(reply_on(stream).read().decode())
         assert (len(events), events[-1]["takt"]["finish"]) == (481, "max_tokens")
         assert server.child.wait(60) == 0
 

@@ -2,20 +2,17 @@
 
 import json
 import random
-import re
 import zlib
-from pathlib import Path
 
 import media_files
 import numpy as np
 import pytest
 from administration import AdministeredServer
-from huggingface_hub import snapshot_download
 from served_media import TRANSCRIPTIONS, TRANSLATIONS, form_of, form_part, spoken, written
 from served_tasks import ALARMS, CLASSIFY, EMBEDDINGS, task_options
 from served_text import budget_of
 from serving import CHAT, COMPLETIONS, MIB, RESPONSES, Server, error_of, said, wait_until
-from sounds import RATE, silence, speech
+from sounds import RATE, silence, speech, speech_words, words
 from support import refusal, run, shared_file, takt, takt_json
 from tokenizers import Tokenizer
 
@@ -32,31 +29,16 @@ def wav(*parts):
 QUIET = wav(silence(0.5))
 
 
-def words(text):
-    return re.findall(r"\w+", text.lower())
-
-
-@pytest.fixture(scope="module")
-def speech_model():
-    patterns = ["*.json", "model.safetensors"]
-    return Path(snapshot_download("openai/whisper-tiny", allow_patterns=patterns))
-
-
 @pytest.fixture(scope="module")
 def jfk():
     return shared_file("audio/jfk.wav")
 
 
 @pytest.fixture(scope="module")
-def true_words():
-    return words(shared_file("audio/jfk.txt").read_text())
-
-
-@pytest.fixture(scope="module")
-def hearing(toy_folder, speech_model, tmp_path_factory):
+def hearing(toy_folder, whisper, tmp_path_factory):
     """With every option that is only for the language model."""
     config = tmp_path_factory.mktemp("hearing") / "serve.json"
-    (config.parent / "ears").symlink_to(speech_model)
+    (config.parent / "ears").symlink_to(whisper)
     settings = {"speech": "ears", "instructions": ["Be brief."], "prefix-cache": "prefixes"}
     config.write_text(json.dumps(settings | {"context": 1024, "kv-tokens": 2048, "kv": "q8"}))
     options = ["--config", config, "--draft-model", toy_folder, "--log-prompts"]
@@ -84,11 +66,11 @@ def leave_unread(server, **fields):
 # ---- Replies ----
 
 
-def test_the_client_gets_every_word(hearing, jfk, true_words, validate):
+def test_the_client_gets_every_word(hearing, jfk, validate):
     reply = hearing.client().audio.transcriptions.with_raw_response.create(
         model="whisper-1", file=jfk
     )
-    assert words(reply.parse().text) == true_words
+    assert words(reply.parse().text) == speech_words()
     body = json.loads(reply.text)
     validate("CreateTranscriptionResponseJson", body)
     assert (body["model"], body["usage"]["seconds"]) == ("ears", 11)
@@ -98,7 +80,7 @@ def test_the_client_gets_every_word(hearing, jfk, true_words, validate):
     assert line["request"] == {"model": "whisper-1", "file": "(attachment 1: a recording)"}
 
 
-def test_segments_are_those_of_the_command(hearing, speech_model, jfk, validate):
+def test_segments_are_those_of_the_command(hearing, whisper, jfk, validate):
     fields = {
         "language": "en",
         "prompt": "A speech, in 1961.",
@@ -107,10 +89,10 @@ def test_segments_are_those_of_the_command(hearing, speech_model, jfk, validate)
     reply = send(hearing, jfk.read_bytes(), response_format="verbose_json", **fields).json()
     validate("CreateTranscriptionResponseVerboseJson", reply)
     options = ["--language", "en", "--prompt", fields["prompt"]]
-    expected = takt_json("transcribe", speech_model, jfk, *options)
+    expected = takt_json("transcribe", whisper, jfk, *options)
     assert (reply["text"], reply["language"], reply["duration"]) == (expected["text"], "en", 11)
 
-    tokenizer = Tokenizer.from_file(str(speech_model / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(whisper / "tokenizer.json"))
     for segment, wanted in zip(reply["segments"], expected["segments"], strict=True):
         assert all(segment[key] == wanted[key] for key in ("start", "end", "text"))
         assert tokenizer.decode(segment["tokens"]) == segment["text"]
@@ -121,9 +103,9 @@ def test_segments_are_those_of_the_command(hearing, speech_model, jfk, validate)
 
 
 @pytest.mark.parametrize("form", ["text", "srt", "vtt"])
-def test_text_and_subtitles_are_those_of_the_command(hearing, speech_model, jfk, form):
+def test_text_and_subtitles_are_those_of_the_command(hearing, whisper, jfk, form):
     create = hearing.client().audio.transcriptions.create
-    expected = takt("transcribe", speech_model, jfk, "--output-format", form).stdout
+    expected = takt("transcribe", whisper, jfk, "--output-format", form).stdout
     assert create(model="ears", file=jfk, response_format=form) == expected
 
 
@@ -274,10 +256,10 @@ def test_a_deadline(hearing):
     assert (error["code"], error["param"]) == ("deadline_unreachable", "deadline_ms")
 
 
-def test_the_queue_is_bounded_and_a_stop_ends_its_work(speech_model):
+def test_the_queue_is_bounded_and_a_stop_ends_its_work(whisper):
     long = wav(*[speech()] * 20)
     options = ["--streams", 1, "--queue", 1, "--drain-ms", 0, "--media-memory", "20MiB"]
-    with Server(speech_model, *options) as server:
+    with Server(whisper, *options) as server:
         assert "--media-memory" in error_of(send(server, wav(silence(700))), 413)["message"]
         connections = [leave_unread(server, file=long) for _ in range(2)]
         wait_until(lambda: server.metrics()["takt_media_requests"] == 2)
@@ -342,21 +324,21 @@ def test_each_model_refuses_the_others_work(hearing):
     ]
 
 
-def test_it_is_swapped_only_for_its_kind(hearing, speech_model, toy_folder):
-    for body in {"path": speech_model}, {"model": "ears", "path": toy_folder}:
+def test_it_is_swapped_only_for_its_kind(hearing, whisper, toy_folder):
+    for body in {"path": whisper}, {"model": "ears", "path": toy_folder}:
         assert "cannot be swapped" in error_of(hearing.ask_for("swap", **body), 422)["message"]
     error_of(hearing.ask_for("canary", to="ears", percent=10), 400)
-    error_of(hearing.ask_for("swap", model="ears", path=speech_model, context=100), 400)
+    error_of(hearing.ask_for("swap", model="ears", path=whisper, context=100), 400)
 
-    hearing.change("swap", model="ears", path=speech_model, weights="f16")
+    hearing.change("swap", model="ears", path=whisper, weights="f16")
     assert hearing.roster()["models"][1]["weights"] == "f16"
     assert send(hearing, QUIET).ok
     hearing.change("rollback", model="ears")
     assert hearing.roster()["models"][1]["weights"] == "q8_0"
 
 
-def test_alone_it_keeps_to_its_plan_and_leaves_tasks_their_rules(speech_model, jfk, tmp_path):
-    options = ["--speech", speech_model, *task_options(tmp_path, ALARMS)]
+def test_alone_it_keeps_to_its_plan_and_leaves_tasks_their_rules(whisper, jfk, tmp_path):
+    options = ["--speech", whisper, *task_options(tmp_path, ALARMS)]
     budget = budget_of(*options)
     with Server(None, *options, "--memory", budget) as server:
         assert "country" in send(server, jfk.read_bytes(), model="whisper-1").json()["text"]
@@ -367,8 +349,8 @@ def test_alone_it_keeps_to_its_plan_and_leaves_tasks_their_rules(speech_model, j
 
 
 @pytest.mark.parametrize("option", [["--context", 256], ["--prefix-cache", "x"], ["--draft", 2]])
-def test_alone_it_refuses_the_options_for_text(speech_model, option):
-    assert option[0] in refusal("serve", speech_model, "--port", 0, *option, status=2)
+def test_alone_it_refuses_the_options_for_text(whisper, option):
+    assert option[0] in refusal("serve", whisper, "--port", 0, *option, status=2)
 
 
 def test_speech_must_name_a_speech_model(toy_folder):

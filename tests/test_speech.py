@@ -10,7 +10,19 @@ import pexpect
 import pytest
 import soundfile
 import torch
-from sounds import RATE, hiss, hum, knock, rumble, silence, speech, syllables, write
+from sounds import (
+    RATE,
+    hiss,
+    hum,
+    knock,
+    rumble,
+    silence,
+    speech,
+    speech_words,
+    syllables,
+    words,
+    write,
+)
 from support import BUILD, TAKT, WHISPER, measure_peak, refusal, run, shared_file, takt, takt_json
 from tokenizers import Tokenizer
 from toy_model import write_toy_model
@@ -35,14 +47,6 @@ def jfk():
 @pytest.fixture
 def quiet(tmp_path):
     return write(tmp_path / "quiet.wav", silence(1))
-
-
-def words(text):
-    return re.findall(r"\w+", text.lower())
-
-
-def said():
-    return words(shared_file("audio/jfk.txt").read_text())
 
 
 def transcribe(model, path, *options, **more):
@@ -72,7 +76,7 @@ def probe(model, path, use):
 @hears
 def test_a_speech_word_for_word(whisper, jfk):
     result = transcribe(WHISPER, jfk)
-    assert words(result["text"]) == said()
+    assert words(result["text"]) == speech_words()
     assert (result["language"], result["seconds"]) == ("en", 11)
 
 
@@ -188,7 +192,7 @@ def test_the_vocabulary_and_the_bands_of_large_v3(whisper, jfk, tmp_path):
 def test_other_files(whisper, tmp_path, name, rate, channels, subtype):
     sound = np.fft.irfft(np.fft.rfft(speech()), 11 * rate) * rate / RATE
     soundfile.write(tmp_path / name, np.tile(sound[:, None], channels), rate, subtype)
-    assert words(transcribe(whisper, tmp_path / name)["text"]) == said()
+    assert words(transcribe(whisper, tmp_path / name)["text"]) == speech_words()
 
 
 @hears
@@ -200,17 +204,17 @@ def test_a_long_recording(whisper, tmp_path):
         sound[start * RATE :][: 11 * RATE] += speech()
     result = transcribe(whisper, write(tmp_path / "long.wav", sound))
     # In this noise the model may hear "America asks".
-    assert len(words(result["text"])) == len(said()) * len(starts)
+    assert len(words(result["text"])) == len(speech_words()) * len(starts)
     for start in starts:
         near = [s for s in result["segments"] if start - 1.5 < s["start"] < s["end"] < start + 13]
         heard = words("".join(segment["text"] for segment in near))
-        assert (heard[:4], heard[6:]) == (said()[:4], said()[6:])
+        assert (heard[:4], heard[6:]) == (speech_words()[:4], speech_words()[6:])
 
 
 @hears
 def test_a_faint_speech(whisper, tmp_path):
     path = write(tmp_path / "faint.wav", silence(8), speech() / 300, silence(30))
-    assert words(transcribe(whisper, path)["text"]) == said()
+    assert words(transcribe(whisper, path)["text"]) == speech_words()
 
 
 def test_silence_gives_no_text(whisper, tmp_path):
@@ -264,7 +268,7 @@ def test_the_language_is_the_likeliest_in_the_first_speech(whisper, tmp_path):
     swapped = re.sub(r"<\|(en|cy)\|>", lambda m: "<|cy|>" if m[1] == "en" else "<|en|>", text)
     (folder / "tokenizer.json").write_text(swapped)
     result = transcribe(folder, write(tmp_path / "late.wav", knock(), silence(40), speech()))
-    assert (result["language"], words(result["text"])) == ("cy", said())
+    assert (result["language"], words(result["text"])) == ("cy", speech_words())
 
 
 @hears
@@ -411,7 +415,7 @@ def test_an_hour_fits_in_the_plan(whisper, tmp_path):
 @hears
 def test_the_example(whisper, jfk):
     _, _, text = run(BUILD / "transcribe", whisper, jfk).stdout.split(maxsplit=2)
-    assert words(text) == said()
+    assert words(text) == speech_words()
 
 
 @hears
