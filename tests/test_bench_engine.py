@@ -79,7 +79,7 @@ def test_with_caches_off_a_repeated_prompt_gains_nothing(
 
 
 def test_a_run_records_its_model_and_its_machine(bench, toy_folder):
-    run = bench(toy_folder, "--requests", 1, "--loads", 2, "--control", "100ms", "--background", 1)
+    run = bench(toy_folder, "--requests", 1, "--loads", 2, "--control", "300ms", "--background", 1)
     weights = (toy_folder / "model.safetensors").read_bytes()
     assert run["target"]["model_sha256"] == hashlib.sha256(weights).hexdigest()
     assert run["settings"]["takt_version"] == takt("--version").stdout.split()[1]

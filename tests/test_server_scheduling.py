@@ -65,7 +65,7 @@ def test_a_slow_reader_holds_up_nobody_and_loses_nothing(slow):
 
 @pytest.mark.full_speed
 def test_urgent_work_overtakes_and_paused_work_ends_unchanged(slow):
-    batch = {"prompt": "Hi", "max_tokens": 800, "ignore_eos": True, "logprobs": 1}
+    batch = {"prompt": "Hi", "max_tokens": 1200, "ignore_eos": True, "logprobs": 1}
     expected = slow.answer(COMPLETIONS, **batch)
     with slow.send(COMPLETIONS, **batch) as waiting:
         wait_until_running(slow)
@@ -155,7 +155,7 @@ def test_a_client_that_stops_reading_is_dropped(toy_folder):
 
 @pytest.mark.full_speed
 def test_waiting_for_the_model_is_not_being_idle(slow_toy):
-    request = LONG_PROMPT | {"prompt": "a" * 1500}
+    request = LONG_PROMPT | {"prompt": "a" * 2000}
     with Server(*slow_toy, "--idle-ms", 400) as server, ThreadPoolExecutor() as pool:
         streamed = pool.submit(server.answer, COMPLETIONS, **request, stream=True)
         replies = [server.answer(COMPLETIONS, **request), streamed.result()[-1]]
