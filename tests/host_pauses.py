@@ -6,14 +6,15 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 TICK_SECONDS = 0.01
 PAUSE_SECONDS = 0.05  # Far more than a busy core keeps a sleeper waiting.
-ATTEMPTS = 5
+MOST_ATTEMPTS = 5
 
 
-def longest_wait_on(cpu, is_over):
+def longest_tick_on(cpu, is_over):
     os.sched_setaffinity(0, [cpu])  # Only this thread's.
     longest, before = 0, time.monotonic()
     is_last = False
@@ -24,21 +25,30 @@ def longest_wait_on(cpu, is_over):
     return longest
 
 
-def undisturbed(action, folder):
-    """Returns what `action` does with a new subfolder, and repeats it if a core stood still.
+class Attempt:
+    def __init__(self, parent):
+        self.folder = Path(tempfile.mkdtemp(dir=parent))
 
-    The result has no say in that, so a wrong one gets no second chance."""
-    cpus = os.sched_getaffinity(0)
-    for _ in range(ATTEMPTS):
+    @contextmanager
+    def watched(self):
+        """For only what is timed: pauses come most while every core is busy, as mocks start."""
+        cpus = os.sched_getaffinity(0)
         is_over = threading.Event()
         with ThreadPoolExecutor(len(cpus)) as watchers:
-            waits = [watchers.submit(longest_wait_on, cpu, is_over) for cpu in cpus]
+            ticks = [watchers.submit(longest_tick_on, cpu, is_over) for cpu in cpus]
             try:
-                result = action(Path(tempfile.mkdtemp(dir=folder)))
+                yield
             finally:
                 is_over.set()
-        longest = max(wait.result() for wait in waits)
-        if longest < PAUSE_SECONDS:
-            break
-        warnings.warn(f"a core stood still for {1000 * longest:.0f} ms", stacklevel=2)
-    return result
+        self.longest_tick = max(tick.result() for tick in ticks)
+
+
+def attempts(folder):
+    """One more for as long as a core stood still in the last. Results have no say in that, so a
+    wrong one gets no second chance."""
+    for _ in range(MOST_ATTEMPTS):
+        attempt = Attempt(folder)
+        yield attempt
+        if attempt.longest_tick < PAUSE_SECONDS:
+            return
+        warnings.warn(f"a core stood still for {1000 * attempt.longest_tick:.0f} ms", stacklevel=2)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import mock_server
-from host_pauses import undisturbed
+from host_pauses import attempts
 from support import TAKT
 
 PATIENCE_SECONDS = 120
@@ -126,19 +126,19 @@ class Trial:
         assert not left
 
 
-def perform_once(folder, trials):
-    """Mocks mostly sleep. They all start first, since starting Python would disturb the others."""
-    with ExitStack() as stack, ThreadPoolExecutor(len(trials)) as pool:
-        mocks = [stack.enter_context(Mock(**trial.behaviour)) for trial in trials.values()]
-        folders = [folder / name for name in trials]
-        list(pool.map(Trial.perform, trials.values(), mocks, folders))
+def perform_together(folder, trials):
+    """For trials whose times are checked. Mocks mostly sleep. They all start first, since starting
+    Python would disturb the others."""
+    for attempt in attempts(folder):
+        with ExitStack() as stack, ThreadPoolExecutor(len(trials)) as pool:
+            mocks = [stack.enter_context(Mock(**trial.behaviour)) for trial in trials.values()]
+            folders = [attempt.folder / name for name in trials]
+            with attempt.watched():
+                list(pool.map(Trial.perform, trials.values(), mocks, folders))
     return trials
 
 
-def perform_together(folder, trials):
-    """For trials whose times are checked."""
-    return undisturbed(lambda subfolder: perform_once(subfolder, trials), folder)
-
-
 def perform(folder, trial):
-    return perform_once(folder, {"trial": trial})["trial"]
+    with Mock(**trial.behaviour) as mock:
+        trial.perform(mock, folder / "trial")
+    return trial

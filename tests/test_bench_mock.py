@@ -3,7 +3,7 @@
 import mock_figures as truth
 import numpy as np
 import pytest
-from host_pauses import undisturbed
+from host_pauses import attempts
 from mock_figures import check, check_distribution
 from mock_runs import Mock, Trial, perform_together, rows_of
 from support import takt_json
@@ -252,14 +252,10 @@ def test_longer_inputs_reach_the_server(trials):
         assert 0.7 * case["input_tokens"] <= words <= case["input_tokens"] + 1
 
 
-def await_a_loading_mock(folder):
-    with Mock(loading_ms=800) as mock:
-        options = ("--wait", "60s", "--requests", 1, "--max-tokens", 1)
-        [run] = takt_json(*mock.command(folder / "bench.db", *options))["runs"]
-    return mock, run
-
-
 def test_waiting_for_a_server_gives_its_load_time(tmp_path):
-    mock, run = undisturbed(await_a_loading_mock, tmp_path)
+    options = ("--wait", "60s", "--requests", 1, "--max-tokens", 1)
+    for attempt in attempts(tmp_path):
+        with attempt.watched(), Mock(loading_ms=800) as mock:
+            [run] = takt_json(*mock.command(attempt.folder / "bench.db", *options))["runs"]
     assert run["figures"]["load"]["count"] == 1
     check("load", run["figures"]["load"]["p50"], mock.ready_ms - mock.spawned_ms)

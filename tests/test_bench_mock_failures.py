@@ -2,7 +2,7 @@
 
 import mock_figures as truth
 import pytest
-from host_pauses import undisturbed
+from host_pauses import attempts
 from mock_figures import check, check_distribution
 from mock_runs import Mock, Trial, perform_together, rows_of
 from serving import wait_until
@@ -58,18 +58,15 @@ def test_a_stream_pauses_after_a_failure(trials):
     assert trials["outage"].figures["requests"]["failed"] <= 1000 / 100
 
 
-def kill_a_run(folder):
-    database = folder / "bench.db"
-    with Mock(prefill_ms=100, step_ms=0) as mock, mock.start_long_run(database) as child:
-        try:
-            wait_until(lambda: len(mock.read_log()) >= 60)
-        finally:
-            child.kill()
-    return mock, database
-
-
 def test_a_killed_run_loses_only_its_last_seconds(tmp_path):
-    mock, database = undisturbed(kill_a_run, tmp_path)
+    for attempt in attempts(tmp_path):
+        database = attempt.folder / "bench.db"
+        mock = Mock(prefill_ms=100, step_ms=0)
+        with mock, attempt.watched(), mock.start_long_run(database) as child:
+            try:
+                wait_until(lambda mock=mock: len(mock.read_log()) >= 60)
+            finally:
+                child.kill()
     assert rows_of(database, "PRAGMA integrity_check") == [("ok",)]
     [run] = takt_json("bench", "report", "--db", database)["runs"]
     assert run["status"] == "unfinished"

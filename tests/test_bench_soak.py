@@ -4,7 +4,7 @@ import mock_figures as truth
 import numpy as np
 import pytest
 from mock_figures import check
-from mock_runs import Trial, perform_together, rows_of
+from mock_runs import Trial, perform, perform_together, rows_of
 
 pytestmark = [pytest.mark.alone, pytest.mark.full_speed]
 
@@ -33,7 +33,7 @@ def trials(tmp_path_factory):
 def watched(tmp_path_factory):
     """Its control loop takes every core, and would slow the others' requests."""
     trial = soak({}, "--control 200ms --rounds 3", seconds=3)
-    return perform_together(tmp_path_factory.mktemp("watched"), {"watched": trial})["watched"]
+    return perform(tmp_path_factory.mktemp("watched"), trial)
 
 
 def test_a_leak_is_found_at_its_rate(trials):
