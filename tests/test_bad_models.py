@@ -62,6 +62,8 @@ def test_what_is_not_a_gguf_file(content, words, file):
         ({"model_type": "mamba"}, 'unknown architecture "mamba"'),
         ({"model_type": None}, "names no architecture"),
         ({"hidden_size": 128}, "input_layernorm.weight is 1 x 96"),
+        ({"rope_scaling": "yarn"}, '"rope_scaling" has the wrong type'),
+        ({"quantization_config": "gptq"}, '"quantization_config" has the wrong type'),
         ({"hidden_size": "96"}, '"hidden_size" has the wrong type'),
         ({"hidden_size": -1}, "hidden size of -1"),
         ({"num_hidden_layers": 3}, "lacks the tensor model.layers.2."),

@@ -1,6 +1,7 @@
 """The benchmark database. The fixture is what 0.1.0 wrote: a sweep and a soak of the mock server,
 and a consistency run of the toy model."""
 
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -8,7 +9,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from mock_runs import rows_of
+from mock_runs import Mock, rows_of
 from serving import wait_until
 from support import ROOT, TAKT, refusal, takt, takt_json
 
@@ -99,3 +100,12 @@ def test_a_reader_does_not_hold_up_a_run(database, toy_folder):
             reader.execute("BEGIN")
             reader.execute("SELECT count(*) FROM requests").fetchall()
             assert child.wait(20) == 0
+
+
+@pytest.mark.parametrize("label", ["Ann's `run` (2)", "it's", ""])
+def test_a_stored_command_reads_back_in_a_shell(tmp_path, label):
+    with Mock() as mock:
+        command = mock.command(tmp_path / "bench.db", "--requests", 1, "--label", label)
+        [run] = takt_json(*command)["runs"]
+    words = shlex.split(run["command"])
+    assert words[words.index("--label") + 1] == label

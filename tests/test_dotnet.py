@@ -471,6 +471,11 @@ def test_it_runs_from_any_folder_with_no_executable_bit(
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
+def test_the_current_folder_is_not_searched(command, platform):
+    run(*command(platform, "local", "Reports.TheRootFolderIsNotTakenForTheCurrentOne"))
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
 def test_a_worker_does_not_outlive_a_killed_host(command, platform):
     waiting = command(platform, "isolated", "Reports.WorkerOfAHostThatWaits")
     with subprocess.Popen(waiting, stdout=subprocess.PIPE) as host:

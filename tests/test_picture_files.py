@@ -143,6 +143,20 @@ def test_a_damaged_png(probe):
         assert_refused(probe.look(files.png(9, 9, 8, 2, rows)), "decode", FORMAT, "damaged")
 
 
+def test_a_jpeg_that_the_decoder_gives_up_on(probe):
+    """Unlike 2.27, stb_image 2.30 returns what it has so far as if that were all."""
+    content = saved(scene(640, 480), "JPEG", restart_marker_rows=1)
+    scan = content.index(b"\xff\xda")
+    counts = content.index(b"\xff\xc4") + 5
+    assert content[counts : counts + 3] == b"\0\1\5"
+    for damaged in [
+        content[:scan] + b"\0" + content[scan:],
+        content[:counts] + b"\5\1\0" + content[counts + 3 :],
+        content.replace(b"\xff\xd3", bytes(50) + b"\xff\xd3", 1),
+    ]:
+        assert_refused(probe.look(damaged), "decode", FORMAT, "cannot be decoded")
+
+
 def test_a_damaged_jpeg(probe):
     content = saved(scene(640, 480), "JPEG")
     codes = content.index(b"\xff\xc4")

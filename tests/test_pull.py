@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -476,3 +477,32 @@ def test_waits_for_the_lock_that_huggingface_hub_takes(hub, cache):
     process.communicate(timeout=20)
     assert downloads_while_locked == []
     assert process.returncode == 0
+
+
+# ---- Models that a config names ----
+
+
+def config_in(folder, settings):
+    path = folder / "config.json"
+    path.write_text(json.dumps(settings))
+    return ["--serve", "--config", path]
+
+
+def test_a_config_may_give_a_draft_model_by_its_hub_name(toy_folder, hub, tmp_path):
+    hub.publish({path.name: path.read_bytes() for path in toy_folder.iterdir()})
+    options = config_in(tmp_path, {"draft-model": REPOSITORY})
+    assert takt_json("plan", toy_folder, *options)["draft_bytes"] > 0
+
+
+def test_a_path_in_a_config_may_have_an_equals_sign(toy_folder, tmp_path):
+    shutil.copytree(toy_folder, tmp_path / "lr=3")
+    options = config_in(tmp_path, {"speech": "lr=3"})
+    assert f"{tmp_path}/lr=3 is none" in refusal("plan", *options, status=2)
+
+
+@pytest.mark.parametrize("settings", [{"model": "b=models/typo"}, {"encoder": "models/typo"}])
+def test_a_mistyped_path_in_a_config_is_not_sent_to_the_hub(toy_folder, hub, tmp_path, settings):
+    (tmp_path / "models").mkdir()
+    message = refusal("plan", toy_folder, *config_in(tmp_path, settings))
+    assert hub.front.requests == []
+    assert f"{tmp_path}/models/typo does not exist" in message

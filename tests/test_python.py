@@ -192,11 +192,21 @@ def test_a_failure_is_an_exception_and_the_model_lives(takt, model, toy_folder, 
         {"date": "2026\0"},
         {"logit_bias": {1 << 32: 1}},
         {"regex": "a", "choices": ["a"]},
+        {"regex": None},
+        {"regex": ["a", "b"]},
+        {"stop": [b"a"]},
+        {"logit_bias": [1]},
+        {"continue_last_message": "no"},
     ],
 )
 def test_an_option_is_never_wrapped_or_dropped(model, options):
     with pytest.raises((TypeError, ValueError)):
         model.submit(QUESTION, **options)
+
+
+def test_an_embedding_needs_a_pooling(model):
+    with pytest.raises(ValueError, match="pooling"):
+        model.embed("oil", pooling="none")
 
 
 def test_threads_share_a_model(model):

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import random
+import resource
 import select
 
 import pytest
@@ -187,6 +188,19 @@ def test_a_mutated_request_is_answered_or_refused(toy_folder):
     assert min(statuses.count(200), statuses.count(400)) > 100
 
 
+def test_a_null_counts_as_left_out_wherever_it_is(server):
+    """A client with one class for all messages, or all requests, writes every member of it."""
+    expected = server.answer("/tokenize", content="Hi")
+    assert server.answer("/tokenize", content="Hi", messages=None) == expected
+    call = {"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    messages = [
+        *said("Hi"),
+        {"role": "assistant", "content": None, "tool_calls": [call], "tool_call_id": None},
+        {"role": "tool", "content": "3", "tool_calls": None, "tool_call_id": "a"},
+    ]
+    server.answer(CHAT, messages=messages, max_tokens=1, mirostat=None)
+
+
 # ---- HTTP ----
 
 
@@ -268,3 +282,18 @@ def test_a_reply_too_large_for_the_buffers_is_refused(toy_folder):
         last = server.answer(RESPONSES, input="Hi", **large, stream=True)[-1]
         assert (last["type"], last["code"]) == ("error", "buffers_full")
         assert server.metrics()["takt_memory_bytes:buffers"] < MIB / 2
+
+
+def test_it_listens_again_after_a_lack_of_file_handles(toy_folder):
+    """With no connection open, so that none can close and make room."""
+    with Server(toy_folder) as server:
+        limits = server.process.rlimit(resource.RLIMIT_NOFILE)
+        server.process.rlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+        with server.connect() as connection:
+            connection.sendall(HEALTH)
+            connection.settimeout(0.3)
+            with pytest.raises(TimeoutError):
+                connection.recv(1)
+            server.process.rlimit(resource.RLIMIT_NOFILE, limits)
+            connection.settimeout(20)
+            assert reply_on(connection).status == 200

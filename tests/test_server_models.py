@@ -159,8 +159,10 @@ def test_requests_queue_while_models_take_turns(toys):
         with unread_stream(server) as stream, start_swap(server, new) as swap:
             assert server.get("/ready").ok
             assert error_of(server.ask_for("rollback"), 409)
-            hurried = server.post(COMPLETIONS, ASK | {"deadline_ms": 30})
-            assert error_of(hurried, 503)["code"] == "deadline_unreachable"
+            for deadline in 30, 30.0:
+                error = error_of(server.post(COMPLETIONS, ASK | {"deadline_ms": deadline}), 503)
+                assert error["code"] == "deadline_unreachable"
+                assert "swapped" in error["message"]
             with server.send(COMPLETIONS, **ASK):
                 wait_until(lambda: server.open_requests() == 2)
             wait_until(lambda: server.open_requests() == 1)

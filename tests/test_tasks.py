@@ -351,6 +351,7 @@ def test_limits_are_refusals_that_lose_no_job(takt, runtime):
         (FIELDS | {"schema": ORDER | {"not": {}}}, 'in the schema, "not"'),
         (FIELDS | {"default": {"tag": ""}}, '"default" must meet the schema'),
         (FIELDS | {"rules": [{"pattern": "(?<tg>a)"}]}, 'no property "tg"'),
+        (FIELDS | {"rules": [{"pattern": "(?<tag>a)", "fields": []}]}, '"fields" must be an'),
         (FIELDS | {"classifier": "any"}, "gives only labels"),
     ],
 )
@@ -416,3 +417,12 @@ def test_an_onnx_classifiers_labels_are_mapped_to_the_tasks(takt, runtime, tiny_
     share = encoder.run("pump")[0]
     assert verdict.label == ("leak" if share > 0.5 else "heat")
     assert verdict.confidence == pytest.approx(max(share, 1 - share))
+
+
+def test_a_schema_keeps_a_number_that_is_longer_when_rounded(runtime):
+    # With 15 digits it is 9.00719925474099e15, a byte more than with all of them.
+    schema = {
+        "type": "object",
+        "properties": {"size": {"type": "number", "default": 9007199254740991.0}},
+    }
+    assert runtime.load_task({"version": 1, "schema": schema}).info.schema == schema

@@ -1,6 +1,7 @@
 #include "../random.h"
 #include "../unit_test.h"
 #include "bench/targets/reply.h"
+#include "bench/targets/server.h"
 
 static const char stream[] =
     ": keep-alive\r\n\r\n"
@@ -71,11 +72,29 @@ static void a_damaged_stream_ends_one_way_or_the_other(void **state) {
     assert_int_equal(counts[BENCH_ANSWERED] + counts[BENCH_FAILED], 3000);
 }
 
+/* Opening connects to nothing. */
+static void a_route_is_trimmed_only_from_the_path(void **state) {
+    (void)state;
+    static const char *const urls_and_roots[][2] = {
+        {"http://127.0.0.1/v1/chat/completions/", "http://127.0.0.1/v1"},
+        {"http://completions", "http://completions/v1"},
+        {"http://chat/completions", "http://chat/v1"},
+    };
+    for (size_t i = 0; i < TAKT_COUNT(urls_and_roots); i++) {
+        const bench_server_options options = {.url = urls_and_roots[i][0]};
+        bench_server server;
+        assert_int_equal(bench_server_open(&server, &options, NULL), TAKT_OK);
+        assert_string_equal(server.root.text, urls_and_roots[i][1]);
+        bench_server_close(&server);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_reads_the_same_however_it_is_cut),
         cmocka_unit_test(a_stream_that_stops_early_fails),
         cmocka_unit_test(a_damaged_stream_ends_one_way_or_the_other),
+        cmocka_unit_test(a_route_is_trimmed_only_from_the_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -227,6 +227,44 @@ public static class Crashes
         Equal(0, runtime.WorkerRestarts);
     }
 
+    public static void AFolderWithAnotherConfigurationIsAnotherModel()
+    {
+        string folder = CopyOfToy("changing");
+        using TaktRuntime runtime = NewRuntime();
+        using TaktModel model = runtime.Load(folder);
+        string config = Path.Combine(folder, "config.json");
+        string original = File.ReadAllText(config);
+        File.WriteAllText(config, original.Replace("rope_theta\": ", "rope_theta\": 1"));
+        Kill(runtime);
+        Throws<TaktWorkerException>(() => model.Submit(Question), "changed");
+        File.WriteAllText(config, original);
+        model.Generate(Question, Sampled(1));
+    }
+
+    public static void AChangeBehindALinkIsNoticed()
+    {
+        string target = Path.Combine(Scratch, "target.json");
+        string link = Path.Combine(Scratch, "link.json");
+        File.Copy(Path.Combine(Models, "alarms.json"), target);
+        using (var linking = Process.Start("ln", $"-s \"{target}\" \"{link}\""))
+            linking.WaitForExit();
+        using TaktRuntime runtime = NewRuntime();
+        using TaktTask task = runtime.LoadTask(link);
+        File.WriteAllText(target, File.ReadAllText(target).Replace("oil", "water"));
+        Kill(runtime);
+        Throws<TaktWorkerException>(() => task.Run("oil"), "changed");
+    }
+
+    public static void AWorkerMayLogMoreThanAPipeHolds()
+    {
+        // The system's loader then writes a line to stderr for each symbol.
+        Environment.SetEnvironmentVariable("LD_DEBUG", "all");
+        using TaktRuntime runtime = NewRuntime();
+        Environment.SetEnvironmentVariable("LD_DEBUG", null);
+        using TaktModel model = runtime.Load(Toy);
+        Equal(2, model.Generate(Question, Sampled(2)).Tokens.Count);
+    }
+
     /// <summary>Returns once the runtime has noticed.</summary>
     private static void Kill(TaktRuntime runtime)
     {

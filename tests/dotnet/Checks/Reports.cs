@@ -143,6 +143,18 @@ public static class Reports
         Console.WriteLine($"{Environment.OSVersion.Platform} {runtime.WorkerProcessId != null}");
     }
 
+    public static void TheRootFolderIsNotTakenForTheCurrentOne()
+    {
+        Environment.CurrentDirectory = Scratch;
+        File.WriteAllText("stray", "Not the package's.");
+        AppDomain.CurrentDomain.SetData("NATIVE_DLL_SEARCH_DIRECTORIES", "/");
+        var find = (Func<string, string>)Delegate.CreateDelegate(
+            typeof(Func<string, string>),
+            typeof(TaktRuntime).Assembly.GetType("Takt.Native.NativeFiles")!,
+            "Find");
+        Throws<TaktInstallationException>(() => find("stray"), "is missing");
+    }
+
     public static void Installation() =>
         Console.WriteLine(Throws<TaktException>(() => NewRuntime()).Message);
 

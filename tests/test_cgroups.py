@@ -1,31 +1,10 @@
 """The limits that takt reads from its cgroup, on made-up files in the place of the system's."""
 
 import pytest
-from support import run, takt_json
+from support import ROOT, run, takt_json
 
 # A sanitizer must be the first library.
 pytestmark = pytest.mark.full_speed
-
-SHIM = r"""
-#define _GNU_SOURCE
-#include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-int open(const char *path, int flags, ...) {
-    va_list arguments;
-    va_start(arguments, flags);
-    const mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
-    va_end(arguments);
-    /* With no topology, each CPU counts as a core. */
-    const int is_made_up = !strncmp(path, "/sys/", 5) || !strcmp(path, "/proc/self/cgroup");
-    char whole[8192];
-    snprintf(whole, sizeof whole, "%s%s", is_made_up ? getenv("MADE_UP") : "", path);
-    return openat(AT_FDCWD, whole, flags, mode);
-}
-"""
 
 VERSION_1 = {
     "cpu/box/cpu.cfs_quota_us": "100000",
@@ -38,7 +17,7 @@ VERSION_2 = {"box/cpu.max": "100000 100000", "box/memory.max": str(200 << 20)}
 @pytest.fixture(scope="module")
 def cgroup_shim(tmp_path_factory):
     shim = tmp_path_factory.mktemp("shim") / "cgroup.so"
-    run("cc", "-shared", "-fPIC", "-o", shim, "-xc", "-", stdin=SHIM)
+    run("cc", "-shared", "-fPIC", "-o", shim, ROOT / "tests/cgroup_shim.c")
     return shim
 
 
