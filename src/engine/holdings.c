@@ -84,7 +84,7 @@ static void order_copy(takt_model *model, takt_state *to, const takt_state *from
 
 static takt_state_rank rank_at_mark(const takt_request *request) {
     if (request->options.pin)
-        return TAKT_STATE_PINNED;
+        return TAKT_STATE_PINNING;
     const bool is_fork = request->sequence.computed_count == request->shared.marks[0];
     return is_fork || is_preloading(request) ? TAKT_STATE_SHARED : TAKT_STATE_PASSING;
 }
@@ -157,6 +157,14 @@ bool takt_holdings_take(takt_request *request) {
     if (needs_state)
         take_state(request, found);
     return true;
+}
+
+void takt_holdings_pin(takt_request *request, uint64_t now_ns) {
+    takt_model *model = request->model;
+    const takt_sequence *sequence = &request->sequence;
+    takt_pages_pin(&model->pages, sequence);
+    takt_states_refresh(&model->states, takt_state_name_of(sequence, request->shared.marks[1]),
+                        TAKT_STATE_PINNED, now_ns);
 }
 
 void takt_holdings_release(takt_request *request, uint64_t now_ns) {

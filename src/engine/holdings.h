@@ -11,6 +11,9 @@ size_t takt_cached_tokens(const takt_request *request);
  * the step's copies are made. False, with nothing changed, if there are too few. */
 bool takt_holdings_take(takt_request *request);
 
+/* Pins a completed prompt's pages, and the state that was kept at its mark. */
+void takt_holdings_pin(takt_request *request, uint64_t now_ns);
+
 /* What has been computed stays in the caches. */
 void takt_holdings_release(takt_request *request, uint64_t now_ns);
 

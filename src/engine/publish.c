@@ -1,5 +1,6 @@
 /* Shows the readers and the caches what came of a step, and learns from its time. */
 #include "engine/gpu.h"
+#include "engine/holdings.h"
 #include "engine/line.h"
 #include "engine/pacing.h"
 #include "engine/scheduler.h"
@@ -30,7 +31,7 @@ static void complete(takt_request *request, takt_finish finish, uint64_t now_ns)
     takt_line_end(request, finish, now_ns);
     const takt_result *result = &request->shared.result;
     if (request->options.pin)
-        takt_pages_pin(&model->pages, &request->sequence);
+        takt_holdings_pin(request, now_ns);
     if (request->options.reuse_reply)
         takt_reply_keep(&model->replies, request->reply_key, &request->sequence, result, now_ns);
     if (result->generated_tokens > 0 && !request->options.ignore_eos)
@@ -122,4 +123,5 @@ void takt_publish_step(takt_model *model) {
         request->shared.step_rows = 0;
     }
     model->batch_count = 0;
+    takt_states_end_pinning(&model->states);
 }

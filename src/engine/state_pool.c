@@ -8,7 +8,7 @@ takt_state_name takt_state_name_of(const takt_sequence *sequence, size_t token_c
 }
 
 static bool answers_to(const takt_state *state, takt_state_name name) {
-    if (state->rank == TAKT_STATE_PINNED)
+    if (state->rank >= TAKT_STATE_PINNING)
         name.scope = state->name.scope;
     return memcmp(&state->name, &name, sizeof name) == 0;
 }
@@ -44,7 +44,7 @@ size_t takt_states_pinned_count(const takt_state_pool *pool) {
 takt_state *takt_states_cheapest(const takt_state_pool *pool) {
     takt_state *cheapest = NULL;
     for (takt_state *state = pool->states; state < pool->states + pool->count; state++)
-        if (!state->is_held && state->rank != TAKT_STATE_PINNED &&
+        if (!state->is_held && state->rank < TAKT_STATE_PINNING &&
             (!cheapest || staleness(pool, state) > staleness(pool, cheapest)))
             cheapest = state;
     return cheapest;
@@ -89,9 +89,15 @@ void takt_states_keep(takt_state_pool *pool, takt_state *state, takt_state_name 
     count_use(pool, state, rank, now_ns);
 }
 
+void takt_states_end_pinning(takt_state_pool *pool) {
+    for (takt_state *state = pool->states; state < pool->states + pool->count; state++)
+        if (state->rank == TAKT_STATE_PINNING)
+            state->rank = TAKT_STATE_SHARED;
+}
+
 void takt_states_expire(takt_state_pool *pool, uint64_t now_ns, uint64_t ttl_ns) {
     for (takt_state *state = pool->states; state < pool->states + pool->count; state++)
-        if (state->name.token_count > 0 && state->rank != TAKT_STATE_PINNED &&
+        if (state->name.token_count > 0 && state->rank < TAKT_STATE_PINNING &&
             now_ns - state->used_ns >= ttl_ns)
             takt_state_free(state);
 }

@@ -17,6 +17,7 @@ typedef struct takt_state_name {
 typedef enum takt_state_rank {
     TAKT_STATE_PASSING, /* Of one conversation. */
     TAKT_STATE_SHARED,  /* Of an instruction. It outlasts the states of the requests that use it. */
+    TAKT_STATE_PINNING, /* As good as pinned, but only for the step that is to complete its pin. */
     TAKT_STATE_PINNED,  /* Every scope finds it, and it stays. */
 } takt_state_rank;
 
@@ -66,6 +67,9 @@ bool takt_states_refresh(takt_state_pool *pool, takt_state_name name, takt_state
 /* Keeps one that was held, unless the pool has its like. */
 void takt_states_keep(takt_state_pool *pool, takt_state *state, takt_state_name name,
                       takt_state_rank rank, uint64_t now_ns);
+
+/* After a step: the states of pins that it did not complete are merely cached. */
+void takt_states_end_pinning(takt_state_pool *pool);
 
 void takt_states_expire(takt_state_pool *pool, uint64_t now_ns, uint64_t ttl_ns);
 

@@ -143,6 +143,52 @@ static void pinned_states_outlast_each_other_and_every_pause(void) {
     end_simulation(model);
 }
 
+/* Schedules the step in which the pin copies its state, and leaves that to be run. */
+static client begin_last_step_of_pin(takt_model *model, size_t topic) {
+    takt_request_options options = topic_request(topic, 120, 0);
+    options.pin = true;
+    options.deadline_ms = 60000;
+    const client reader = connect_client(model, &options);
+    while (takt_schedule_step(model) && !takt_step_reaches_end(reader.request))
+        end_step(model);
+    return reader;
+}
+
+static void a_pin_that_ends_in_its_last_step_pins_and_unpins_nothing(void) {
+    takt_model *model = begin_with(1, 2);
+    pin(model, topic_request(0, 120, 0));
+    for (size_t topic = 0; topic < 3; topic++) {
+        client reader = begin_last_step_of_pin(model, topic);
+        const bool is_late = topic == 2;
+        if (is_late)
+            pass_ms(60000);
+        else
+            takt_request_cancel(reader.request);
+        end_step(model);
+        read_events(&reader);
+        assert_int_equal(reader.result.finish,
+                         is_late ? TAKT_FINISH_DEADLINE : TAKT_FINISH_CANCELLED);
+        assert_int_equal(stats_of(model).pinned_kv_tokens, 128);
+        assert_int_equal(takt_states_pinned_count(&model->states), 1);
+    }
+    pin(model, topic_request(3, 120, 0));
+    assert_int_equal(takt_states_pinned_count(&model->states), 2);
+    end_simulation(model);
+}
+
+static void a_pin_in_its_last_step_leaves_room_for_the_next(void) {
+    takt_model *model = begin_with(1, 2);
+    client first = begin_last_step_of_pin(model, 0);
+    takt_request_options options = topic_request(1, 120, 0);
+    options.pin = true;
+    client second = connect_client(model, &options);
+    end_step(model);
+    run_to_end(model, &first);
+    run_to_end(model, &second);
+    assert_int_equal(takt_states_pinned_count(&model->states), 2);
+    end_simulation(model);
+}
+
 static void a_state_expires_with_its_pages(void) {
     takt_model_options options = simulated_options(1, 0);
     options.cache_ttl_ms = 60000;
@@ -290,6 +336,8 @@ int main(void) {
         ON_EVERY_HYBRID(an_instruction_outlasts_the_conversations_that_use_it),
         ON_EVERY_HYBRID(a_scope_finds_only_its_own_states_and_the_pinned),
         ON_EVERY_HYBRID(pinned_states_outlast_each_other_and_every_pause),
+        ON_EVERY_HYBRID(a_pin_that_ends_in_its_last_step_pins_and_unpins_nothing),
+        ON_EVERY_HYBRID(a_pin_in_its_last_step_leaves_room_for_the_next),
         ON_EVERY_HYBRID(a_state_expires_with_its_pages),
         ON_EVERY_HYBRID(a_saved_prefix_is_extended_after_a_restart),
         ON_EVERY_HYBRID(a_state_is_saved_with_the_drafts_that_it_has_yet_to_take_in),
