@@ -16,7 +16,7 @@ takt_status takt_struct_read(void *ours, size_t our_size, const void *theirs, co
 #define TAKT_REQUIRE(pointer, error)                                                               \
     do {                                                                                           \
         if (!(pointer))                                                                            \
-            return takt_fail(error, TAKT_ERR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);    \
+            return takt_fail(error, TAKT_ERR_ARGUMENT, "`%s` is NULL", #pointer);                  \
     } while (0)
 
 /* Refuses an option outside its range, and a NaN. */

@@ -237,6 +237,16 @@ static void wrong_requests_are_refused_by_name(void **state) {
     takt_model_free(model);
 }
 
+static void a_null_argument_is_named_without_the_helper_that_found_it(void **state) {
+    (void)state;
+    takt_runtime *runtime = start_runtime(1, 0);
+    takt_model *model = NULL;
+    takt_error error;
+    assert_int_equal(takt_model_load(runtime, NULL, NULL, &model, &error), TAKT_ERR_ARGUMENT);
+    assert_string_equal(error.message, "`path` is NULL");
+    takt_runtime_free(runtime);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_has_the_same_bits_among_others),
@@ -250,6 +260,7 @@ int main(void) {
         cmocka_unit_test(models_share_one_budget),
         cmocka_unit_test(an_older_struct_gets_defaults_and_a_newer_one_is_refused),
         cmocka_unit_test(wrong_requests_are_refused_by_name),
+        cmocka_unit_test(a_null_argument_is_named_without_the_helper_that_found_it),
     };
     return cmocka_run_group_tests(tests, write_tiny_model, remove_tiny_model);
 }
