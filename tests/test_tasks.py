@@ -312,6 +312,64 @@ def test_an_offer_is_weighed_like_any_rung(takt, runtime):
         assert math.isnan(verdict.confidence)
 
 
+def record(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def backwards(value):
+    if isinstance(value, dict):
+        return {name: backwards(value[name]) for name in reversed(value)}
+    return [backwards(item) for item in value] if isinstance(value, list) else value
+
+
+NUMBER = {"type": "number"}
+PUMP = record(kind={"const": "pump"}, flow=NUMBER, head=NUMBER)
+FAN = record(kind={"const": "fan"}, head=NUMBER, flow=NUMBER)
+A_FAN = {"kind": "fan", "head": 0.1, "flow": 2}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"anyOf": [PUMP, FAN, {"type": "null"}]}, A_FAN),
+        ({"oneOf": [PUMP, {"$ref": "#/$defs/fan"}]}, A_FAN),
+        ({"anyOf": [{"type": "array", "items": each} for each in (PUMP, FAN)]}, [A_FAN]),
+        ({"anyOf": [record(a=PUMP), record(a=FAN)]}, {"a": A_FAN}),
+        ({"allOf": [record(a=NUMBER), record(b=FAN)]}, {"a": 1, "b": A_FAN}),
+        ({"prefixItems": [{"const": 0.1}, FAN]}, [0.1, A_FAN]),
+        ({"additionalProperties": FAN}, {"F-1": A_FAN}),
+        ({"anyOf": [FAN, {"$ref": "#"}]}, {"x": A_FAN}),
+        (record(**{'"泵"\n': FAN, "": NUMBER}), {'"泵"\n': A_FAN, "": 1}),
+    ],
+)
+def test_members_may_come_in_any_order(runtime, schema, value):
+    whole = record(x=schema) | {"$defs": {"fan": FAN}}
+    right = backwards({"x": value})
+    wrong = json.loads(json.dumps(right).replace("0.1", "true"))
+    validator = Draft202012Validator(whole)
+    assert validator.is_valid(right)
+    assert not validator.is_valid(wrong)
+
+    rules = [{"keywords": ["fan"], "fields": right}]
+    task = runtime.load_task(FIELDS | {"schema": whole, "rules": rules, "default": right})
+    assert "1 of 1 fields" in task.run("fan").why
+    with runtime.load_task(FIELDS | {"schema": whole}).submit("fan") as job:
+        assert job.offer(wrong).fields is None
+        assert json.dumps(job.offer(right).fields) == json.dumps({"x": value})
+
+
+def test_the_search_for_an_order_ends(runtime):
+    """Each level has two branches that differ only after the level within."""
+    inner = {"$ref": "#/properties/x"}
+    branches = [record(x=inner, a=NUMBER), record(x=inner, b=NUMBER), {"type": "null"}]
+    value = None
+    for _ in range(30):
+        value = {"c": 1, "x": value}
+    task = runtime.load_task(FIELDS | {"schema": record(x={"anyOf": branches})})
+    with task.submit("deep") as job:
+        assert job.offer({"x": value}).fields is None
+
+
 def test_limits_are_refusals_that_lose_no_job(takt, runtime):
     task = runtime.load_task(UNSURE, jobs=2, text_bytes=10)
     held = [task.submit("oil") for _ in range(2)]

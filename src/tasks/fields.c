@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "text/grammar/node.h"
+
 /* With 15 digits 0.1 stays 0.1, but some numbers need 17. */
 #define SHORT_LAYOUT (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 #define EXACT_LAYOUT (JSON_ENCODE_ANY | JSON_REAL_PRECISION(17))
@@ -16,7 +18,7 @@ static size_t dump(const json_t *value, char *text, size_t capacity) {
     if (size > capacity)
         return json_dumpb(value, text, capacity, EXACT_LAYOUT);
     errno = 0;
-    json_t *read = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
+    json_t *read = json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     if (!read && errno == ENOMEM)
         return 0;
     const bool is_exact = json_equal(read, value);
@@ -37,28 +39,6 @@ takt_status takt_schema_check_open(takt_schema_check *check, json_t *schema, tak
                                 &check->grammar, error);
 }
 
-/* Follows a reference to one of the root's definitions. */
-static const json_t *referred(const json_t *root, const json_t *schema) {
-    const char *reference = json_string_value(json_object_get(schema, "$ref"));
-    const char *name = reference ? strrchr(reference, '/') : NULL;
-    if (!name)
-        return schema;
-    const json_t *definitions = json_object_get(root, "$defs");
-    return json_object_get(definitions ? definitions : json_object_get(root, "definitions"),
-                           name + 1);
-}
-
-/* Of alternatives, the first that has members or items to put in order. */
-static const json_t *plain_schema(const json_t *root, const json_t *schema) {
-    const json_t *branches = json_object_get(schema, "anyOf");
-    for (size_t i = 0; i < json_array_size(branches); i++) {
-        const json_t *branch = referred(root, json_array_get(branches, i));
-        if (json_object_get(branch, "properties") || json_object_get(branch, "items"))
-            return branch;
-    }
-    return referred(root, schema);
-}
-
 bool takt_fields_add_missing(json_t *object, json_t *more) {
     /* json_object_update_missing() does not tell when it fails. */
     const char *name = NULL;
@@ -71,67 +51,142 @@ bool takt_fields_add_missing(json_t *object, json_t *more) {
     return true;
 }
 
-static json_t *in_order(const json_t *root, const json_t *schema, json_t *value, size_t depth);
+/* ---- Members in order ----
+ * The grammar wants members in the order of the branch that they meet, so its branches are tried in
+ * turn. jansson keeps members in the order of insertion. */
 
-static bool order_items(const json_t *root, const json_t *schema, json_t *array, size_t depth,
-                        json_t *items) {
-    const json_t *item_schema = json_object_get(schema, "items");
+/* Branches that differ only after a nested value multiply the work at every level. A step is a
+ * byte that is checked. */
+enum { MOST_STEPS = 1 << 20, STEPS_PER_VALUE = 16 };
+
+typedef struct search {
+    const takt_grammar *grammar;
+    takt_fields *fields; /* The value that was checked last. */
+    size_t steps;
+    bool lacks_memory;
+    takt_grammar_state state;
+} search;
+
+static bool goes_on(const search *s) {
+    return !s->lacks_memory && s->steps < MOST_STEPS;
+}
+
+static bool meets(search *s, takt_node *node, const json_t *value) {
+    const size_t size = dump(value, s->fields->text, TAKT_MAX_FIELDS_BYTES);
+    s->steps += STEPS_PER_VALUE + size;
+    s->lacks_memory |= size == 0;
+    if (size == 0 || size > TAKT_MAX_FIELDS_BYTES)
+        return false;
+    s->fields->text[size] = '\0';
+
+    takt_grammar part = *s->grammar;
+    part.root = node;
+    takt_grammar_begin(&part, &s->state);
+    return takt_grammar_accept(&part, &s->state, (takt_text){s->fields->text, size}) &&
+           takt_grammar_may_end(&part, &s->state);
+}
+
+static json_t *in_order(search *s, takt_node *node, json_t *value);
+
+static bool order_items(search *s, const takt_array_rule *rule, json_t *array, json_t *items) {
     for (size_t i = 0; i < json_array_size(array); i++) {
-        json_t *item = in_order(root, item_schema, json_array_get(array, i), depth + 1);
-        if (json_array_append_new(items, item) != 0)
+        json_t *item = in_order(s, takt_array_item(rule, i), json_array_get(array, i));
+        if (!item)
+            return false;
+        s->lacks_memory |= json_array_append_new(items, item) != 0;
+    }
+    return true;
+}
+
+/* Adds the member of this name, if there is one and it is not there yet. With no `node`, none is
+ * allowed. */
+static bool order_member(search *s, takt_node *node, takt_text name, json_t *object,
+                         json_t *members) {
+    json_t *member = json_object_getn(object, name.bytes, name.size);
+    if (!member || json_object_getn(members, name.bytes, name.size))
+        return true;
+    json_t *ordered = node ? in_order(s, node, member) : NULL;
+    if (ordered)
+        s->lacks_memory |= json_object_setn_new(members, name.bytes, name.size, ordered) != 0;
+    return ordered != NULL;
+}
+
+/* A new string, or NULL for want of memory. */
+static json_t *property_name(const takt_object_rule *rule, size_t place) {
+    const takt_literal *key = rule->keys.sorted;
+    while (key->place != place)
+        key++;
+    return json_loadb(key->bytes, key->size - strlen(": "), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+}
+
+static bool order_members(search *s, const takt_object_rule *rule, json_t *object,
+                          json_t *members) {
+    for (size_t place = 0; place < rule->keys.count; place++) {
+        json_t *name = property_name(rule, place);
+        s->steps += STEPS_PER_VALUE;
+        s->lacks_memory |= !name;
+        const bool fits = name && order_member(s, rule->properties[place].value,
+                                               takt_json_text(name), object, members);
+        json_decref(name);
+        if (!fits)
+            return false;
+    }
+    takt_text name = {0};
+    json_t *member = NULL;
+    json_object_keylen_foreach(object, name.bytes, name.size, member) {
+        if (!order_member(s, rule->extra_value, name, object, members))
             return false;
     }
     return true;
 }
 
-static bool order_members(const json_t *root, const json_t *schema, json_t *object, size_t depth,
-                          json_t *members) {
-    const char *name = NULL;
-    const json_t *member_schema = NULL;
-    json_object_foreach(json_object_get(schema, "properties"), name, member_schema) {
-        json_t *member = json_object_get(object, name);
-        if (member && json_object_set_new(members, name,
-                                          in_order(root, member_schema, member, depth + 1)) != 0)
-            return false;
-    }
-    return takt_fields_add_missing(members, object);
-}
-
-/* The grammar wants members in the schema's order. jansson keeps them in the order of insertion.
- * What nests too deeply is left for the grammar to refuse. NULL for want of memory. */
-static json_t *in_order(const json_t *root, const json_t *schema, json_t *value, size_t depth) {
-    const bool is_array = json_is_array(value);
-    if (depth > TAKT_MAX_GRAMMAR_DEPTH || (!is_array && !json_is_object(value)))
-        return json_incref(value);
-    schema = plain_schema(root, schema);
+static json_t *in_order_of_branch(search *s, takt_node *branch, json_t *value) {
+    const bool is_array = json_is_array(value) && branch->kind == TAKT_NODE_ARRAY;
+    if (!is_array && !(json_is_object(value) && branch->kind == TAKT_NODE_OBJECT))
+        return NULL;
     json_t *ordered = is_array ? json_array() : json_object();
-    if (ordered && (is_array ? order_items : order_members)(root, schema, value, depth, ordered))
+    s->lacks_memory |= !ordered;
+    const bool is_whole = ordered && (is_array ? order_items(s, &branch->array, value, ordered)
+                                               : order_members(s, &branch->object, value, ordered));
+    if (is_whole && meets(s, branch, ordered))
         return ordered;
     json_decref(ordered);
     return NULL;
 }
 
+/* A new reference to an equal value that meets the node, which is a union. NULL if none is found.
+ */
+static json_t *in_order(search *s, takt_node *node, json_t *value) {
+    if (goes_on(s) && meets(s, node, value))
+        return json_incref(value);
+    json_t *ordered = NULL;
+    for (size_t i = 0; i < node->any.count && !ordered && goes_on(s); i++)
+        ordered = in_order_of_branch(s, node->any.alternatives[i], value);
+    return ordered;
+}
+
 takt_status takt_fields_write(takt_schema_check *check, json_t *object, takt_fields *fields) {
     if (!json_is_object(object))
         return TAKT_ERR_FORMAT;
-    json_t *ordered = in_order(check->schema, check->schema, object, 0);
-    const size_t size = dump(ordered, fields->text, TAKT_MAX_FIELDS_BYTES);
+    search s = {.grammar = check->grammar, .fields = fields};
+    json_t *ordered = in_order(&s, check->grammar->root, object);
+    const takt_status status = ordered ? TAKT_OK : TAKT_ERR_FORMAT;
     json_decref(ordered);
-    if (size == 0)
-        return TAKT_ERR_SYSTEM;
-    if (size > TAKT_MAX_FIELDS_BYTES)
-        return TAKT_ERR_FORMAT;
-    fields->text[size] = '\0';
-
-    takt_grammar_state state;
-    takt_grammar_begin(check->grammar, &state);
-    const bool is_valid =
-        takt_grammar_accept(check->grammar, &state, (takt_text){fields->text, size}) &&
-        takt_grammar_may_end(check->grammar, &state);
-    return is_valid ? TAKT_OK : TAKT_ERR_FORMAT;
+    return s.lacks_memory ? TAKT_ERR_SYSTEM : status;
 }
 
 /* ---- Values from text ---- */
+
+/* Follows a reference to one of the root's definitions. */
+static const json_t *referred(const json_t *root, const json_t *schema) {
+    const char *reference = json_string_value(json_object_get(schema, "$ref"));
+    const char *name = reference ? strrchr(reference, '/') : NULL;
+    if (!name)
+        return schema;
+    const json_t *definitions = json_object_get(root, "$defs");
+    return json_object_get(definitions ? definitions : json_object_get(root, "definitions"),
+                           name + 1);
+}
 
 static bool names_a_number(const json_t *type) {
     const takt_text name = takt_text_of(json_string_value(type));
