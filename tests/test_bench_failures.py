@@ -179,6 +179,22 @@ def test_an_interrupted_run_prints_and_keeps_what_it_measured(tmp_path):
     assert takt_json("bench", "report", "--db", database)["runs"] == [run]
 
 
+def test_an_interrupt_ends_the_wait_for_a_listing(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        words = [TAKT, "bench", "--url", url, "--db", tmp_path / "bench.db"]
+        with (
+            subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as child,
+            silent.accept()[0],
+        ):
+            child.send_signal(signal.SIGINT)
+            # The listing itself is given ten seconds.
+            _, complaint = child.communicate(timeout=8)
+    assert child.returncode == 1
+    assert "interrupted" in complaint
+
+
 # ---- Streams that end oddly ----
 
 

@@ -24,6 +24,17 @@ static size_t take_bytes(char *bytes, size_t one, size_t size, void *body) {
     return bench_list_append(body, bytes, one * size, 1, MOST_LISTING_BYTES) ? one * size : 0;
 }
 
+/* libcurl calls this at least once a second, and gives up if it is not 0. */
+static int on_tick(void *user, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
+                   curl_off_t up) {
+    (void)down_total;
+    (void)down;
+    (void)up_total;
+    (void)up;
+    const bench_server *server = user;
+    return server->options.is_stopped();
+}
+
 static void keep_software(bench_server *server, CURL *transfer) {
     struct curl_header *header = NULL;
     json_decref(server->software);
@@ -40,6 +51,9 @@ static void ask_for(bench_server *server, const char *path, listing *reply) {
     curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, reply->failure);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_bytes);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &reply->body);
+    curl_easy_setopt(transfer, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(transfer, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(transfer, CURLOPT_XFERINFODATA, server);
     reply->result = curl_easy_perform(transfer);
     curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &reply->code);
     keep_software(server, transfer);
@@ -64,6 +78,8 @@ static takt_status choose_model(bench_server *server, const listing *reply, takt
 static takt_status check_listing(const bench_server *server, const listing *reply,
                                  takt_error *error) {
     const char *url = server->options.url;
+    if (server->options.is_stopped())
+        return fail_stopped(error);
     if (reply->result != CURLE_OK)
         return takt_fail(error, TAKT_ERR_IO, "cannot reach %s: %s", url,
                          *reply->failure ? reply->failure : curl_easy_strerror(reply->result));
@@ -99,8 +115,7 @@ takt_status bench_server_await(bench_server *server, double wait_ms, takt_error 
         server->was_starting = true;
         bench_sleep_until(takt_time_after(takt_os_now_ns(), RETRY_MS));
     }
-    const takt_status status =
-        server->options.is_stopped() ? fail_stopped(error) : read_listings(server, &reply, error);
+    const takt_status status = read_listings(server, &reply, error);
     free(reply.body.items);
     return status;
 }
