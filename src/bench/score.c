@@ -1,6 +1,7 @@
 /* Holds an answer against the expected ones, forgiving how it is dressed but not what it says. */
 #include "bench/workload.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <utf8proc.h>
@@ -144,9 +145,11 @@ static bool characters_match(characters answer, characters wanted, bench_match m
     return false;
 }
 
-static bool text_matches(takt_text answer_text, takt_text wanted_text, bench_match match) {
+static bool text_matches(takt_text answer_text, takt_text wanted_text, bench_match match,
+                         bool *lacked_memory) {
     const characters answer = normalise(answer_text);
     const characters wanted = normalise(wanted_text);
+    *lacked_memory |= !answer.at || !wanted.at;
     const bool matches = answer.at && wanted.at && characters_match(answer, wanted, match);
     free(answer.at);
     free(wanted.at);
@@ -155,48 +158,55 @@ static bool text_matches(takt_text answer_text, takt_text wanted_text, bench_mat
 
 /* ---- JSON ---- */
 
-static bool values_match(const json_t *answer, json_t *wanted);
+static bool values_match(const json_t *answer, json_t *wanted, bool *lacked_memory);
 
-static size_t count_matching_members(const json_t *answer, json_t *wanted) {
+static size_t count_matching_members(const json_t *answer, json_t *wanted, bool *lacked_memory) {
     size_t count = 0;
     for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at)) {
         const json_t *given = json_object_get(answer, json_object_iter_key(at));
-        count += values_match(given, json_object_iter_value(at));
+        count += values_match(given, json_object_iter_value(at), lacked_memory);
     }
     return count;
 }
 
-static bool arrays_match(const json_t *answer, const json_t *wanted) {
+static bool arrays_match(const json_t *answer, const json_t *wanted, bool *lacked_memory) {
     for (size_t i = 0; i < json_array_size(wanted); i++)
-        if (!values_match(json_array_get(answer, i), json_array_get(wanted, i)))
+        if (!values_match(json_array_get(answer, i), json_array_get(wanted, i), lacked_memory))
             return false;
     return json_array_size(answer) == json_array_size(wanted);
 }
 
-static bool values_match(const json_t *answer, json_t *wanted) {
+static bool values_match(const json_t *answer, json_t *wanted, bool *lacked_memory) {
     if (!answer)
         return false;
     if (json_typeof(answer) != json_typeof(wanted))
         return json_is_number(answer) && json_is_number(wanted) &&
                json_number_value(answer) == json_number_value(wanted);
     if (json_is_string(wanted))
-        return text_matches(takt_json_text(answer), takt_json_text(wanted), BENCH_MATCH_EXACT);
+        return text_matches(takt_json_text(answer), takt_json_text(wanted), BENCH_MATCH_EXACT,
+                            lacked_memory);
     if (json_is_array(wanted))
-        return arrays_match(answer, wanted);
+        return arrays_match(answer, wanted, lacked_memory);
     if (json_is_object(wanted))
         return json_object_size(answer) == json_object_size(wanted) &&
-               count_matching_members(answer, wanted) == json_object_size(wanted);
+               count_matching_members(answer, wanted, lacked_memory) == json_object_size(wanted);
     return json_equal(answer, wanted);
 }
 
 /* Prose or a code fence may surround it. NULL if there is none. */
-static json_t *load_first_object(takt_text text) {
+static json_t *load_first_object(takt_text text, bool *lacked_memory) {
     for (size_t start = 0; start < text.size; start++) {
         if (text.bytes[start] != '{')
             continue;
+        /* jansson reports a failed allocation as a fault in the text. */
+        errno = 0;
         json_error_t fault;
         json_t *object = json_loadb(text.bytes + start, text.size - start,
                                     JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &fault);
+        if (!object && errno == ENOMEM) {
+            *lacked_memory = true;
+            return NULL;
+        }
         /* What lies inside an object that never ends is a part of the answer, not the answer. */
         if (object || json_error_code(&fault) == json_error_premature_end_of_input)
             return object;
@@ -204,11 +214,11 @@ static json_t *load_first_object(takt_text text) {
     return NULL;
 }
 
-static double share_of_members(takt_text answer_text, takt_text wanted_text) {
-    json_t *answer = load_first_object(answer_text);
-    json_t *wanted = load_first_object(wanted_text);
+static double share_of_members(takt_text answer_text, takt_text wanted_text, bool *lacked_memory) {
+    json_t *answer = load_first_object(answer_text, lacked_memory);
+    json_t *wanted = load_first_object(wanted_text, lacked_memory);
     const size_t members = takt_max(json_object_size(wanted), 1);
-    const size_t matching = count_matching_members(answer, wanted);
+    const size_t matching = count_matching_members(answer, wanted, lacked_memory);
     json_decref(answer);
     json_decref(wanted);
     return (double)matching / (double)members;
@@ -218,11 +228,12 @@ double bench_score(const bench_item *item, takt_text answer) {
     if (item->match == BENCH_MATCH_NONE)
         return NAN;
     double best = 0;
+    bool lacked_memory = false;
     for (size_t i = 0; i < item->expected_count && best < 1; i++) {
         if (item->match == BENCH_MATCH_JSON)
-            best = fmax(best, share_of_members(answer, item->expected[i]));
-        else if (text_matches(answer, item->expected[i], item->match))
+            best = fmax(best, share_of_members(answer, item->expected[i], &lacked_memory));
+        else if (text_matches(answer, item->expected[i], item->match, &lacked_memory))
             best = 1;
     }
-    return best;
+    return lacked_memory ? (double)NAN : best;
 }

@@ -51,7 +51,7 @@ takt_status bench_workload_of_items(bench_workload *workload, const char *path,
 takt_status bench_workload_of_length(bench_workload *workload, size_t tokens, takt_arena *arena,
                                      takt_error *error);
 
-/* From 0 to 1, or NAN if the item expects nothing. */
+/* From 0 to 1, or NAN if the item expects nothing or memory ran out. */
 double bench_score(const bench_item *item, takt_text answer);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../faults.h"
 #include "../random.h"
 #include "../unit_test.h"
 #include "base/limits.h"
@@ -306,7 +307,23 @@ static void any_expected_answer_is_right(void **state) {
     assert_true(bench_score(workload.items, (takt_text){0}) == 0);
 }
 
+static void a_lack_of_memory_is_no_score(void **state) {
+    (void)state;
+    const takt_text text = takt_text_of(JSON({"tool" : "stop"}));
+    for (bench_match match = BENCH_MATCH_EXACT; match <= BENCH_MATCH_LABEL; match++) {
+        const bench_item item = {.match = match, .expected = &text, .expected_count = 1};
+        for (size_t call = 1;; call++) {
+            fail_call(call, false);
+            const double score = bench_score(&item, text);
+            if (stop_failing() == NO_FAULT)
+                break;
+            assert_true(isnan(score));
+        }
+    }
+}
+
 int main(void) {
+    watch_the_heap();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_prompt_has_defaults, release_arena),
         cmocka_unit_test_teardown(every_member_is_read, release_arena),
@@ -322,6 +339,7 @@ int main(void) {
         cmocka_unit_test(words_match_whole),
         cmocka_unit_test(json_scores_by_member),
         cmocka_unit_test_teardown(any_expected_answer_is_right, release_arena),
+        cmocka_unit_test(a_lack_of_memory_is_no_score),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,13 +16,16 @@ static takt_text start_of(takt_text text, size_t most_bytes) {
     return (takt_text){text.bytes, size};
 }
 
-static double score_of(const bench_call *call) {
-    if (call->manner->is_unscored)
+/* A mean that left out an answer would be wrong, so one that cannot be scored fails the store. */
+static double score_of(const bench_call *call, bench_store *store) {
+    if (call->manner->is_unscored || call->item->match == BENCH_MATCH_NONE)
         return NAN;
-    if (call->outcome == BENCH_ANSWERED)
-        return bench_score(call->item, bench_call_answer(call));
-    const bool is_owed = call->outcome == BENCH_FAILED && call->item->match != BENCH_MATCH_NONE;
-    return is_owed ? 0 : (double)NAN;
+    if (call->outcome != BENCH_ANSWERED)
+        return call->outcome == BENCH_FAILED ? 0 : (double)NAN;
+    const double score = bench_score(call->item, bench_call_answer(call));
+    if (isnan(score) && bench_store_status(store, NULL) == TAKT_OK)
+        takt_error_set(&store->error, TAKT_ERR_SYSTEM, "there is no memory for scoring an answer");
+    return score;
 }
 
 static int64_t store_request(const bench_recorder *recorder, const bench_call *call) {
@@ -40,7 +43,7 @@ static int64_t store_request(const bench_recorder *recorder, const bench_call *c
         call->sent_ns ? bench_run_ms(recorder, call->sent_ns) : (double)NAN,
         bench_run_ms(recorder, call->end_ns), usage->prefill_ms, usage->input_tokens,
         usage->cached_tokens, usage->output_tokens, usage->drafted_tokens, usage->accepted_tokens,
-        score_of(call), call->logits_hash, start_of(prompt, PROMPT_BYTES),
+        score_of(call, recorder->store), call->logits_hash, start_of(prompt, PROMPT_BYTES),
         item->expected_count > 0 ? item->expected[0] : (takt_text){0}, bench_call_answer(call));
 }
 
