@@ -366,6 +366,7 @@ def test_the_date_reaches_the_template(toy_folder):
     [
         ("[{", "not valid JSON"),
         ('{"role": "user"}', "must be a JSON array"),
+        ('[], "": [{"role": "user", "content": "Hi"}]', "must be a JSON array"),
         ('["Hi"]', 'message 1 needs a "role"'),
         ('[{"role": "user"}]', 'message 1 has no "content"'),
     ],

@@ -1,6 +1,9 @@
 #include "cli/messages.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+
+#include "base/os.h"
 
 #define READING "reading the messages"
 
@@ -42,17 +45,20 @@ static takt_status read_message(takt_message *message, json_t *object, size_t nu
     return keep_other_members(message, object, arena, error);
 }
 
-/* The counted parser takes only objects, so the array goes in as a member of one. */
+/* The counted parser takes only objects, so the array goes in as a member of one. Its name is
+ * random, since text that went on to give the same member again would pass for an array. */
 static takt_status parse_array(cli_messages *messages, takt_text text, json_t **array,
                                takt_error *error) {
-    const size_t size = strlen("{\"\":}") + text.size;
+    char name[sizeof "0123456789abcdef"];
+    snprintf(name, sizeof name, "%016" PRIx64, takt_os_random());
+    const size_t size = strlen("{\"\":}") + strlen(name) + text.size;
     char *wrapped = takt_arena_alloc(&messages->arena, size + 1, 1);
     if (!wrapped)
         return takt_fail_memory(error, READING);
-    snprintf(wrapped, size + 1, "{\"\":%.*s}", (int)text.size, text.bytes);
+    snprintf(wrapped, size + 1, "{\"%s\":%.*s}", name, (int)text.size, text.bytes);
     TAKT_TRY(takt_json_parse(&messages->json, (takt_text){wrapped, size}, "the list of messages",
                              messages->arena.budget, error));
-    *array = json_object_get(messages->json.root, "");
+    *array = json_object_get(messages->json.root, name);
     if (!json_is_array(*array) || json_object_size(messages->json.root) != 1)
         return takt_fail(error, TAKT_ERR_FORMAT,
                          "the messages must be a JSON array, such as [{\"role\": \"user\", "
