@@ -208,6 +208,14 @@ def test_an_option_of_a_request(toy_folder, limit, options):
     assert str(limit) in line
 
 
+@pytest.mark.parametrize("size", [256 * KIB + 1, MIB + 1])
+def test_the_file_of_a_schema(toy_folder, tmp_path, size):
+    (tmp_path / "schema.json").write_text("{}".rjust(size))
+    assert " 262144 bytes" in complaint(
+        "run", toy_folder, "Hi", "--schema", tmp_path / "schema.json"
+    )
+
+
 @pytest.mark.parametrize("option", ["--api-key", "--allow-host", "--allow-origin"])
 def test_the_names_that_a_server_knows(toy_folder, option):
     names = [word for i in range(257) for word in (option, f"http://n{i}")]

@@ -3,7 +3,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-enum { MOST_FILE_BYTES = 1024 * 1024 };
+/* More than a schema may have, since tidying shortens a file. */
+enum { MOST_FILE_BYTES = 4 * TAKT_MAX_GRAMMAR_SOURCE_BYTES };
 
 const cli_option cli_schema_option = {"schema", "FILE", "Answer in JSON that fits this JSON Schema",
                                       CLI_STRING};
@@ -19,7 +20,11 @@ bool cli_format_is_given(const cli_arguments *arguments) {
 
 static takt_status read_schema(cli_format *format, const char *path, takt_error *error) {
     TAKT_TRY(cli_buffer_reserve(&format->file, MOST_FILE_BYTES, error));
-    TAKT_TRY(cli_read_text(&format->file, path, error));
+    const takt_status status = cli_read_text(&format->file, path, error);
+    if (status == TAKT_ERR_LIMIT)
+        return takt_fail(error, status, "the schema has more than %d bytes",
+                         TAKT_MAX_GRAMMAR_SOURCE_BYTES);
+    TAKT_TRY(status);
     TAKT_TRY(cli_tidy_text(&format->file, path, error));
     format->kind = TAKT_FORMAT_JSON_SCHEMA;
     format->source = cli_buffer_text(&format->file);
