@@ -28,6 +28,7 @@ add_executable(takt_cli
     manual.c
     messages.c
     output.c
+    overwrite.c
     pictures.c
     progress.c
     remote.c

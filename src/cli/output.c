@@ -41,14 +41,6 @@ takt_status cli_flush(takt_error *error) {
     return TAKT_OK;
 }
 
-bool cli_would_replace(const char *output, const char *input) {
-    const char *path = strcmp(input, "-") == 0 ? "/dev/stdin" : input;
-    takt_path partial;
-    return takt_path_is_same_file(output, path) ||
-           (takt_path_format(&partial, NULL, "%s.partial", output) == TAKT_OK &&
-            takt_path_is_same_file(partial.text, path));
-}
-
 /* `print_special` may print a character its own way, and says whether it did. */
 static void print_characters(takt_text text, bool (*print_special)(int32_t character)) {
     for (size_t at = 0; at < text.size;) {

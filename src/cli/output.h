@@ -16,9 +16,6 @@ void cli_note(const char *format, ...) TAKT_PRINTF(1, 2);
 /* Fails if this write to stdout, or any earlier one, did. */
 takt_status cli_flush(takt_error *error);
 
-/* Whether writing `output` as a takt_new_file would destroy `input`, which may be "-". */
-bool cli_would_replace(const char *output, const char *input);
-
 /* Prints UTF-8 as it is, except that a terminal is shown control characters instead of obeying
  * them. */
 void cli_print_text(takt_text text);

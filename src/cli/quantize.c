@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/overwrite.h"
 #include "cli/progress.h"
 #include "cli/session.h"
 
@@ -14,7 +15,8 @@ static takt_status write_model(cli_session *session, const cli_arguments *argume
                                const char *out_path, const char **weights, takt_error *error) {
     TAKT_TRY(cli_session_open(session, arguments, CLI_NEED_WEIGHTS, 0, error));
     if (cli_would_replace(out_path, session->path.text))
-        return cli_fail_usage(error, "%s is the model itself; choose another output", out_path);
+        return cli_fail_usage(error, "%s is the model itself, or part of it; choose another output",
+                              out_path);
 
     cli_progress progress = {.label = "quantizing",
                              .hidden = cli_given(arguments, &cli_quiet_option)};

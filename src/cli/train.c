@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/overwrite.h"
 #include "cli/records/table.h"
 #include "cli/session.h"
 #include "cli/train/notes.h"

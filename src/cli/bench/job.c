@@ -112,7 +112,7 @@ takt_status cli_job_prepare(cli_job *job, takt_error *error) {
         process = cli_count(arguments, &cli_pid_option, 0);
     TAKT_TRY(bench_probes_open(&job->runner.recorder.probes, "", process, error));
     TAKT_TRY(bench_store_open(&job->store, cli_database_path(arguments), BENCH_WRITE, error));
-    return cli_check_report_paths(arguments, error);
+    return cli_check_report_paths(arguments, &job->arena, error);
 }
 
 cli_demand cli_job_demand(const cli_job *job) {

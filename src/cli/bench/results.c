@@ -10,6 +10,7 @@
 #include "bench/report/report.h"
 #include "cli/bench/options.h"
 #include "cli/commands.h"
+#include "cli/overwrite.h"
 
 static const cli_option threshold_option = {
     "threshold", "SHARE", "The least change that matters (default: 5%)", CLI_STRING};
@@ -38,23 +39,25 @@ takt_status cli_check_limits(const cli_arguments *arguments, takt_error *error) 
     return TAKT_OK;
 }
 
-static bool is_same_file(const char *path, const char *other) {
-    return other && takt_path_is_same_file(path, other);
+static bool is_used(const char *path, const char *input) {
+    return cli_is_file_of(path, input) || strcmp(path, input) == 0;
 }
 
 static takt_status check_report_path(const cli_arguments *arguments, const cli_option *option,
-                                     takt_error *error) {
+                                     const cli_list *workloads, takt_error *error) {
     const char *path = cli_string(arguments, option, NULL);
     if (!path)
         return TAKT_OK;
-    bool is_taken = is_same_file(path, cli_database_path(arguments)) ||
-                    is_same_file(path, arguments->operands[0]);
+    const char *model = arguments->operands[0];
+    bool is_taken = cli_is_file_of(path, cli_database_path(arguments)) ||
+                    (model && cli_is_file_of(path, model));
     for (size_t i = 0; i < arguments->value_count; i++) {
         const cli_value *value = &arguments->values[i];
-        const bool is_file = cli_takes_path(value->option) || value->option == &cli_workload_option;
-        is_taken |= is_file && value->option != option &&
-                    (is_same_file(path, value->string) || strcmp(path, value->string) == 0);
+        if (value->option != option && cli_takes_path(value->option))
+            is_taken |= is_used(path, value->string);
     }
+    for (size_t i = 0; i < workloads->count; i++)
+        is_taken |= is_used(path, workloads->items[i]);
     if (is_taken)
         return cli_fail_usage(error, "--%s would overwrite %s, which this command uses",
                               option->name, path);
@@ -67,9 +70,12 @@ static takt_status check_report_path(const cli_arguments *arguments, const cli_o
     return TAKT_OK;
 }
 
-takt_status cli_check_report_paths(const cli_arguments *arguments, takt_error *error) {
-    TAKT_TRY(check_report_path(arguments, &cli_csv_option, error));
-    return check_report_path(arguments, &cli_html_option, error);
+takt_status cli_check_report_paths(const cli_arguments *arguments, takt_arena *arena,
+                                   takt_error *error) {
+    cli_list workloads;
+    TAKT_TRY(cli_list_read(&workloads, arguments, &cli_workload_option, NULL, arena, error));
+    TAKT_TRY(check_report_path(arguments, &cli_csv_option, &workloads, error));
+    return check_report_path(arguments, &cli_html_option, &workloads, error);
 }
 
 /* ---- Choosing runs ---- */
@@ -172,7 +178,7 @@ static takt_status with_results(const cli_arguments *arguments, int64_t run,
     results job = {arguments, run, .budget = {.limit_bytes = takt_os_available_bytes()},
                    .arena = {.budget = &job.budget}, .runs = json_array()};
     job.report = json_pack("{si so}", "format", BENCH_REPORT_FORMAT, "runs", job.runs);
-    takt_status status = cli_check_report_paths(arguments, error);
+    takt_status status = cli_check_report_paths(arguments, &job.arena, error);
     if (status == TAKT_OK)
         status = bench_store_open(&job.store, cli_database_path(arguments), BENCH_READ, error);
     if (status == TAKT_OK)

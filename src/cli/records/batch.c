@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/output.h"
+#include "cli/overwrite.h"
 #include "cli/system.h"
 
 enum { USUAL_STREAMS = 4, MOST_HELD_BYTES = TAKT_MAX_ROW_BYTES };

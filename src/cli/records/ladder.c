@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/json.h"
+#include "base/text_file.h"
 #include "classic/classifier.h"
 #include "cli/encoder.h"
 #include "cli/format.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/overwrite.h"
 
 enum {
     /* With a model alone, a late answer is better than none. */
@@ -109,6 +112,48 @@ static takt_status read_options(opening *o, takt_error *error) {
         o->remote.url = NULL;
     TAKT_TRY(check_operand(o, error));
     return o->request->question ? compose_task(o, error) : TAKT_OK;
+}
+
+/* ---- The files that a task names ---- */
+
+/* A relative name starts at the task's folder. */
+static bool would_replace_named(const char *output, const char *task_path, const json_t *name) {
+    const char *named = json_string_value(name);
+    if (!named)
+        return false;
+    const int folder_size =
+        takt_path_is_absolute(named) ? 0 : (int)(takt_path_name(task_path) - task_path);
+    takt_path path;
+    return takt_path_format(&path, NULL, "%.*s%s", folder_size, task_path, named) == TAKT_OK &&
+           cli_would_replace(output, path.text);
+}
+
+/* Outputs are begun before the task is loaded, so this reads it too. Loading reports faults. */
+static bool would_replace_rung(const cli_arguments *arguments, const char *output) {
+    const char *path = arguments->operands[0];
+    takt_budget budget = {.limit_bytes = cli_spare_bytes(arguments)};
+    takt_arena arena = {.budget = &budget};
+    takt_text text;
+    takt_json task = {0};
+    if (takt_read_text_file(path, TAKT_MAX_TASK_BYTES, &arena, &text, NULL) == TAKT_OK)
+        takt_json_parse(&task, text, path, &budget, NULL);
+    const json_t *onnx = json_object_get(task.root, "onnx");
+    const bool would =
+        would_replace_named(output, path, json_object_get(task.root, "classifier")) ||
+        would_replace_named(output, path, json_object_get(onnx, "path")) ||
+        would_replace_named(output, path, json_object_get(task.root, "model"));
+    takt_json_free(&task);
+    takt_arena_release(&arena);
+    return would;
+}
+
+takt_status cli_ladder_check_output(const cli_arguments *arguments, const cli_option *option,
+                                    takt_error *error) {
+    const char *output = cli_string(arguments, option, "-");
+    if (strcmp(output, "-") != 0 && would_replace_rung(arguments, output))
+        return cli_fail_usage(error, "--%s %s would replace a file that the task uses",
+                              option->name, output);
+    return TAKT_OK;
 }
 
 /* ---- The model ---- */

@@ -35,6 +35,10 @@ typedef struct cli_ladder_request {
     size_t other_bytes; /* What the command has yet to make resident. */
 } cli_ladder_request;
 
+/* Refuses an option's file if the task names it, as its classifier or as one of its models. */
+takt_status cli_ladder_check_output(const cli_arguments *arguments, const cli_option *option,
+                                    takt_error *error);
+
 /* Close the ladder either way. */
 takt_status cli_ladder_open(cli_ladder *ladder, const cli_ladder_request *request,
                             takt_error *error);

@@ -157,6 +157,8 @@ static takt_status report(judging *j, uint64_t start_ns, takt_error *error) {
 static takt_status judge(judging *j, cli_ladder_request *request, takt_error *error) {
     cli_batch *batch = &j->batch;
     const cli_labels labels = request->wants_labels ? CLI_LABELS_OPTIONAL : CLI_LABELS_IGNORED;
+    TAKT_TRY(cli_ladder_check_output(j->arguments, &cli_rows_output_option, error));
+    TAKT_TRY(cli_ladder_check_output(j->arguments, &cli_summary_option, error));
     TAKT_TRY(cli_batch_open(batch, j->arguments, labels, false, error));
     TAKT_TRY(open_summary(j, error));
 
