@@ -95,7 +95,11 @@ internal sealed unsafe class WorkerEngine : Engine
         {
             process.Pipes.WriteCall(number, call);
         }
-        catch (Exception cause) when (cause is IOException or ObjectDisposedException)
+        catch (ObjectDisposedException)
+        {
+            // Whoever closed its input is seeing it out.
+        }
+        catch (IOException)
         {
             // The reading thread finds out why, and tells every call that is pending.
             process.Kill();
