@@ -154,8 +154,7 @@ static json_t *in_order_of_branch(search *s, takt_node *branch, json_t *value) {
     return NULL;
 }
 
-/* A new reference to an equal value that meets the node, which is a union. NULL if none is found.
- */
+/* A new reference to an equal value that meets the union `node`, or NULL if none is found. */
 static json_t *in_order(search *s, takt_node *node, json_t *value) {
     if (goes_on(s) && meets(s, node, value))
         return json_incref(value);
