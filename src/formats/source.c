@@ -61,6 +61,19 @@ static const char *const side_files[TAKT_SIDE_FILE_COUNT] = {
     "chat_template.json",    "preprocessor_config.json", "processor_config.json",
 };
 
+bool takt_source_has_file(const takt_source *source, const char *path) {
+    for (size_t i = 0; i < source->file_count; i++)
+        if (takt_path_is_same_file(source->files[i].path, path))
+            return true;
+    for (size_t i = 0; i < TAKT_COUNT(side_files) && !source->is_gguf; i++) {
+        takt_path side;
+        if (takt_path_format(&side, NULL, "%s/%s", source->path, side_files[i]) == TAKT_OK &&
+            takt_path_is_same_file(side.text, path))
+            return true;
+    }
+    return false;
+}
+
 static takt_file_stamp stamp_of(const takt_file *file) {
     return (takt_file_stamp){file->size, file->changed_ns};
 }

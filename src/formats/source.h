@@ -50,6 +50,9 @@ const takt_source_tensor *takt_source_find(const takt_source *source, const char
 /* For a tensor whose type is known. */
 size_t takt_source_tensor_bytes(const takt_source_tensor *tensor);
 
+/* Whether the model is read from this file: its weights, or a folder's settings or tokenizer. */
+bool takt_source_has_file(const takt_source *source, const char *path);
+
 /* Of the model's files as they were opened. It differs once any of them has changed. */
 uint64_t takt_source_fingerprint(const takt_source *source);
 /* After the last read: what came from a file that has changed may be of two models. */

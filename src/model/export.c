@@ -89,15 +89,6 @@ size_t takt_export_scratch_bytes(const takt_description *model) {
     return takt_converter_bytes(model) + sizeof(takt_gguf_writer) + TAKT_ARENA_CHUNK_BYTES;
 }
 
-/* Rounding cannot be undone, so the result never takes the place of its source. */
-static takt_status refuse_source_as_output(const takt_source *source, const char *path,
-                                           takt_error *error) {
-    for (size_t i = 0; i < source->file_count; i++)
-        if (takt_path_is_same_file(source->files[i].path, path))
-            return takt_fail(error, TAKT_ERR_ARGUMENT, "%s is the model that is being read", path);
-    return TAKT_OK;
-}
-
 takt_status takt_export_gguf(takt_converter *converter, const char *path, takt_arena *arena,
                              takt_error *error) {
     if (converter->model->config.tower.kind)
@@ -105,7 +96,9 @@ takt_status takt_export_gguf(takt_converter *converter, const char *path, takt_a
                          "%s has an encoder of pictures or speech, for which a GGUF file has no "
                          "place; choose the weights when its folder is loaded",
                          converter->model->source.path);
-    TAKT_TRY(refuse_source_as_output(&converter->model->source, path, error));
+    /* Rounding cannot be undone, so the result never takes the place of its source. */
+    if (takt_source_has_file(&converter->model->source, path))
+        return takt_fail(error, TAKT_ERR_ARGUMENT, "%s is the model that is being read", path);
     converter->for_gguf = true;
     TAKT_TRY(takt_converter_start(converter, arena, error));
     takt_gguf_writer *writer = takt_arena_alloc(arena, 1, sizeof *writer);

@@ -42,6 +42,14 @@ public static class Packing
         Equal(reports.Last().TotalBytes, reports.Last().DoneBytes);
     }
 
+    public static void QuantizingKeepsTheFilesOfItsSource()
+    {
+        string folder = CopyOfToy("source");
+        using TaktRuntime runtime = NewRuntime();
+        foreach (string file in Directory.GetFiles(folder))
+            Throws<TaktArgumentException>(() => runtime.Quantize(folder, file), "being read");
+    }
+
     public static void ATokenOrAnExceptionStopsTheWork()
     {
         using TaktRuntime runtime = NewRuntime(new RuntimeOptions { CacheFolder = "" });
