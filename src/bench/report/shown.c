@@ -137,7 +137,7 @@ void bench_print_wrapped(FILE *stream, const char *lead, const char *text) {
     const size_t indent = takt_min(bench_width(lead), BENCH_LINE_WIDTH / 2);
     fputs(lead, stream);
     do {
-        const size_t size = line_size(takt_text_of(text), BENCH_LINE_WIDTH - indent);
+        const size_t size = line_size((takt_text){text, strlen(text)}, BENCH_LINE_WIDTH - indent);
         fprintf(stream, "%.*s\n", (int)size, text);
         text += size + strspn(text + size, " ");
         if (*text)
