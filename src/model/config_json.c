@@ -123,8 +123,7 @@ static takt_status read_ternary(takt_settings *quantization, takt_config *config
     return takt_settings_check(quantization, error);
 }
 
-static takt_status read_quantization(takt_settings *top, takt_config *config,
-                                     takt_error *error) {
+static takt_status read_quantization(takt_settings *top, takt_config *config, takt_error *error) {
     takt_settings quantization = takt_settings_within(top, "quantization_config");
     const char *method = takt_string_setting(&quantization, "quant_method", "another tool");
     const bool may_be_ternary = takt_has_llama_config(config->architecture) && !config->tower.kind;
