@@ -18,8 +18,10 @@ void takt_system_prepare(void) {
 }
 
 FILE *takt_system_take_stdout(void) {
-    FILE *taken = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "wb");
-    return dup2(STDERR_FILENO, STDOUT_FILENO) < 0 ? NULL : taken;
+    const int taken = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (taken < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return NULL;
+    return fdopen(taken, "wb");
 }
 
 typedef union thread_body {

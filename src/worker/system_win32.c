@@ -17,8 +17,10 @@ void takt_system_prepare(void) {
 
 FILE *takt_system_take_stdout(void) {
     _setmode(_fileno(stdout), _O_BINARY);
-    FILE *taken = _fdopen(_dup(_fileno(stdout)), "wb");
-    return _dup2(_fileno(stderr), _fileno(stdout)) < 0 ? NULL : taken;
+    const int taken = _dup(_fileno(stdout));
+    if (taken < 0 || _dup2(_fileno(stderr), _fileno(stdout)) < 0)
+        return NULL;
+    return _fdopen(taken, "wb");
 }
 
 typedef union thread_body {
