@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from grammars import record
 from jsonschema import Draft202012Validator
 from oracle import expected_logits, make_model, save_model
 from serving import wait_until
@@ -310,10 +311,6 @@ def test_an_offer_is_weighed_like_any_rung(takt, runtime):
         verdict = job.offer('{"urgent":true,\n"count":3,"tag":"泵"}')
         assert list(verdict.fields.items()) == [("tag", "泵"), ("count", 3), ("urgent", True)]
         assert math.isnan(verdict.confidence)
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def backwards(value):

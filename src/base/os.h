@@ -119,6 +119,9 @@ bool takt_path_is_same_file(const char *path, const char *other);
 bool takt_path_is_absolute(const char *path);
 /* What follows the last separator, or all of a path that has none. */
 const char *takt_path_name(const char *path);
+/* The path that is written in `file`. A relative one starts from that file's folder. */
+takt_status takt_path_named_in(takt_path *path, const char *file, const char *written,
+                               takt_error *error);
 /* Makes a folder and any that are missing above it. */
 takt_status takt_path_make_folders(const char *path, takt_error *error);
 /* The user's folder for caches: ~/.cache or %LOCALAPPDATA%. False if there is none. */

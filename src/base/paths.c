@@ -25,3 +25,9 @@ const char *takt_path_name(const char *path) {
         name--;
     return name;
 }
+
+takt_status takt_path_named_in(takt_path *path, const char *file, const char *written,
+                               takt_error *error) {
+    const int folder_size = takt_path_is_absolute(written) ? 0 : (int)(takt_path_name(file) - file);
+    return takt_path_format(path, error, "%.*s%s", folder_size, file, written);
+}

@@ -153,11 +153,10 @@ static takt_status read_examples(const reader *r) {
 static takt_status read_path(const reader *r, const takt_members *members, const char *name,
                              bool must_exist, const char **path) {
     TAKT_TRY(takt_member_string(members, name, path));
-    if (!*path || takt_path_is_absolute(*path))
+    if (!*path)
         return TAKT_OK;
     takt_path joined;
-    const int folder_size = (int)(takt_path_name(r->path) - r->path);
-    TAKT_TRY(takt_path_format(&joined, r->top->error, "%.*s%s", folder_size, r->path, *path));
+    TAKT_TRY(takt_path_named_in(&joined, r->path, *path, r->top->error));
     if (must_exist && !takt_path_exists(joined.text))
         return TAKT_OK;
     *path = takt_arena_copy(r->arena, takt_text_of(joined.text));

@@ -116,15 +116,10 @@ static takt_status read_options(opening *o, takt_error *error) {
 
 /* ---- The files that a task names ---- */
 
-/* A relative name starts at the task's folder. */
 static bool would_replace_named(const char *output, const char *task_path, const json_t *name) {
     const char *named = json_string_value(name);
-    if (!named)
-        return false;
-    const int folder_size =
-        takt_path_is_absolute(named) ? 0 : (int)(takt_path_name(task_path) - task_path);
     takt_path path;
-    return takt_path_format(&path, NULL, "%.*s%s", folder_size, task_path, named) == TAKT_OK &&
+    return named && takt_path_named_in(&path, task_path, named, NULL) == TAKT_OK &&
            cli_would_replace(output, path.text);
 }
 

@@ -21,11 +21,8 @@ static const char *string_of(const json_t *value) {
 
 /* A relative path starts from the config's folder, wherever the program was started. */
 static takt_status resolve(cli_config *config, const char **path, takt_error *error) {
-    const int folder_size = (int)(takt_path_name(config->path) - config->path);
-    if (folder_size == 0 || takt_path_is_absolute(*path))
-        return TAKT_OK;
     takt_path joined;
-    TAKT_TRY(takt_path_format(&joined, error, "%.*s%s", folder_size, config->path, *path));
+    TAKT_TRY(takt_path_named_in(&joined, config->path, *path, error));
     *path = takt_arena_copy(&config->arena, takt_text_of(joined.text));
     return *path ? TAKT_OK : takt_fail_memory(error, READING);
 }
